@@ -1,0 +1,47 @@
+"""Keeps keys out of logs and error messages. Loaded before Django's apps are."""
+
+import logging
+import os
+import re
+
+HIDDEN = "[hidden]"
+# Anything shorter is a dummy such as "ollama", and hiding it would garble ordinary words.
+SHORTEST_SECRET = 8
+
+_SECRET_VARIABLE = re.compile(r"_(API_KEY|TOKEN|SECRET_KEY|PASSWORD)$")
+_KEY_SHAPED = re.compile(
+    r"\b(?:sk-|AIza|gsk_|xai-|hf_|gh[pousr]_|github_pat_|glpat-|gAAAAA)[\w-]{16,}", re.ASCII
+)
+_LABELLED = re.compile(
+    r"""(\bBearer\ (?=[\w.~+/=-]{16})
+        | \bauthorization["']?[:=]\ ?["']?(?:Basic|Bearer)[ ]
+        | api[-_]?key["']?[:=]\ ?["']?(?=[\w-]{8})
+        | [?&](?:key|token|access_token)=
+        )[^\s"'&,;]+""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
+
+_known: set[str] = set()
+
+
+def keep_secret(key: str) -> str:
+    """Have `redact` hide this key from now on, whatever its shape. Returns it."""
+    if len(key) >= SHORTEST_SECRET:
+        _known.add(key)
+    return key
+
+
+def redact(text: str) -> str:
+    for name, value in os.environ.items():
+        if _SECRET_VARIABLE.search(name):
+            keep_secret(value.strip())
+    for key in sorted(_known.copy(), key=len, reverse=True):
+        text = text.replace(key, HIDDEN)
+    text = _LABELLED.sub(rf"\1{HIDDEN}", text)
+    return _URL_CREDENTIALS.sub(HIDDEN, _KEY_SHAPED.sub(HIDDEN, text))
+
+
+class RedactingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
