@@ -1,20 +1,27 @@
 """Django settings. Everything an operator may change comes from a `COUNCIL_` variable."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
+
+from councilsite import environment
+from councilsite.home import DATABASE_FILE, open_home
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates and starters inside this package; a checkout has them beside it.
 RESOURCES_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 COUNCIL_STARTERS_DIR = RESOURCES_DIR / "council"
 
-COUNCIL_HOME = Path(os.environ.get("COUNCIL_HOME") or "~/.ai-council").expanduser().resolve()
-COUNCIL_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+COUNCIL_HOME, SECRET_KEY = open_home(os.environ.get("COUNCIL_HOME") or "~/.ai-council")
+COUNCIL_URL = environment.site_origin(os.environ.get("COUNCIL_URL", ""))
+COUNCIL_DATABASE_URL = os.environ.get("COUNCIL_DATABASE_URL", "")
+COUNCIL_REDIS_URL = os.environ.get("COUNCIL_REDIS_URL", "")
 
-SECRET_KEY = "replace-with-a-generated-key"
+DEBUG = False
 
 INSTALLED_APPS = [
     "councilsite",
+    "councilsite.accounts",
     "discussions",
     "councilors",
     "settings_app",
@@ -25,17 +32,31 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
+    "django_htmx",
+    "template_partials",
 ]
 
+# Static files are served ahead of all this, in asgi.py.
 MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "councilsite.accounts.middleware.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "councilsite.urls"
+ASGI_APPLICATION = "councilsite.asgi.application"
 STATIC_URL = "/static/"
+FORM_RENDERER = "councilsite.forms.FormRenderer"
 
 TEMPLATES = [
     {
@@ -43,6 +64,7 @@ TEMPLATES = [
         "DIRS": [RESOURCES_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["template_partials.templatetags.partials"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -53,19 +75,98 @@ TEMPLATES = [
 ]
 
 DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": COUNCIL_HOME / "council.sqlite3",
-        "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-            "timeout": 20,
-            # A transaction that reads and then writes would otherwise fail at once under load.
-            "transaction_mode": "IMMEDIATE",
-        },
-    }
+    "default": environment.postgres_database(COUNCIL_DATABASE_URL)
+    if COUNCIL_DATABASE_URL
+    else environment.sqlite_database(COUNCIL_HOME / DATABASE_FILE)
 }
+CHANNEL_LAYERS = {"default": environment.channel_layer(COUNCIL_REDIS_URL)}
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_TZ = True
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+# Accounts
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign_in"
+LOGIN_REDIRECT_URL = "/"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "councilsite.accounts.backends.StaffBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# Cookies ignore ports, so Django's usual name would clash with any other project on localhost.
+SESSION_COOKIE_NAME = "council_session"
+
+# The pair is locked, so that nobody can lock a colleague out from another address.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "councilsite.accounts.lockout.client_address"
+AXES_USERNAME_CALLABLE = "councilsite.accounts.lockout.attempted_username"
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+AXES_VERBOSE = False
+
+# Security
+
+ALLOWED_HOSTS = environment.allowed_hosts(COUNCIL_URL)
+CSRF_TRUSTED_ORIGINS = [COUNCIL_URL] if COUNCIL_URL else []
+
+if COUNCIL_URL.startswith("https://"):
+    # Council does not speak TLS itself, so an https address means that a proxy is in front.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = COUNCIL_URL.removeprefix("https://")
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+
+# HSTS for subdomains, and preloading, would bind other sites on the operator's domain.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "img-src": ["'self'"],
+        "connect-src": ["'self'"],
+        "form-action": ["'self'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "redacting": {
+            "class": "settings_app.logs.RedactingFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s",
+        }
+    },
+    "handlers": {
+        "file": {
+            "class": "logging.handlers.RotatingFileHandler",
+            "filename": COUNCIL_HOME / "council.log",
+            "maxBytes": 5_000_000,
+            "backupCount": 3,
+            "encoding": "utf-8",
+            "errors": "backslashreplace",
+            "delay": True,
+            "formatter": "redacting",
+        }
+    },
+    "root": {"handlers": ["file"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,46 @@
+"""Tells django-axes who is trying to sign in, and from where."""
+
+import unicodedata
+from ipaddress import ip_address
+from typing import Any
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils import timezone
+
+from settings_app.text import printable
+
+
+def client_address(request: HttpRequest) -> str | None:
+    peer: str | None = request.META.get("REMOTE_ADDR")
+    # The proxy adds the last entry. Anything before it is whatever the client claimed.
+    forwarded = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()
+    try:
+        return str(ip_address(forwarded)) if _is_proxy(peer) else peer
+    except ValueError:
+        return peer
+
+
+def _is_proxy(peer: str | None) -> bool:
+    if settings.COUNCIL_URL.startswith("https://"):
+        return True
+    return bool(settings.COUNCIL_URL) and ip_address(peer or "").is_loopback
+
+
+def attempted_username(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """The name as the sign-in form reads it, so that another spelling earns no further tries."""
+    typed = (credentials or request.POST).get("username") or ""
+    return unicodedata.normalize("NFKC", printable(typed).strip())[:150]
+
+
+def locked_usernames() -> set[str]:
+    attempts = AccessAttempt.objects.filter(
+        attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME
+    )
+    locked = attempts.filter(failures_since_start__gte=settings.AXES_FAILURE_LIMIT)
+    return set(locked.values_list("username", flat=True))
+
+
+def unlock(username: str) -> None:
+    AccessAttempt.objects.filter(username=username).delete()

@@ -1,0 +1,61 @@
+"""The one folder that holds everything Council writes."""
+
+import os
+import secrets
+import stat
+import tempfile
+from pathlib import Path
+
+from settings_app.errors import CouncilError
+
+DATABASE_FILE = "council.sqlite3"
+SECRET_KEY_FILE = "django-secret.key"
+
+
+def open_home(location: str) -> tuple[Path, str]:
+    """The home, made if need be and closed to other users, and the secret key kept in it."""
+    try:
+        home = Path(location).expanduser().resolve()
+        _make_private(home)
+        return home, _secret_key(home / SECRET_KEY_FILE)
+    except (OSError, RuntimeError) as error:
+        raise CouncilError(
+            f"Council cannot keep its files in {location} ({error}). "
+            "Set COUNCIL_HOME to a folder that you can write to."
+        ) from error
+
+
+def _make_private(home: Path) -> None:
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not os.access(home, os.W_OK):
+        raise PermissionError("it is read-only")
+    status = home.stat()
+    # A mounted volume or a folder such as /tmp is not ours to close.
+    ours = status.st_uid == os.getuid() and not status.st_mode & stat.S_ISVTX
+    if ours and status.st_mode & 0o077:
+        home.chmod(0o700)
+    # SQLite would make the file readable by all, and gives its journals the same mode.
+    if not (home / DATABASE_FILE).exists():
+        (home / DATABASE_FILE).touch(mode=0o600)
+
+
+def _secret_key(path: Path) -> str:
+    if not path.exists():
+        from filelock import FileLock
+
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                _write_whole(path, secrets.token_urlsafe(50))
+    key = path.read_text(encoding="latin-1").strip()
+    if not key:
+        raise CouncilError(f"{path} is empty. Delete it to get a new key; everyone signs in again.")
+    return key
+
+
+def _write_whole(path: Path, text: str) -> None:
+    """Others read without the lock, so they must never see half a file."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)
