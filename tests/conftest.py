@@ -4,6 +4,8 @@ import socket
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+pytest_plugins = ["tests.loopback.fixtures"]
+
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 

@@ -1,0 +1,12 @@
+"""The models used when none is named. Ollama and compatible servers have only what they list."""
+
+DEFAULT_MODELS: dict[str, str] = {
+    "anthropic": "claude-sonnet-5-6",
+    "openai": "gpt-6.2-sol",
+    "google": "gemini-4-hydrogen",
+    "local": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+}
+IMAGE_MODELS: dict[str, str] = {
+    "openai": "gpt-image-2.6-flare",
+    "google": "gemini-nano-banana-2.1",
+}
