@@ -1,0 +1,67 @@
+"""The avatar store. A file is named by its content, so a past discussion keeps its pictures."""
+
+import io
+import re
+from pathlib import Path
+
+from django.conf import settings
+
+from councilors import files
+from settings_app.errors import CouncilError
+
+MAX_BYTES = 5 * files.MEGABYTE
+MEDIA_TYPES = {
+    "png": "image/png",
+    "jpeg": "image/jpeg",
+    "gif": "image/gif",
+    "webp": "image/webp",
+    "svg": "image/svg+xml",
+}
+NAME = rf"[0-9a-f]{{64}}\.(?:{'|'.join(MEDIA_TYPES)})"
+
+_SVG = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<[?!][^>]*>\s*)*<svg[\s>]")
+
+
+def path_of(name: str) -> Path:
+    return Path(settings.COUNCIL_HOME, "avatars", name)
+
+
+def is_url(avatar: str) -> bool:
+    return avatar.lower().startswith(("https://", "http://"))
+
+
+def store(data: bytes) -> str:
+    """Keeps an image and returns its name."""
+    if len(data) > MAX_BYTES:
+        raise CouncilError(f"The avatar is larger than {MAX_BYTES // files.MEGABYTE} MB.")
+    content = files.digest(data)
+    for name in (f"{content}.{extension}" for extension in MEDIA_TYPES):
+        if path_of(name).exists():
+            return name
+    name = f"{content}.{_extension(data)}"
+    files.write_atomically(path_of(name), data)
+    return name
+
+
+def receipt_for(url: str) -> Path:
+    """The file that names the image fetched from this URL."""
+    return path_of("fetched") / files.digest(url.encode())
+
+
+def fetched(url: str) -> str:
+    receipt = receipt_for(url)
+    return receipt.read_text() if receipt.exists() else ""
+
+
+def _extension(data: bytes) -> str:
+    if _SVG.match(data[:4096]):
+        return "svg"
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
+            image.verify()
+            # Phones save JPEG files with a second picture inside, which Pillow calls MPO.
+            return str(image.format).lower().replace("mpo", "jpeg")
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise CouncilError("The avatar is not a PNG, JPEG, GIF, WebP or SVG image.") from error

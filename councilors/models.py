@@ -1,0 +1,200 @@
+"""The library's index. The files are the truth; a row is what they said when last read."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.urls import reverse
+
+from councilors.files import library_dir
+
+if TYPE_CHECKING:
+    from councilors.folders import Folder
+
+
+def is_operator(user: User | None) -> bool:
+    """Staff, or whoever runs a command before the site has an owner."""
+    return user is None or user.is_staff or user.is_superuser
+
+
+_Row = TypeVar("_Row", bound="Owned")
+
+
+class OwnedQuerySet(models.QuerySet[_Row]):
+    def visible_to(self, user: User | None) -> Self:
+        """What this person may list and seat: their own, and what is shared with the site."""
+        if user is not None and not user.is_active:
+            return self.none()
+        visible = models.Q(shared=True) | models.Q(owner=user)
+        if user is not None and user.is_superuser:
+            visible |= models.Q(owner=None)
+        return self.filter(visible)
+
+    def overseen_by(self, user: User | None) -> Self:
+        """What this person may open. Only a superuser can open other people's private rows."""
+        return (
+            self.all() if user and user.is_active and user.is_superuser else self.visible_to(user)
+        )
+
+
+class Owned(models.Model):
+    # Never SET_NULL: a row without an owner is the operator's, and is trusted as such.
+    owner = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
+    shared = models.BooleanField("shared with the site", default=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def trusted(self) -> bool:
+        return is_operator(self.owner)
+
+    def may_edit(self, user: User | None) -> bool:
+        if user is None:
+            return self.shared or self.owner_id is None
+        allowed = self.owner_id == user.pk or user.is_superuser or (user.is_staff and self.shared)
+        return user.is_active and allowed
+
+
+class Source(Owned):
+    """A place that councilors come from."""
+
+    class Kind(models.TextChoices):
+        STARTERS = "starters", "Starters"
+        VERDICT = "verdict", "Verdict roles"
+        HOME = "home", "Made here"
+        CONFIG = "config", "config.json"
+        FOLDER = "folder", "Folder"
+        GIT = "git", "Git repository"
+
+    name = models.CharField(max_length=100, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    # A folder's path, or a git URL without its credentials, which stay in the clone.
+    location = models.TextField(blank=True)
+    branch = models.CharField(max_length=200, blank=True)
+    # The difference that stopped the last pull.
+    conflict = models.TextField(blank=True)
+    synced_at = models.DateTimeField("last synced", null=True, blank=True)
+
+    objects = OwnedQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.kind in (self.Kind.STARTERS, self.Kind.VERDICT)
+
+    @property
+    def is_added(self) -> bool:
+        return self.kind in (self.Kind.FOLDER, self.Kind.GIT)
+
+    @property
+    def path(self) -> Path:
+        """Worked out each time, so that the home and the installation can both move."""
+        match self.kind:
+            case self.Kind.STARTERS:
+                return Path(settings.COUNCIL_STARTERS_DIR)
+            case self.Kind.VERDICT:
+                return Path(settings.COUNCIL_STARTERS_DIR, "verdict")
+            case self.Kind.HOME:
+                return library_dir() / "home"
+            case self.Kind.GIT:
+                return library_dir() / "git" / self.name
+        return Path(self.location)
+
+
+class CouncilorQuerySet(OwnedQuerySet["Councilor"]):
+    def present(self) -> Self:
+        return self.exclude(handle=None).select_related("source", "owner")
+
+    def visible_to(self, user: User | None) -> Self:
+        return super().visible_to(user).present()
+
+    def overseen_by(self, user: User | None) -> Self:
+        return super().overseen_by(user).present()
+
+    def search(self, words: str) -> Self:
+        found = self
+        for word in words.split():
+            found = found.filter(
+                models.Q(handle__icontains=word)
+                | models.Q(name__icontains=word)
+                | models.Q(description__icontains=word)
+                | models.Q(tags__icontains=word)
+            )
+        return found
+
+
+class Councilor(Owned):
+    source = models.ForeignKey(Source, models.CASCADE, related_name="councilors")
+    slug = models.CharField(max_length=255, db_index=True)
+    # The id that people use: the slug, or `source/slug` if that was taken. A removed councilor
+    # has none, and its row stays so that the next sync does not bring it back.
+    handle = models.CharField("id", max_length=400, unique=True, null=True, blank=True)
+    # The folder within the source: empty for its root, absolute for an entry of config.json.
+    location = models.TextField(blank=True)
+
+    name = models.CharField(max_length=255)
+    description = models.TextField(blank=True)
+    backend = models.CharField(max_length=100, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    tags = models.TextField("interests", blank=True)
+    avatar = models.CharField(max_length=80, blank=True)
+    avatar_url = models.TextField(blank=True)
+
+    missing = models.BooleanField(default=False)
+    problem = models.TextField(blank=True)
+    warning = models.TextField(blank=True)
+    # An edit that could not be written because the file had changed too.
+    draft = models.TextField(blank=True)
+    # The files behind this row, one a line, and their state when they were read.
+    watched = models.TextField(blank=True)
+    stamp = models.CharField(max_length=64, blank=True)
+
+    objects = CouncilorQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["handle"]
+        constraints = [models.UniqueConstraint("source", "slug", name="one_slug_per_source")]
+
+    def __str__(self) -> str:
+        return self.handle or self.full_id
+
+    @property
+    def full_id(self) -> str:
+        return f"{self.source.name}/{self.slug}"
+
+    @property
+    def interests(self) -> list[str]:
+        return self.tags.splitlines()
+
+    @property
+    def avatar_src(self) -> str:
+        return reverse("councilors:avatar", args=[self.avatar]) if self.avatar else ""
+
+    @property
+    def edited_copy(self) -> Path:
+        """Where edits to a shipped councilor live, out of an upgrade's reach."""
+        return library_dir() / self.source.kind / self.slug
+
+    @property
+    def is_edited_starter(self) -> bool:
+        return self.source.is_shipped and self.edited_copy.is_dir()
+
+    @property
+    def path(self) -> Path:
+        return self.edited_copy if self.is_edited_starter else self.source.path / self.location
+
+    @property
+    def folder(self) -> "Folder":
+        # Commands that never read a councilor start faster without YAML.
+        from councilors.folders import Folder
+
+        foreign = self.source.kind == Source.Kind.GIT or not self.trusted
+        return Folder(self.path, self.trusted, self.source.path if foreign else None)

@@ -1,0 +1,192 @@
+"""Who takes the seats: councilors as they stand on disk at this moment."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Q
+
+from councilors import avatars, files, folders, index, lookup
+from councilors.folders import Folder
+from councilors.models import Councilor, Source
+from settings_app.errors import CouncilError
+from settings_app.preferences import preferences
+from settings_app.text import printable
+
+MAX_SEATS = 12
+STARTER_ORDER = ("strategist", "creative", "critic")
+ROLES = ("captain", "scholar", "logician", "contrarian")
+
+
+@dataclass(frozen=True)
+class Persona:
+    id: str
+    name: str
+    description: str
+    backend: str
+    model: str = ""  # Empty for the backend's default.
+    temperature: float | None = None
+    prompt: str = ""  # With includes and skills expanded.
+    avatar: str = ""  # A name in the avatar store.
+    avatar_url: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Choice:
+    id: str
+    full_id: str
+    folder: Folder
+    has_draft: bool = False
+
+
+def personas(refs: Sequence[str], user: User | None, *, allow_paths: bool) -> list[Persona]:
+    """By library id or `source/id`; with `allow_paths`, also by path or as `./council/ID`."""
+    index.discover_built_in()
+    nearby = nearby_folder(Path.cwd()) if allow_paths else None
+    return _seat(_choose(ref, user, nearby, allow_paths) for ref in refs)
+
+
+def personas_in(folder: Path) -> list[Persona]:
+    return _seat(_at_most_a_panel([_from_path(path) for path in councilor_folders(folder)]))
+
+
+def default_panel(user: User | None, working_folder: Path | None) -> list[Persona]:
+    """The saved default, else `./council/` with what the operator added, else the starters."""
+    index.discover_built_in()
+    nearby = nearby_folder(working_folder) if working_folder else None
+    if saved := preferences().default_councilor_ids:
+        try:
+            return _seat(_choose(ref, user, nearby, allow_paths=False) for ref in saved)
+        except CouncilError as error:
+            raise CouncilError(f"The saved default panel cannot be seated. {error}") from error
+    choices = [_from_path(nearby / name) for name in folders.subfolders(nearby)] if nearby else []
+    if working_folder and _holds_the_starters(working_folder / "council"):
+        choices = _starters(user)
+    registered, absent = _registered(user)
+    panel = _seat(_at_most_a_panel(choices + registered or _starters(user)))
+    if not panel:
+        raise CouncilError("There is no default panel. Choose some councilors.")
+    return [replace(panel[0], warnings=(*panel[0].warnings, *absent)), *panel[1:]]
+
+
+def role_persona(role: str, user: User | None) -> Persona:
+    if role not in ROLES:
+        raise CouncilError(f"There is no role called {role!r}. Use one of {', '.join(ROLES)}.")
+    return personas([f"{Source.Kind.VERDICT}/{role}"], user, allow_paths=False)[0]
+
+
+def councilor_folders(folder: Path) -> list[Path]:
+    """Each direct subfolder that has an ABOUT.md, or else the folder itself."""
+    folder = files.real(folder)
+    if not files.is_folder(folder):
+        raise CouncilError(f"{folder} is not a folder. Check the path.")
+    found = [folder / name for name in folders.subfolders(folder)]
+    if not found and not folders.find_about(folder):
+        raise CouncilError(f"{folder} has no councilors: no subfolder of it has an ABOUT.md.")
+    return found or [folder]
+
+
+def nearby_folder(working_folder: Path) -> Path | None:
+    """`./council/`, unless it is the starters' own folder, whose edits are in the home."""
+    folder = working_folder / "council"
+    return folder if files.is_folder(folder) and not _holds_the_starters(folder) else None
+
+
+def _holds_the_starters(folder: Path) -> bool:
+    return files.real(folder) == files.real(settings.COUNCIL_STARTERS_DIR)
+
+
+def _choose(ref: str, user: User | None, nearby: Path | None, allow_paths: bool) -> _Choice:
+    ref = printable(ref)
+    if allow_paths and ref:
+        path = files.real(ref)
+        if path.name.lower() == folders.ABOUT.lower():
+            path = path.parent
+        if folders.find_about(path):
+            return _from_path(path)
+        if ref.startswith((".", "/", "~")):
+            raise CouncilError(f"{ref} is not a folder with an ABOUT.md in it. Check the path.")
+    if nearby and ref in folders.subfolders(nearby):
+        return _from_path(nearby / ref)
+    return _from_row(lookup.find(ref, user))
+
+
+def _from_path(path: Path) -> _Choice:
+    name = printable(path.name)
+    return _Choice(name, f"{printable(path.parent.name)}/{name}", Folder(path))
+
+
+def _from_row(row: Councilor) -> _Choice:
+    return _Choice(str(row), row.full_id, row.folder, bool(row.draft))
+
+
+def _starters(user: User | None) -> list[_Choice]:
+    rows = Councilor.objects.visible_to(user).filter(source__kind=Source.Kind.STARTERS)
+    by_slug = {row.slug: row for row in rows}
+    return [_from_row(by_slug[slug]) for slug in STARTER_ORDER if slug in by_slug]
+
+
+def _registered(user: User | None) -> tuple[list[_Choice], list[str]]:
+    """The operator's councilors, and a warning for each whose folder has gone."""
+    index.discover_all()
+    rows = Councilor.objects.visible_to(user).filter(
+        Q(owner=None) | Q(owner__is_staff=True),
+        source__kind__in=(Source.Kind.CONFIG, Source.Kind.FOLDER, Source.Kind.GIT),
+    )
+    choices, absent = [], []
+    for row in rows.order_by("pk").iterator(chunk_size=50):
+        if folders.find_about(row.path):
+            choices.append(_from_row(row))
+        else:
+            absent.append(f"{row} is not seated, because its folder is missing.")
+        if len(choices) > 2 * MAX_SEATS:
+            break
+    return choices, absent[: folders.MAX_WARNINGS]
+
+
+def _distinct(choices: Iterable[_Choice]) -> list[_Choice]:
+    by_folder: dict[Path, _Choice] = {}
+    for choice in choices:
+        by_folder.setdefault(files.real(choice.folder.path), choice)
+    return list(by_folder.values())
+
+
+def _at_most_a_panel(choices: list[_Choice]) -> list[_Choice]:
+    if len(_distinct(choices)) > MAX_SEATS:
+        raise CouncilError(
+            f"There are more than {MAX_SEATS} councilors to seat. Choose some with "
+            "--councilors, or save a default panel in the settings."
+        )
+    return choices
+
+
+def _seat(choices: Iterable[_Choice]) -> list[Persona]:
+    """Each folder once, and each under an id of its own."""
+    seated: dict[str, Persona] = {}
+    for choice in _distinct(choices):
+        names = (choice.id, choice.full_id, f"{choice.full_id}-{len(seated) + 1}")
+        name = next(name for name in names if name not in seated)
+        seated[name] = _persona(name, choice)
+    return list(seated.values())
+
+
+def _persona(name: str, choice: _Choice) -> Persona:
+    reading = choice.folder.read()
+    about, warnings = reading.about, reading.warnings
+    if choice.has_draft:
+        warnings.append("An edit conflicts with the file, and is not used until that is resolved.")
+    return Persona(
+        id=name,
+        name=about.name,
+        description=about.description,
+        backend=about.backend,
+        model=about.model,
+        temperature=about.temperature,
+        prompt=reading.prompt,
+        avatar=reading.avatar,
+        avatar_url=about.avatar if avatars.is_url(about.avatar) else "",
+        warnings=tuple(f"{about.name}: {warning}" for warning in warnings),
+    )
