@@ -1,0 +1,42 @@
+"""One speaker at a time, in the same order every round, each seeing all that was said."""
+
+from discussions.formats.rounds import round_settled, speech, speech_key
+from discussions.formats.values import Agenda, Kind, Step, Task, Transcript
+
+OPEN = Task(
+    instruction="You speak first. Give your answer to the question and your reasons for it.",
+    brief="Answer the question from your own point of view, in three sentences.",
+)
+JOIN = Task(
+    instruction=(
+        "It is your turn. Give your own answer to the question. Add what the others have missed, "
+        "say where you think they are wrong, and repeat nothing that has been said."
+    ),
+    brief="Give your own, different answer to the question, in three sentences. Do not repeat the others.",
+)
+CONTINUE = Task(
+    instruction=(
+        "It is your turn again. Take up the point on which the decision now hangs, answer what "
+        "was put to you, and say where you stand. If you have changed your mind, say what changed "
+        "it. Repeat nothing that has been said."
+    ),
+    brief="Make one new point that nobody has made yet, then say what you would do. Three sentences.",
+)
+
+
+def steps(agenda: Agenda, transcript: Transcript) -> list[Step] | None:
+    for number in range(1, agenda.rounds + 1):
+        if round_settled(number, agenda.councilors, transcript):
+            if not transcript.speeches(number):
+                break
+            continue
+        for position, speaker in enumerate(agenda.councilors, 1):
+            if not transcript.settled(speech_key(number, speaker)):
+                earlier = [
+                    turn
+                    for turn in transcript.complete(Kind.SPEECH)
+                    if (turn.round, turn.position) < (number, position)
+                ]
+                task = CONTINUE if number > 1 else JOIN if earlier else OPEN
+                return [speech(number, position, speaker, transcript.view(earlier), task)]
+    return None

@@ -1,0 +1,166 @@
+"""What a format is given, and what it returns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Mode(StrEnum):
+    FREEFORM = "freeform"
+    DEBATE = "debate"
+    VERDICT = "verdict"
+    REVIEW = "review"
+
+    @property
+    def fixed_rounds(self) -> int | None:
+        return {Mode.VERDICT: 2, Mode.REVIEW: 1}.get(self)
+
+
+class Kind(StrEnum):
+    SPEECH = "speech"
+    INTERJECTION = "interjection"
+    TRIAGE = "triage"
+    BALLOT = "ballot"
+    TITLE = "title"
+    ROUND_SUMMARY = "round_summary"
+    CONCLUSION = "conclusion"
+    POSITION_MAP = "position_map"
+
+    @property
+    def is_extra(self) -> bool:
+        """Whether the discussion is whole without it."""
+        return self in (Kind.TITLE, Kind.POSITION_MAP, Kind.TRIAGE)
+
+
+class Role(StrEnum):
+    COUNCILOR = "councilor"
+    SECRETARY = "secretary"
+    CAPTAIN = "captain"
+    SCHOLAR = "scholar"
+    LOGICIAN = "logician"
+    CONTRARIAN = "contrarian"
+
+
+VERDICT_ROLES = (Role.CAPTAIN, Role.SCHOLAR, Role.LOGICIAN, Role.CONTRARIAN)
+
+
+class TurnStatus(StrEnum):
+    RUNNING = "running"
+    COMPLETE = "complete"
+    FAILED = "failed"
+    # Cut short by a stop or a crash, or waiting for a retry. Formats treat it as not yet started.
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True)
+class Speaker:
+    seat: int
+    name: str
+    role: Role = Role.COUNCILOR
+    # False for a secretary who borrows the model of the first seat that works.
+    has_model: bool = True
+
+
+@dataclass(frozen=True)
+class Agenda:
+    mode: Mode
+    rounds: int
+    seed: int
+    councilors: tuple[Speaker, ...]
+    secretary: Speaker | None = None
+    always_debate: bool = False
+    wrap_up: bool = False
+    has_sources: bool = False
+
+    def in_role(self, role: Role) -> Speaker:
+        return next(speaker for speaker in self.councilors if speaker.role == role)
+
+
+@dataclass(frozen=True)
+class Said:
+    """A turn that has started."""
+
+    key: str
+    kind: Kind
+    round: int
+    position: int
+    seat: int | None
+    name: str
+    status: TurnStatus
+    text: str = ""
+    data: Mapping[str, Any] = field(default_factory=dict)
+    used_tools: bool = False
+
+
+class Transcript:
+    def __init__(self, turns: Iterable[Said] = ()) -> None:
+        # An interjection takes the place of the turn it follows; the sort is stable among them.
+        ordered = sorted(turns, key=lambda t: (t.round, t.position, t.kind == Kind.INTERJECTION))
+        self.turns = {turn.key: turn for turn in ordered}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.turns
+
+    def settled(self, key: str) -> bool:
+        return key in self.turns and self.turns[key].status != TurnStatus.RUNNING
+
+    def complete(self, *kinds: Kind) -> list[Said]:
+        return [
+            turn
+            for turn in self.turns.values()
+            if turn.kind in kinds and turn.status == TurnStatus.COMPLETE
+        ]
+
+    def failed(self, *kinds: Kind) -> list[Said]:
+        return [t for t in self.turns.values() if t.kind in kinds and t.status == TurnStatus.FAILED]
+
+    def speeches(self, *rounds: int) -> list[Said]:
+        return [turn for turn in self.complete(Kind.SPEECH) if turn.round in rounds]
+
+    def view(self, turns: Iterable[Said]) -> tuple[str, ...]:
+        """The keys of these turns and of every interjection, in the order of display."""
+        shown = {turn.key for turn in turns}
+        return tuple(
+            key
+            for key, turn in self.turns.items()
+            if key in shown or turn.kind == Kind.INTERJECTION
+        )
+
+
+@dataclass(frozen=True)
+class Checked:
+    """An answer after code has read it: what to show, what was extracted, which rules it missed."""
+
+    text: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+    misses: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a turn is asked for. The `brief` wording and length are for small models."""
+
+    instruction: str
+    brief: str
+    brief_tokens: int = 110
+    schema: Mapping[str, Any] | None = None
+    check: Callable[[str], Checked] = Checked
+    ask_again_on_miss: bool = True
+    # Facts that code states above the model's words.
+    preface: tuple[str, ...] = ()
+    # Turn key → the label that stands in for its author.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Step:
+    key: str
+    kind: Kind
+    round: int
+    position: int
+    speaker: Speaker
+    sees: tuple[str, ...]
+    task: Task
+    # The seat whose backend and model make the call.
+    voice: int

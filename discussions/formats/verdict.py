@@ -1,0 +1,136 @@
+"""The Captain's triage, blind analysis, one round of debate, and the Captain's verdict."""
+
+from dataclasses import replace
+
+from discussions.formats import verdict_rules
+from discussions.formats.rounds import all_at_once, round_settled, shuffled
+from discussions.formats.structured import TEXT, read_object, record, text_in
+from discussions.formats.values import Agenda, Checked, Kind, Role, Said, Step, Task, Transcript
+
+TRIAGE_KEY = "triage"
+NO_COUNCIL = "The Captain judged that this question needs no council, and answers it directly."
+NO_EVIDENCE = "No evidence was consulted: the Scholar had no sources and made no search."
+
+
+def _read_triage(text: str) -> Checked:
+    answer = read_object(text)
+    if not isinstance(answer.get("debate"), bool):
+        miss = "The triage could not be read, so the council debates."
+        return Checked("", {"debate": True}, (miss,))
+    return Checked(text_in(answer.get("agenda")), {"debate": answer["debate"]})
+
+
+TRIAGE = Task(
+    instruction=(
+        "Decide whether this question deserves a council. It does if there are trade-offs, real "
+        "uncertainty, or sources to examine. It does not if it has one plain answer. Reply with "
+        'JSON only: {"debate": true or false, "agenda": "…"}. If it does, the agenda names the two '
+        "to four things that the council must settle, without answering them. If not, it says why."
+    ),
+    brief='Does this question need a debate? Reply with JSON: {"debate": true, "agenda": "one sentence"}.',
+    schema=record(debate={"type": "boolean"}, agenda=TEXT),
+    check=_read_triage,
+    ask_again_on_miss=False,
+)
+CITE = (
+    "Cite each finding as `path:line` or by its URL, and put in quotation marks only words that "
+    "you copied exactly, for code checks every citation. Say so where you have no evidence."
+)
+ANALYSIS = {
+    Role.SCHOLAR: Task(
+        instruction=(
+            "You are the council's scholar. Gather the evidence that bears on the question, with "
+            f"your tools if you have any, and weigh each option offered on its own. {CITE}"
+        ),
+        brief="State the facts that matter most for this question, in three sentences.",
+    ),
+    Role.LOGICIAN: Task(
+        instruction=(
+            "You are the council's logician. Reason step by step from stated premises to one "
+            "concrete solution. Give code where code applies."
+        ),
+        brief="Reason to one concrete solution, in three sentences.",
+    ),
+    Role.CONTRARIAN: Task(
+        instruction=(
+            "You are the council's contrarian. Attack the assumptions in the question, find the "
+            "edge cases in which the obvious answer fails, and offer an alternative."
+        ),
+        brief="Say why the obvious answer could be wrong and offer an alternative, in three sentences.",
+    ),
+}
+DEBATE = {
+    Role.SCHOLAR: Task(
+        instruction=(
+            "Check the others' claims against the evidence. Say which hold, which fail and which "
+            f"cannot be checked. {CITE}"
+        ),
+        brief="Say which claim above is best supported and which is not, in three sentences.",
+    ),
+    Role.LOGICIAN: Task(
+        instruction="Meet each serious objection to your solution, or revise the solution. State it as it now stands.",
+        brief="Answer the main objection above and give your final solution, in three sentences.",
+    ),
+    Role.CONTRARIAN: Task(
+        instruction=(
+            "Name what the others have still not addressed. Then, under the exact English heading "
+            f"`{verdict_rules.DISAGREEMENT_HEADING}`, state at least one claim of theirs that you reject, and why."
+        ),
+        brief=(
+            f'Start with the line "{verdict_rules.DISAGREEMENT_HEADING}". Below it, say in two '
+            "sentences which claim above is wrong and why."
+        ),
+        check=verdict_rules.check_disagreement,
+    ),
+}
+VERDICT = Task(
+    instruction=(
+        "Give the council's verdict. Rest it on what was argued, keep the citations that support "
+        "it exactly as given, and report the dissent fairly. Use exactly this shape, with the "
+        "headings and one confidence value in English, and nothing before it:\n\n"
+        f"{verdict_rules.SHAPE}"
+    ),
+    brief=f"Fill in this form, with one sentence under each heading:\n\n{verdict_rules.SHAPE}",
+    brief_tokens=260,
+    check=verdict_rules.check_verdict,
+)
+DIRECT_ANSWER = Task(
+    instruction="This question needs no council. Answer it directly and briefly.",
+    brief="Answer the question in three sentences.",
+    preface=(NO_COUNCIL,),
+)
+
+
+def steps(agenda: Agenda, transcript: Transcript) -> list[Step] | None:
+    if not agenda.always_debate and not transcript.settled(TRIAGE_KEY):
+        captain = agenda.in_role(Role.CAPTAIN)
+        sees = transcript.view([])
+        return [Step(TRIAGE_KEY, Kind.TRIAGE, 0, 1, captain, sees, TRIAGE, captain.seat)]
+    if _answered_directly(transcript):
+        return None
+    debaters = tuple(s for s in agenda.councilors if s.role != Role.CAPTAIN)
+    if not round_settled(1, debaters, transcript):
+        sees = transcript.view(_captains_agenda(transcript))
+        return all_at_once(1, shuffled(debaters, agenda.seed, 1), sees, lambda s: ANALYSIS[s.role])
+    if transcript.speeches(1) and not round_settled(2, debaters, transcript):
+        sees = transcript.view(_captains_agenda(transcript) + transcript.speeches(1))
+        return all_at_once(2, shuffled(debaters, agenda.seed, 2), sees, lambda s: DEBATE[s.role])
+    return None
+
+
+def conclusion(agenda: Agenda, transcript: Transcript) -> Task | None:
+    if _answered_directly(transcript):
+        return DIRECT_ANSWER
+    speeches = transcript.complete(Kind.SPEECH)
+    if not speeches:
+        return None
+    had_evidence = agenda.has_sources or any(turn.used_tools for turn in speeches)
+    return VERDICT if had_evidence else replace(VERDICT, preface=(NO_EVIDENCE,))
+
+
+def _captains_agenda(transcript: Transcript) -> list[Said]:
+    return [turn for turn in transcript.complete(Kind.TRIAGE) if turn.text]
+
+
+def _answered_directly(transcript: Transcript) -> bool:
+    return any(not turn.data["debate"] for turn in transcript.complete(Kind.TRIAGE))
