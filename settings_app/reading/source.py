@@ -1,9 +1,12 @@
 """Material that a council can read."""
 
-from dataclasses import dataclass, field
+import posixpath
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from settings_app.providers.contract import Image
+from settings_app.text import printable
 
 
 @dataclass(frozen=True)
@@ -29,3 +32,29 @@ class Reading:
     sources: list[Source] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+
+
+def merge(*readings: Reading) -> Reading:
+    """All as one, without repeats. A different source with a name that is taken gets a number."""
+    by_name: dict[str, Source] = {}
+    clashes: Counter[str] = Counter()
+    for source in dict.fromkeys(source for reading in readings for source in reading.sources):
+        name = source.name
+        while name in by_name:
+            clashes[source.name] += 1
+            stem, suffix = posixpath.splitext(source.name)
+            number = clashes[source.name] + 1
+            name = (
+                f"{source.name}#{number}" if source.kind == "link" else f"{stem}-{number}{suffix}"
+            )
+        by_name[name] = source if name == source.name else replace(source, name=name)
+    return Reading(
+        list(by_name.values()),
+        [notice for reading in readings for notice in reading.notices],
+        [failure for reading in readings for failure in reading.failures],
+    )
+
+
+def one_line(text: str) -> str:
+    """File names may hold newlines and escape codes."""
+    return printable(text).replace("\n", " ").replace("\t", " ")
