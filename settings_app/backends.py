@@ -10,7 +10,7 @@ from settings_app.addresses import Address, addresses
 from settings_app.config_file import read_config
 from settings_app.errors import CouncilError
 from settings_app.key_files import KEY_VARIABLES
-from settings_app.keys import OWN_KEY, Key, Keyring
+from settings_app.keys import OWN_KEY, Key, Keyring, mask
 from settings_app.models import SiteSettings
 from settings_app.preferences import merge
 from settings_app.probing import chat_models
@@ -44,8 +44,8 @@ class Status:
 class Backends:
     """A snapshot: only making one queries the database, so async code may use it afterwards.
 
-    `default`, `choose`, `exactly` and `statuses` may ask a self-hosted server for its models,
-    once each, and block while they do. Nothing else uses the network.
+    Choosing a backend or model, and `statuses`, may ask a self-hosted server for its models,
+    once, and block meanwhile. Nothing else uses the network.
     """
 
     def __init__(self, user: User | None) -> None:
@@ -86,12 +86,22 @@ class Backends:
         key = self._keys.get(name)
         return key is not None and key.source == OWN_KEY
 
+    def try_key(self, name: str, key: str) -> None:
+        """Use this key in this snapshot only, to test it before it is saved."""
+        self._keys[name] = Key(key, mask(key), "the form")
+
+    def resolve(self, backend: str) -> str:
+        """The backend's own name, where it may have been given as "default"."""
+        if backend not in {"", "default"}:
+            return backend
+        return self.preferences.default_backend or next(filter(self._is_set_up, self.names()))
+
     def default(self) -> Choice:
         return self.exactly("default", "")
 
     def choose(self, backend: str, model: str) -> Choice:
         """For a councilor or the secretary: a cloud backend with no key gets a stand-in."""
-        name = self._resolve(backend)
+        name = self.resolve(backend)
         if backend == name and self._is_keyless(name):
             default = self.default()
             return Choice(default.backend, default.model, f"{name}/{model or DEFAULT_MODELS[name]}")
@@ -102,7 +112,7 @@ class Backends:
 
     def exactly(self, backend: str, model: str) -> Choice:
         """For a backend that the person asked for by name: nothing stands in."""
-        name = self._resolve(backend)
+        name = self.resolve(backend)
         if problem := self.problem(name):
             raise CouncilError(problem)
         if name == "local" and not self._is_operator:
@@ -135,11 +145,6 @@ class Backends:
     def _is_keyless(self, name: str) -> bool:
         address = self._addresses.get(name)
         return address is not None and address.needs_key and self._keys[name] is None
-
-    def _resolve(self, backend: str) -> str:
-        if backend not in {"", "default"}:
-            return backend
-        return self.preferences.default_backend or next(filter(self._is_set_up, self.names()))
 
     def _is_set_up(self, name: str) -> bool:
         # An unusable key counts: it is an error to report, not a reason to try another vendor.

@@ -20,10 +20,11 @@ SCANNED_VARIABLES = KEY_VARIABLES | {"GOOGLE_GEMINI_API_KEY": "google"}
 LARGEST_FILE = 1_000_000
 LONGEST_KEY = 1000
 
+# Only after a command, as in fish's `set -gx NAME value`, may a space take the place of `=`.
 _ASSIGNMENT = re.compile(
-    rf"""\s*(?:(?:export|declare|typeset|readonly|setenv|setx?)(?:\s+--?\w+)*\s+ | \$env:)?
+    rf"""\s*(?:(?P<command>export|declare|typeset|readonly|setenv|setx?)(?:\s+--?\w+)*\s+|\$env:)?
         (?P<quote>["']?)(?P<variable>{"|".join(SCANNED_VARIABLES)})(?P<closed>["']?)
-        (?:\s*[=:]\s*|\s+)(?P<value>.*)""",
+        (?:\s*[=:]\s*|(?(command)\s+|(?!)))(?P<value>.*)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NOT_A_KEY = re.compile(

@@ -61,6 +61,11 @@ def save_key(user: User | None, backend: str, key: str) -> ApiKey:
     return ApiKey.objects.update_or_create(user=user, backend=backend, defaults=values)[0]
 
 
+def is_saved(user: User | None, backend: str, key: str) -> bool:
+    row = ApiKey.objects.filter(user=user, backend=backend).first()
+    return row is not None and _unlock(row, addresses(read_config())[backend]).value == key
+
+
 class Keyring:
     """The keys that one person's calls would use. It queries the database once, when made."""
 

@@ -4,6 +4,8 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
 CLOUD_BACKENDS = ("anthropic", "openai", "google")
 BUILT_IN_BACKENDS = (*CLOUD_BACKENDS, "ollama", "local")
@@ -82,6 +84,11 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return f"{self.backend} {self.masked}"
+
+
+@receiver(post_delete, sender=Connection)
+def _delete_keys_with_their_connection(instance: Connection, **kwargs: object) -> None:
+    ApiKey.objects.filter(backend=instance.name).delete()
 
 
 class SiteSettings(models.Model):

@@ -1,0 +1,89 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from settings_app.backends import Backends, Status
+from settings_app.commands import add_json_option, add_user_option
+from settings_app.config_file import config_path
+from settings_app.errors import CouncilError
+from settings_app.management.scan_command import ScanCommand, add_import_option, add_scan_options
+from settings_app.owner import acting_user
+
+
+class Command(ScanCommand):
+    help = "Show which backends are ready, test one, or find and import API keys."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.set_defaults(action="show", user=None, json=False)
+        actions = parser.add_subparsers(dest="action")
+        show = actions.add_parser("show", help="each backend, its key and where that came from")
+        add_user_option(show)
+        add_json_option(show)
+        test = actions.add_parser("test", help="make one small real call to a backend")
+        test.add_argument("backend", metavar="BACKEND")
+        add_user_option(test)
+        scan = actions.add_parser("scan", help="find API keys")
+        add_import_option(scan)
+        add_scan_options(scan)
+        save = actions.add_parser("import", help="find API keys and save them")
+        save.set_defaults(save=True)
+        add_scan_options(save)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["action"] in {"scan", "import"}:
+            self.scan(options)
+            return
+        backends = Backends(acting_user(options["user"]))
+        if options["action"] == "test":
+            self._test(backends, options["backend"])
+        elif options["json"]:
+            self.print_json([_as_json(status) for status in backends.statuses()])
+        else:
+            self._show_backends(backends)
+
+    def _test(self, backends: Backends, name: str) -> None:
+        from settings_app.checking import check_connection
+
+        result = check_connection(backends, name)
+        if not result.ok:
+            raise CommandError(f"{result.headline}. {result.detail}")
+        self.say(f"{result.headline}. {result.detail}")
+
+    def _show_backends(self, backends: Backends) -> None:
+        statuses = backends.statuses()
+        self.print_table(
+            ["BACKEND", "READY", "KEY", "FROM", "ADDRESS"],
+            (
+                [s.name, "yes" if s.ready else "no", s.masked_key, s.key_source, s.base_url]
+                for s in statuses
+            ),
+        )
+        self.say()
+        for status in statuses:
+            if status.problem:
+                self.say(f"{status.name}: {status.problem}")
+        chosen = backends.preferences
+        secretary = "/".join(filter(None, [chosen.secretary_backend, chosen.secretary_model]))
+        self.say(f"\nDefault backend: {_describe_default(backends)}")
+        self.say(f"Default mode:    {chosen.default_mode}")
+        self.say(f"Secretary:       {secretary or 'on the backend of the first working seat'}")
+        self.say(f"Config file:     {config_path()}{'' if config_path().exists() else ' (none)'}")
+
+
+def _describe_default(backends: Backends) -> str:
+    try:
+        choice = backends.default()
+    except CouncilError as error:
+        return f"none. {error}"
+    return f"{choice.backend}/{choice.model}"
+
+
+def _as_json(status: Status) -> dict[str, object]:
+    return {
+        "id": status.name,
+        "ready": status.ready,
+        "problem": status.problem,
+        "key": status.masked_key,
+        "source": status.key_source,
+        "baseUrl": status.base_url,
+    }
