@@ -10,6 +10,8 @@ from settings_app.errors import CouncilError
 
 DATABASE_FILE = "council.sqlite3"
 SECRET_KEY_FILE = "django-secret.key"
+# Held for as long as a server runs on the home's SQLite database.
+SERVER_LOCK_FILE = "serve.lock"
 
 
 def open_home(location: str) -> tuple[Path, str]:

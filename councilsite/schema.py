@@ -7,14 +7,42 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 
+from settings_app.errors import CouncilError
+from settings_app.logs import redact
+
 
 def migrate_if_needed() -> None:
-    if _shipped_migrations() <= _applied_migrations():
+    if not _is_new_file() and _is_current():
         return
     from filelock import FileLock
 
     with FileLock(settings.COUNCIL_HOME / "migrate.lock"):
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if not _is_current():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _is_new_file() -> bool:
+    # The first connection switches SQLite to WAL, which fails at once if another is doing so too.
+    return (
+        connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).stat().st_size
+    )
+
+
+def _is_current() -> bool:
+    _connect()
+    return _shipped_migrations() <= _applied_migrations()
+
+
+def _connect() -> None:
+    try:
+        connection.ensure_connection()
+    except DatabaseError as error:
+        remedy = (
+            "Check COUNCIL_DATABASE_URL, and that PostgreSQL is running; council.log may say more."
+            if settings.COUNCIL_DATABASE_URL
+            else f"Check {connection.settings_dict['NAME']}, or restore it from a backup."
+        )
+        raise CouncilError(f"Cannot open the database ({redact(str(error))}). {remedy}") from error
 
 
 def _shipped_migrations() -> set[tuple[str, str]]:

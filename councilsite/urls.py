@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from councilsite.accounts.views.sign_in import admin_sign_in
 from councilsite.views import healthz
 
 admin.autodiscover()
@@ -8,5 +9,6 @@ admin.autodiscover()
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("accounts/", include("councilsite.accounts.urls")),
+    path("admin/login/", admin_sign_in),
     path("admin/", admin.site.urls),
 ]

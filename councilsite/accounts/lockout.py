@@ -6,6 +6,7 @@ from typing import Any
 
 from axes.models import AccessAttempt
 from django.conf import settings
+from django.db.models import Sum
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -34,12 +35,12 @@ def attempted_username(request: HttpRequest, credentials: dict[str, Any] | None)
     return unicodedata.normalize("NFKC", printable(typed).strip())[:150]
 
 
-def locked_usernames() -> set[str]:
-    attempts = AccessAttempt.objects.filter(
-        attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME
-    )
-    locked = attempts.filter(failures_since_start__gte=settings.AXES_FAILURE_LIMIT)
-    return set(locked.values_list("username", flat=True))
+def locked_usernames() -> set[str | None]:
+    since = timezone.now() - settings.AXES_COOLOFF_TIME
+    # Axes keeps a row for each browser, and counts them together.
+    pairs = AccessAttempt.objects.filter(attempt_time__gte=since).values("username", "ip_address")
+    counted = pairs.annotate(failures=Sum("failures_since_start"))
+    return {pair["username"] for pair in counted.filter(failures__gte=settings.AXES_FAILURE_LIMIT)}
 
 
 def unlock(username: str) -> None:

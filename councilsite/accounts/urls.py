@@ -1,9 +1,25 @@
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import path
+
+from councilsite.accounts.models import Link
+from councilsite.accounts.views import people, sign_in, tokens
+from councilsite.accounts.views.links import open_link
 
 app_name = "accounts"
 
 urlpatterns = [
-    path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
+    path("sign-in/", sign_in.SignIn.as_view(), name="sign_in"),
     path("sign-out/", LogoutView.as_view(), name="sign_out"),
+    path("password/", sign_in.ChangePassword.as_view(), name="password"),
+    *(path(f"{each}/", open_link, {"purpose": each}, name=each.value) for each in Link.Purpose),
+    path("tokens/", tokens.tokens, name="tokens"),
+    path("tokens/<int:pk>/revoke/", tokens.revoke_token, name="revoke_token"),
+    path("people/", people.people, name="people"),
+    path("people/<int:pk>/reset-link/", people.make_reset_link, name="make_reset_link"),
+    path("people/<int:pk>/unlock/", people.unlock, name="unlock"),
+    path("people/<int:pk>/deactivate/", people.set_active, {"active": False}, name="deactivate"),
+    path("people/<int:pk>/activate/", people.set_active, {"active": True}, name="activate"),
+    path("people/<int:pk>/promote/", people.set_staff, {"staff": True}, name="promote"),
+    path("people/<int:pk>/demote/", people.set_staff, {"staff": False}, name="demote"),
+    path("invitations/<int:pk>/revoke/", people.revoke_invitation, name="revoke_invitation"),
 ]

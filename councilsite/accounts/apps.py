@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.conf import settings
+from django.db.models.signals import post_save
+
+
+class AccountsConfig(AppConfig):
+    name = "councilsite.accounts"
+
+    def ready(self) -> None:
+        from councilsite.accounts.setup import complete_setup
+
+        post_save.connect(complete_setup, sender=settings.AUTH_USER_MODEL)

@@ -1,0 +1,38 @@
+from django.contrib.auth.models import User
+from django.db import models
+
+
+class Link(models.Model):
+    """A link that works once. Its row is deleted when it is used or revoked."""
+
+    class Purpose(models.TextChoices):
+        SETUP = "setup"
+        INVITATION = "invitation"
+        RESET = "reset"
+
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    # Whose password a reset link sets.
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="reset_links")
+    note = models.CharField(max_length=100, blank=True)
+    makes_staff = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.purpose} link"
+
+
+class ApiToken(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    last_characters = models.CharField(max_length=4)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,66 @@
+"""The pages that one-time links open."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from councilsite.accounts import links
+from councilsite.accounts.forms import NewAccountForm, ResetForm
+from councilsite.accounts.hashing import digest
+from councilsite.accounts.lockout import unlock
+from councilsite.accounts.models import Link
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+def open_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:
+    session_key = f"{purpose}_link"
+    token = request.GET.get("token")
+    wanted = request.session.get(session_key) if token is None else digest(token)
+    link = links.unexpired(purpose).filter(digest=wanted).first()
+    if link is None or not links.usable(link):
+        return _dead_link(request, purpose)
+    if token and request.method != "POST":
+        # Moves the token out of the address bar before any page can pass it on as a referrer.
+        request.session[session_key] = link.digest
+        return redirect(request.path)
+
+    form = _form(link, request.POST if request.method == "POST" else None)
+    if not form.is_valid():
+        return render(request, f"accounts/{purpose}.html", {"form": form, "link": link})
+    # Hashing the password is slow, so it comes before the transaction.
+    user = form.save(commit=False)
+    if not _save(user, link):
+        return _dead_link(request, purpose)
+    unlock(user.username)
+    login(request, user, backend=settings.AUTHENTICATION_BACKENDS[-1])
+    return redirect("settings_app:welcome" if purpose == Link.Purpose.SETUP else "/")
+
+
+def _form(link: Link, data: Any) -> NewAccountForm | ResetForm:
+    if link.user:
+        return ResetForm(link.user, data)
+    is_owner = link.purpose == Link.Purpose.SETUP
+    account = User(is_superuser=is_owner, is_staff=is_owner or link.makes_staff)
+    return NewAccountForm(data, instance=account)
+
+
+@transaction.atomic
+def _save(user: User, link: Link) -> bool:
+    if not links.spend(link):
+        return False
+    user.save(update_fields=["password"] if link.user else None)
+    return True
+
+
+def _dead_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:
+    return render(request, "accounts/dead_link.html", {"purpose": purpose}, status=404)

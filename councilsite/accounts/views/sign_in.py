@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse, reverse_lazy
+
+from councilsite.accounts.forms import PasswordForm, SignInForm
+from settings_app.owner import site_owner
+
+
+class SignIn(auth_views.LoginView):
+    template_name = "accounts/sign_in.html"
+    form_class = SignInForm
+    redirect_authenticated_user = True
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(needs_setup=site_owner() is None, **kwargs)
+
+
+@login_not_required
+def admin_sign_in(request: HttpRequest) -> HttpResponse:
+    """Takes the place of the admin's own form, so that there is one way in."""
+    if request.user.is_authenticated and not request.user.is_staff:
+        raise PermissionDenied("The admin is for staff.")
+    return auth_views.redirect_to_login(request.GET.get("next", reverse("admin:index")))
+
+
+class ChangePassword(auth_views.PasswordChangeView):
+    template_name = "accounts/password.html"
+    form_class = PasswordForm
+    success_url = reverse_lazy("accounts:password")
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        form.user.reset_links.all().delete()
+        messages.success(self.request, "Password changed. Your other browsers are signed out.")
+        return super().form_valid(form)
