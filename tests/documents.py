@@ -6,10 +6,11 @@ import zipfile
 
 from PIL import Image
 
-WORDS = (
+SENTENCE = (
     "the council weighs each option against its cost and risk before anyone commits budget to a "
     "plan that customers may never notice while suppliers raise prices every quarter"
-).split()
+)
+WORDS = SENTENCE.split()
 OPENXML = "http://schemas.openxmlformats.org"
 RELATION = f"{OPENXML}/officeDocument/2006/relationships"
 

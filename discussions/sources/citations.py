@@ -139,7 +139,7 @@ def _check(text: str, reference: Reference, confirmed_in: str, contradicted: boo
         source.name
         for source in reference.candidates
         if confirmed_in in ("", source.name)
-        and 1 <= reference.line <= reference.end_line <= len(source.lines)
+        and 1 <= reference.line <= reference.end_line <= source.line_count
     ]
     if not reference.candidates:
         problem = f"No source is called {reference.name}."

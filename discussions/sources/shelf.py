@@ -66,7 +66,7 @@ class Shelf:
         if len(groups) == 1 and (only := next(iter(groups))) not in self.texts:
             return self.overview(only, entries)
         lines = [
-            f"{name} ({len(self.texts[name].lines):,} lines)"
+            f"{name} ({self.texts[name].line_count:,} lines)"
             if name in self.texts
             else f"{name} ({groups[name]:,} files)"
             for name in sorted(groups, key=lambda name: name in self.texts)[:entries]

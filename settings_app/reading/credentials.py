@@ -23,7 +23,7 @@ _CREDENTIAL_NAME = re.compile(
 _KEYS = [
     re.compile(f"{start}(?<![A-Za-z0-9_-]{start}){rest}")
     for start, rest in (
-        ("sk-", r"(?=[\w-]{0,60}[A-Z0-9])[\w-]{32,}"),
+        ("sk-", r"(?=[\w-]{0,60}(?:[A-Z]|[0-9a-f]{24}))[\w-]{32,}"),
         ("AIza", r"[\w-]{35}"),
         ("AKIA", r"[A-Z0-9]{16}\b"),
         ("gh[pousr]_", r"[A-Za-z0-9]{36,}"),

@@ -13,7 +13,7 @@ class IgnoreFile:
 
     def __init__(self, folder: Path, file: Path) -> None:
         self._start = len(folder.as_posix().rstrip("/")) + 1
-        self._rules: list[tuple[re.Pattern[str], bool]] = []
+        self._rules: list[tuple[re.Pattern[str], bool, bool]] = []
         for line in os.fsdecode(file.read_bytes()).removeprefix("\ufeff").splitlines():
             # Git passes over a pattern that it cannot parse.
             with contextlib.suppress(ValueError, re.error):
@@ -22,16 +22,17 @@ class IgnoreFile:
                     f"{line}/*" if line.endswith("/**") else line
                 )
                 if regex is not None and ignored is not None:
-                    self._rules.append((re.compile(regex), ignored))
+                    has_folders = "/" in line.rstrip("/ ")
+                    self._rules.append((re.compile(regex), has_folders, ignored))
 
     def verdict(self, path: str) -> bool | None:
         """Whether the path is ignored, or None if this file says nothing of it."""
         relative = path[self._start :]
-        for pattern, ignored in reversed(self._rules):
+        name = relative[relative.rfind("/", 0, -1) + 1 :]
+        for pattern, has_folders, ignored in reversed(self._rules):
+            match = pattern.search(relative if has_folders else name)
             # A match that stops at a slash is about a folder above, which was judged already.
-            if (match := pattern.search(relative)) and not (
-                match.lastgroup and match.end() < len(relative)
-            ):
+            if match and not (match.lastgroup and match.end() < len(match.string)):
                 return ignored
         return None
 
@@ -49,7 +50,7 @@ def rules_in(folder: Path) -> list[IgnoreFile]:
 
 
 def rules_above(folder: Path) -> list[IgnoreFile]:
-    """What the enclosing repository says, unless it ignores this very folder: that was asked for."""
+    """What the enclosing repository says, unless it ignores the very folder asked for."""
     chain = [folder, *folder.parents]
     top = next((index for index, path in enumerate(chain) if (path / ".git").exists()), 0)
     rules: list[IgnoreFile] = []

@@ -24,6 +24,10 @@ class Source:
         """Numbered as an editor numbers them: `str.splitlines` breaks at more than newlines."""
         return self.text.removesuffix("\n").split("\n")
 
+    @property
+    def line_count(self) -> int:
+        return self.text.count("\n", 0, -1) + bool(self.text)
+
 
 @dataclass(frozen=True)
 class Reading:
