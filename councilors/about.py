@@ -86,7 +86,7 @@ def revise(text: str, changes: Mapping[str, Any], label: str = "ABOUT.md") -> st
     _check_names(changes)
     before = parse(text, label)
     for key, value in changes.items():
-        if _comparable(value) != _comparable(getattr(before, key)):
+        if comparable(value) != comparable(getattr(before, key)):
             text = _set(_split(text, label), key, value)
     return text
 
@@ -240,20 +240,21 @@ def _yaml(value: Any) -> str:
         return yaml.safe_dump(
             list(value), default_flow_style=True, allow_unicode=True, width=math.inf
         ).strip()
-    value = _comparable(value)
+    value = comparable(value)
     style = '"' if isinstance(value, str) and len(value.splitlines()) > 1 else None
     text: str = yaml.safe_dump(value, default_style=style, allow_unicode=True, width=math.inf)
     return text.removesuffix("\n...\n").strip()
 
 
-def _comparable(value: Any) -> Any:
+def comparable(value: Any) -> Any:
+    """The value without what a form adds to it. Every kind of empty is None."""
     if isinstance(value, str):
         return unix_lines(value).strip() or None
     return tuple(value) or None if isinstance(value, list | tuple) else value
 
 
 def _is_set(value: Any) -> bool:
-    return _comparable(value) is not None
+    return comparable(value) is not None
 
 
 def _check_names(values: Mapping[str, Any]) -> None:

@@ -1,15 +1,21 @@
 """The avatar store. A file is named by its content, so a past discussion keeps its pictures."""
 
+import asyncio
 import io
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
 
 from councilors import files
 from settings_app.errors import CouncilError
+from settings_app.fetching import fetch
 
 MAX_BYTES = 5 * files.MEGABYTE
+FETCH_SECONDS = 10
+FETCHES_AT_ONCE = 8
 MEDIA_TYPES = {
     "png": "image/png",
     "jpeg": "image/jpeg",
@@ -51,6 +57,22 @@ def receipt_for(url: str) -> Path:
 def fetched(url: str) -> str:
     receipt = receipt_for(url)
     return receipt.read_text() if receipt.exists() else ""
+
+
+async def fetch_all(urls: Iterable[str]) -> None:
+    """Whatever cannot be had in a few seconds is left for another time, and shows as initials."""
+    waiting = iter(urls)
+
+    async def work() -> None:
+        for url in waiting:
+            with suppress(CouncilError):
+                # A councilor's author chose the address, whoever added the councilor.
+                image = await fetch(url, allow_private=False, max_bytes=MAX_BYTES)
+                files.write_atomically(receipt_for(url), store(image.data).encode())
+
+    with suppress(TimeoutError):
+        async with asyncio.timeout(FETCH_SECONDS):
+            await asyncio.gather(*(work() for _ in range(FETCHES_AT_ONCE)))
 
 
 def _extension(data: bytes) -> str:

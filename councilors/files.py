@@ -1,11 +1,13 @@
 """Where the library keeps its files, and how it reads and writes any file."""
 
+import codecs
+import errno
 import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -13,6 +15,13 @@ from django.conf import settings
 from settings_app.errors import CouncilError
 
 MEGABYTE = 1024 * 1024
+_MARKED_CODECS = (
+    (b"", "utf-8"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (b"", "cp1252"),
+)
 
 
 def library_dir() -> Path:
@@ -41,6 +50,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     path = path.resolve()
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     with explained(f"write {path.name}"):
+        if path.exists() and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with temporary.open("wb") as file:
@@ -52,6 +63,48 @@ def write_atomically(path: Path, data: bytes) -> None:
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def write_folder(target: Path, contents: Mapping[str, bytes]) -> None:
+    """A new folder that appears whole or not at all."""
+    with explained(f"make the folder {target.name}"), staging(target.parent) as folder:
+        for name, data in contents.items():
+            path = inside(folder, name)
+            if path is None or path == real(folder):
+                raise CouncilError(f"{name!r} cannot be a file in a councilor's folder.")
+            write_atomically(path, data)
+        folder.rename(target)
+
+
+@contextmanager
+def staging(parent: Path) -> Iterator[Path]:
+    """A path to build a folder at. Unless it is renamed by the end, it is cleared away."""
+    path = parent / f".{uuid.uuid4().hex}"
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def encode_like(text: str, old_text: str, old_data: bytes) -> bytes:
+    """In the encoding that the file had, or in UTF-8 if that cannot hold the new text."""
+    for mark, codec in _MARKED_CODECS:
+        with suppress(UnicodeEncodeError):
+            if mark + old_text.encode(codec) == old_data:
+                return mark + text.encode(codec)
+    return text.encode(errors="replace")
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """One writer at a time, across threads and processes."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(library_dir() / "locks" / f"{name}.lock", timeout=20):
+            yield
+    except Timeout as error:
+        raise CouncilError(f"{name} is being synced or edited. Try again shortly.") from error
 
 
 def is_file(path: str | Path) -> bool:

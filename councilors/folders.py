@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from django.conf import settings
+
 from councilors import about, avatars, files
 from settings_app.errors import CouncilError
 from settings_app.text import decode, printable
@@ -59,6 +61,8 @@ class Reading:
     warnings: list[str] = field(default_factory=list)
     # Every other file that was looked for, found or not.
     consulted: list[Path] = field(default_factory=list)
+    # Those found within the folder, by the name that ABOUT.md gives them.
+    own_files: dict[str, Path] = field(default_factory=dict)
 
     def expand(self, parsed: "about.About") -> None:
         self.about = parsed
@@ -95,6 +99,8 @@ class Reading:
         for path in filter(None, places if _SKILL_NAME.fullmatch(name) else []):
             self.consulted.append(path)
             if files.is_file(path):
+                if path == places[0]:
+                    self.own_files[relative] = path
                 return about.body_of(self._text(path, relative)).strip()
         self._warn(f"The skill {name!r} was not found. Add {relative} to the folder.")
         return ""
@@ -119,6 +125,7 @@ class Reading:
         if not files.is_file(path):
             self._warn(f"{consequence}: the folder has no such file.")
             return None
+        self.own_files[name] = path
         return path
 
     def _text(self, path: Path, name: str) -> str:
@@ -149,6 +156,33 @@ def subfolders(folder: Path, known: frozenset[str] = frozenset()) -> list[str]:
     """The names of the direct subfolders that hold a councilor, apart from those known."""
     names = (name for name in _names(folder) if name not in known and not name.startswith("."))
     return sorted(name for name in names if find_about(folder / name))
+
+
+def councilor_folders(folder: Path) -> list[Path]:
+    """Each direct subfolder that has an ABOUT.md, or else the folder itself."""
+    folder = files.real(folder)
+    if not files.is_folder(folder):
+        raise CouncilError(f"{folder} is not a folder. Check the path.")
+    found = [folder / name for name in subfolders(folder)]
+    if not found and not find_about(folder):
+        raise CouncilError(f"{folder} has no councilors: no subfolder of it has an ABOUT.md.")
+    return found or [folder]
+
+
+def nearby_folder(working_folder: Path) -> Path | None:
+    """`./council/`, unless it is the starters' own folder, whose edits are in the home."""
+    folder = files.real(working_folder / "council")
+    return folder if files.is_folder(folder) and not holds_the_starters(folder) else None
+
+
+def holds_the_starters(folder: Path) -> bool:
+    return files.real(folder) == files.real(settings.COUNCIL_STARTERS_DIR)
+
+
+def named_by(text: str) -> Path:
+    """The folder that a person means by a path, which may be that of its ABOUT.md."""
+    path = Path(text)
+    return files.real(path.parent if path.name.lower() == ABOUT.lower() else path)
 
 
 def _names(folder: Path) -> list[str]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.db import transaction
 
-from councilors import avatars, files, folders
+from councilors import avatars, files, folders, remotes
 from councilors.models import Councilor, Source
 from settings_app.config_file import read_config
 from settings_app.errors import CouncilError
@@ -83,7 +84,7 @@ def refresh(councilors: Iterable[Councilor]) -> list[Councilor]:
     changed = []
     for row in filter(_is_stale, rows):
         before = _as_read(row)
-        _read_into(row)
+        read_into(row)
         if _as_read(row) != before:
             changed.append(row)
     if changed:
@@ -91,6 +92,14 @@ def refresh(councilors: Iterable[Councilor]) -> list[Councilor]:
             for row in changed:
                 Councilor.objects.filter(pk=row.pk).update(**_as_read(row))
     return rows
+
+
+def fetch_avatars(councilors: Iterable[Councilor]) -> None:
+    """Gets the avatars that are URLs and not yet in the store. This waits on the network."""
+    lacking = [row for row in councilors if row.avatar_url and not row.avatar]
+    if lacking:
+        async_to_sync(avatars.fetch_all)({row.avatar_url for row in lacking})
+        refresh(lacking)
 
 
 def _as_read(row: Councilor) -> dict[str, object]:
@@ -106,13 +115,8 @@ def _new_in(source: Source, known: dict[str, str]) -> dict[str, str]:
 
 def _root_slug(source: Source) -> str:
     if source.kind == Kind.GIT:
-        return repository_name(source.location)
+        return remotes.repository_name(source.location)
     return source.path.name
-
-
-def repository_name(url: str) -> str:
-    last = url.rstrip("/").removesuffix(".git").rstrip("/").replace(":", "/").rpartition("/")[2]
-    return last[:255] or "repository"
 
 
 def _configured(source: Source, known: dict[str, str]) -> dict[str, str]:
@@ -146,7 +150,7 @@ def _is_stale(row: Councilor) -> bool:
     return moved or row.stamp != files.stamp(watched)
 
 
-def _read_into(row: Councilor) -> None:
+def read_into(row: Councilor) -> None:
     folder = row.folder
     found = folders.find_about(folder.path)
     watched = [str(found or folder.path / folders.ABOUT)]

@@ -9,6 +9,7 @@ from django.db import models
 from django.urls import reverse
 
 from councilors.files import library_dir
+from settings_app.errors import CouncilError
 
 if TYPE_CHECKING:
     from councilors.folders import Folder
@@ -56,6 +57,10 @@ class Owned(models.Model):
             return self.shared or self.owner_id is None
         allowed = self.owner_id == user.pk or user.is_superuser or (user.is_staff and self.shared)
         return user.is_active and allowed
+
+    def require_editor(self, user: User | None) -> None:
+        if not self.may_edit(user):
+            raise CouncilError(f"Only its maker or staff can change {self}.")
 
 
 class Source(Owned):
@@ -173,6 +178,16 @@ class Councilor(Owned):
     @property
     def interests(self) -> list[str]:
         return self.tags.splitlines()
+
+    @property
+    def state(self) -> str:
+        states = {
+            "missing": self.missing,
+            "conflict": self.draft,
+            "broken": self.problem,
+            "warning": self.warning,
+        }
+        return next((state for state, holds in states.items() if holds), "ready")
 
     @property
     def avatar_src(self) -> str:

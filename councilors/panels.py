@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Q
 
@@ -45,25 +44,25 @@ class _Choice:
 def personas(refs: Sequence[str], user: User | None, *, allow_paths: bool) -> list[Persona]:
     """By library id or `source/id`; with `allow_paths`, also by path or as `./council/ID`."""
     index.discover_built_in()
-    nearby = nearby_folder(Path.cwd()) if allow_paths else None
+    nearby = folders.nearby_folder(Path.cwd()) if allow_paths else None
     return _seat(_choose(ref, user, nearby, allow_paths) for ref in refs)
 
 
 def personas_in(folder: Path) -> list[Persona]:
-    return _seat(_at_most_a_panel([_from_path(path) for path in councilor_folders(folder)]))
+    return _seat(_at_most_a_panel([_from_path(path) for path in folders.councilor_folders(folder)]))
 
 
 def default_panel(user: User | None, working_folder: Path | None) -> list[Persona]:
     """The saved default, else `./council/` with what the operator added, else the starters."""
     index.discover_built_in()
-    nearby = nearby_folder(working_folder) if working_folder else None
+    nearby = folders.nearby_folder(working_folder) if working_folder else None
     if saved := preferences().default_councilor_ids:
         try:
             return _seat(_choose(ref, user, nearby, allow_paths=False) for ref in saved)
         except CouncilError as error:
             raise CouncilError(f"The saved default panel cannot be seated. {error}") from error
     choices = [_from_path(nearby / name) for name in folders.subfolders(nearby)] if nearby else []
-    if working_folder and _holds_the_starters(working_folder / "council"):
+    if working_folder and folders.holds_the_starters(working_folder / "council"):
         choices = _starters(user)
     registered, absent = _registered(user)
     panel = _seat(_at_most_a_panel(choices + registered or _starters(user)))
@@ -78,33 +77,10 @@ def role_persona(role: str, user: User | None) -> Persona:
     return personas([f"{Source.Kind.VERDICT}/{role}"], user, allow_paths=False)[0]
 
 
-def councilor_folders(folder: Path) -> list[Path]:
-    """Each direct subfolder that has an ABOUT.md, or else the folder itself."""
-    folder = files.real(folder)
-    if not files.is_folder(folder):
-        raise CouncilError(f"{folder} is not a folder. Check the path.")
-    found = [folder / name for name in folders.subfolders(folder)]
-    if not found and not folders.find_about(folder):
-        raise CouncilError(f"{folder} has no councilors: no subfolder of it has an ABOUT.md.")
-    return found or [folder]
-
-
-def nearby_folder(working_folder: Path) -> Path | None:
-    """`./council/`, unless it is the starters' own folder, whose edits are in the home."""
-    folder = working_folder / "council"
-    return folder if files.is_folder(folder) and not _holds_the_starters(folder) else None
-
-
-def _holds_the_starters(folder: Path) -> bool:
-    return files.real(folder) == files.real(settings.COUNCIL_STARTERS_DIR)
-
-
 def _choose(ref: str, user: User | None, nearby: Path | None, allow_paths: bool) -> _Choice:
     ref = printable(ref)
     if allow_paths and ref:
-        path = files.real(ref)
-        if path.name.lower() == folders.ABOUT.lower():
-            path = path.parent
+        path = folders.named_by(ref)
         if folders.find_about(path):
             return _from_path(path)
         if ref.startswith((".", "/", "~")):

@@ -1,0 +1,49 @@
+"""Councilors as rows that are up to date with their files."""
+
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from councilors import folders, index, lookup
+from councilors.models import Councilor, Source
+from settings_app.text import printable
+
+
+def library(user: User | None) -> list[Councilor]:
+    """All that this person may see. It reads only the folders that changed, and no network."""
+    index.discover_all()
+    return index.refresh(Councilor.objects.visible_to(user))
+
+
+def find(ref: str, user: User | None) -> Councilor:
+    """By id or `source/id`. Someone else's private councilor is reported as unknown."""
+    index.discover_built_in()
+    return index.refresh([lookup.find(ref, user)])[0]
+
+
+def unregistered(paths: list[Path]) -> list[Councilor]:
+    """Unsaved rows for folders that the operator named, each with its own problem if broken."""
+    source = Source(kind=Source.Kind.FOLDER)
+    rows = []
+    for path in paths:
+        name = printable(path.name)
+        row = Councilor(source=source, slug=name, handle=name, name=name, location=str(path))
+        index.read_into(row)
+        rows.append(row)
+    return rows
+
+
+def library_and_nearby(user: User | None, working_folder: Path) -> list[Councilor]:
+    """What the command line can seat by id. `./council/` wins a clash, as it does there."""
+    rows = library(user)
+    nearby = folders.nearby_folder(working_folder)
+    if nearby is None:
+        return rows
+    registered = {row.path for row in rows}
+    paths = [nearby / name for name in folders.subfolders(nearby)]
+    local = unregistered([path for path in paths if path not in registered])
+    shadowing = {path.name: path for path in paths}
+    for row in rows:
+        if row.handle in shadowing and shadowing[row.handle] != row.path:
+            row.handle = row.full_id
+    return local + rows

@@ -1,0 +1,163 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management.base import CommandError, CommandParser
+
+from councilors import services
+from councilors.management.creating import add_create_options, create_from_options
+from councilors.management.output import as_json, notes
+from councilors.models import Councilor, Source
+from settings_app.commands import CouncilCommand, add_json_option, add_user_option
+from settings_app.errors import CouncilError
+from settings_app.owner import acting_user
+
+Options = dict[str, Any]
+SIDES = ("mine", "theirs")
+
+
+class Command(CouncilCommand):
+    help = "Add, create, list, sync and remove the councilors in the library."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.set_defaults(run=self._list, user=None, json=False)
+        actions = parser.add_subparsers(metavar="ACTION")
+
+        def action(name: str, summary: str) -> CommandParser:
+            subparser: CommandParser = actions.add_parser(name, help=summary, description=summary)
+            subparser.set_defaults(run=getattr(self, f"_{name}"))
+            add_user_option(subparser)
+            return subparser
+
+        add = action("add", "add a folder, a folder of folders or a git repository")
+        add.add_argument("location", metavar="PATH_OR_GIT_URL")
+        add.add_argument("--branch", "-b", default="", help="the repository's default if left out")
+        _add_private_option(add)
+        create = action("create", "make a new councilor in the home")
+        add_create_options(create)
+        _add_private_option(create)
+        add_json_option(action("list", "each councilor, its source and its folder"))
+        _add_sync_options(action("sync", "pull each repository, and read what changed"))
+        resolve = action("resolve", "show or settle an edit that conflicts with its file")
+        resolve.add_argument("id", metavar="ID")
+        resolve.add_argument("--keep", choices=SIDES, help="mine is the edit, theirs is the file")
+        action("reset", "undo the edits to a starter").add_argument("id", metavar="ID")
+        remove = action("remove", "take a councilor out of the library; your folders are kept")
+        remove.add_argument("id", metavar="ID")
+        remove.add_argument("--source", action="store_true", help="ID is a source: remove it all")
+        remove.add_argument("--yes", "-y", action="store_true", help="do not ask")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        options["run"](options, acting_user(options["user"]))
+
+    def _add(self, options: Options, user: User | None) -> None:
+        report = services.add_source(
+            options["location"], user, branch=options["branch"], shared=options["shared"]
+        )
+        if not report.added:
+            self.say(f"It is already in the library, as the source {report.source}.")
+        for councilor in report.added:
+            self.say(f"Added {councilor} ({councilor.name}).")
+        self._warn_about(report.added)
+
+    def _create(self, options: Options, user: User | None) -> None:
+        councilor = create_from_options(options, user)
+        self.say(f"Created {councilor}. Edit it in {councilor.folder.label()}")
+        self.say(f"Seat it with: council discuss TOPIC --councilors {councilor}")
+        self._warn_about([councilor])
+
+    def _list(self, options: Options, user: User | None) -> None:
+        rows = services.library(user)
+        if options["json"]:
+            self.print_json([as_json(row) for row in rows])
+            return
+        self.print_table(
+            ["ID", "NAME", "SOURCE", "STATE", "FOLDER"],
+            ([row, row.name, row.source, row.state, row.path] for row in rows),
+        )
+
+    def _sync(self, options: Options, user: User | None) -> None:
+        if options["keep"] and not options["source"]:
+            raise CouncilError("Name the source that --keep is for.")
+        name = options["source"]
+        wishes = {key: options[key] for key in ("commit", "push", "message", "keep")}
+        sources = [services.find_source(name, user)] if name else services.sources_of(user)
+        failed, spoke = [], False
+        for source in sources:
+            report = services.sync(source, user, **wishes)
+            if name or source.is_added or report.changed or report.missing:
+                self._report(report)
+                spoke = True
+            if report.problem:
+                failed.append(source.name)
+        if failed:
+            raise CommandError(f"Could not sync {', '.join(failed)}.")
+        if not spoke:
+            self.say("Everything is up to date.")
+
+    def _report(self, report: services.SyncReport) -> None:
+        self.say(str(report))
+        self._warn_about([*report.added, *report.changed, *report.missing])
+        if report.source.conflict:
+            self.say(report.source.conflict)
+            self.say(f"To choose: council councilor sync {report.source} --keep mine|theirs")
+
+    def _resolve(self, options: Options, user: User | None) -> None:
+        councilor = services.find(options["id"], user)
+        if options["keep"]:
+            services.resolve_conflict(councilor, user, options["keep"], version=None)
+            self.say(f"Kept the {'edit' if options['keep'] == 'mine' else 'file'}.")
+        elif councilor.draft:
+            self.say(services.conflict_diff(councilor, user))
+            self.say("Add --keep mine for the edit, or --keep theirs for the file.")
+        else:
+            self.say(f"{councilor} has no conflict.")
+
+    def _reset(self, options: Options, user: User | None) -> None:
+        councilor = services.find(options["id"], user)
+        services.reset(councilor, user)
+        self.say(f"{councilor} is as it was installed. The edits are in the library's trash.")
+
+    def _remove(self, options: Options, user: User | None) -> None:
+        if options["source"]:
+            source = services.find_source(options["id"], user)
+            self._require_consent(f"{source} and all its councilors", options)
+            services.remove_source(source, user)
+            self.say(f"Removed {source}.")
+            return
+        councilor = services.find(options["id"], user)
+        services.check_removable(councilor, user)
+        self._require_consent(str(councilor), options)
+        services.remove(councilor, user)
+        fate = {
+            Source.Kind.HOME.value: " Its folder is in the library's trash.",
+            Source.Kind.GIT.value: "",
+        }.get(councilor.source.kind, " Its folder is untouched.")
+        self.say(f"Removed {councilor}.{fate}")
+
+    def _require_consent(self, what: str, options: Options) -> None:
+        if not options["yes"] and not self.confirm(f"Remove {what} from the library?"):
+            raise CouncilError("Nothing was removed. Add --yes to go ahead without being asked.")
+
+    def _warn_about(self, councilors: list[Councilor]) -> None:
+        for councilor in councilors:
+            for note in notes(councilor):
+                self.warn(f"{councilor}: {note}")
+
+
+def _add_private_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--private",
+        dest="shared",
+        action="store_false",
+        default=None,
+        help="do not share with the site's other users",
+    )
+
+
+def _add_sync_options(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", nargs="?", help="all of them if left out")
+    parser.add_argument("--commit", action="store_true", help="commit the edits made here")
+    parser.add_argument("--push", action="store_true", help="commit them, and push")
+    parser.add_argument("--message", "-m", default="", help="the commit's message")
+    parser.add_argument("--keep", choices=SIDES, help="settle a conflict in favour of this side")

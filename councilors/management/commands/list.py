@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from councilors import folders, services
+from councilors.management.output import as_json, notes
+from councilors.models import Councilor
+from settings_app.backends import Backends
+from settings_app.commands import CouncilCommand, add_json_option, add_user_option
+from settings_app.owner import acting_user
+
+
+class Command(CouncilCommand):
+    help = "List the councilors that can be seated, and anything that is wrong with them."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--council", "-c", metavar="DIR", type=Path, help="list this folder, not the library"
+        )
+        add_user_option(parser)
+        add_json_option(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        user = acting_user(options["user"])
+        if options["council"]:
+            rows = services.unregistered(folders.councilor_folders(options["council"]))
+        else:
+            rows = services.library_and_nearby(user, Path.cwd())
+        backends = Backends(user)
+        named = sorted({row.backend for row in rows} - {"", "default"})
+        problems = {name: problem for name in named if (problem := backends.problem(name))}
+        if options["json"]:
+            self.print_json(
+                [as_json(row) | {"backendProblem": problems.get(row.backend, "")} for row in rows]
+            )
+            return
+        blocks = [_describe(row, row.backend in problems) for row in rows]
+        self.say("\n\n".join(filter(None, [*blocks, "\n".join(problems.values())])))
+
+
+def _describe(row: Councilor, backend_fails: bool) -> str:
+    lines = [row.description, f"Interests: {', '.join(row.interests)}" if row.tags else ""]
+    if row.backend:
+        backend = f"{row.backend} (not ready; see below)" if backend_fails else row.backend
+        lines.append(f"Backend: {backend}   Model: {row.model or 'default'}")
+    lines += [f"! {note}" for note in notes(row)]
+    title = f"{row}  {' '.join(row.name.split())}"
+    return "\n    ".join([title, *(" ".join(line.split()) for line in lines if line)])

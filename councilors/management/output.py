@@ -1,0 +1,26 @@
+"""How the commands describe a councilor."""
+
+from councilors.models import Councilor
+
+
+def notes(councilor: Councilor) -> list[str]:
+    """All that is wrong with it, worst first."""
+    conflict = f"An edit conflicts with the file. Run `council councilor resolve {councilor}`."
+    found = [councilor.problem, conflict if councilor.draft else "", *councilor.warning.split("\n")]
+    return list(filter(None, found))
+
+
+def as_json(councilor: Councilor) -> dict[str, object]:
+    return {
+        "id": str(councilor),
+        "name": councilor.name,
+        "description": councilor.description,
+        "backend": councilor.backend,
+        "model": councilor.model,
+        "interests": councilor.interests,
+        "source": councilor.source.name,
+        "path": str(councilor.path),
+        "shared": councilor.shared,
+        "state": councilor.state,
+        "problems": notes(councilor),
+    }

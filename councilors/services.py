@@ -1,0 +1,63 @@
+"""The library's only door for front ends. To seat councilors, see `panels`.
+
+Each function takes the person who is acting, checks their access, and raises `CouncilError` with
+a message fit to show them. `None` is the operator, before the site has an owner. To search or
+page, filter `Councilor.objects.visible_to(user)` and pass the rows to be shown through `refresh`.
+"""
+
+from councilors.editing import (
+    AboutFile,
+    EditConflictError,
+    conflict_diff,
+    read,
+    reset,
+    resolve_conflict,
+    set_avatar,
+    update_fields,
+    update_text,
+)
+from councilors.index import discover_all, fetch_avatars, refresh
+from councilors.lifecycle import check_removable, create, duplicate, remove, share
+from councilors.listing import find, library, library_and_nearby, unregistered
+from councilors.sources import (
+    Side,
+    SyncReport,
+    add_source,
+    find_source,
+    remove_source,
+    share_source,
+    sources_of,
+    sync,
+)
+
+__all__ = [
+    "AboutFile",
+    "EditConflictError",
+    "Side",
+    "SyncReport",
+    "add_source",
+    "check_removable",
+    "conflict_diff",
+    "create",
+    "discover_all",
+    "duplicate",
+    "fetch_avatars",
+    "find",
+    "find_source",
+    "library",
+    "library_and_nearby",
+    "read",
+    "refresh",
+    "remove",
+    "remove_source",
+    "reset",
+    "resolve_conflict",
+    "set_avatar",
+    "share",
+    "share_source",
+    "sources_of",
+    "sync",
+    "unregistered",
+    "update_fields",
+    "update_text",
+]
