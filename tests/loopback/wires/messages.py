@@ -47,7 +47,7 @@ def read(call):
 def _text(blocks):
     texts = [block["text"] for block in blocks if block["type"] == "text"]
     require(all(text.strip() for text in texts), "text content blocks must be non-empty")
-    return "\n\n".join(texts)
+    return "".join(texts)
 
 
 def _said(role, blocks):

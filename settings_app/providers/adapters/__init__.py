@@ -1,0 +1,1 @@
+"""One adapter per wire protocol, each on its maker's SDK."""
