@@ -20,7 +20,7 @@ _SIMPLIFICATIONS = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
         (r"\\(?=[^\w\s]|_)|[\u00ad\u200b-\u200f\ufeff]", ""),
-        (r"^\[page \d+\]$|^[ \t]*+(?:(?:>|#++|//++|[-•](?= ))[ \t]*+)++", ""),
+        (r"\[page \d+\]|^[ \t]*+(?:(?:>|#++|//++|[-•](?= ))[ \t]*+)++", ""),
         (r"\[([^][\n]++)\]\([^()\s]*+\)", r"\1"),
         (r"(?<![\w)\]])\[(\w)\](?=\w)", r"\1"),
         (r"[*_`]", " "),
@@ -79,7 +79,11 @@ def contains_quote(text: str, quote: str) -> bool:
 def _piece_pattern(piece: str) -> str:
     """Whole words only: "safe" is not in "unsafe", "can" in "can't", nor "5" in "5,000"."""
     tokens = _TOKEN.findall(piece)
-    patterns = [re.escape(token) for token in tokens]
+    # A quotation run into one line keeps the markers that the source's lines have lost.
+    patterns = [
+        rf"(?>{token}|(?<=\n))" if token in "#/>-•" and at else re.escape(token)
+        for at, token in enumerate(tokens)
+    ]
     if re.match(LETTER, tokens[0]):
         # Looking behind from after the word lets the engine scan for the word itself.
         patterns[0] += f"(?<!{LETTER}{patterns[0]})"

@@ -105,7 +105,8 @@ class Shelf:
         return list(dict.fromkeys(order))
 
     def _choose(self, query: str, budget_chars: int, numbered: bool) -> list[Passage]:
-        chosen, room = {}, budget_chars
+        chosen: dict[int, Passage] = {}
+        room = budget_chars
         for at in self._preference(query, budget_chars):
             passage = self._passages[at]
             excess = len(_shown([passage], numbered)) + 2 - room

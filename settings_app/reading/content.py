@@ -4,10 +4,11 @@ import base64
 import codecs
 import json
 import logging
+import posixpath
+import re
 import subprocess
 import sys
 import threading
-from pathlib import PurePosixPath
 from typing import Literal
 
 from settings_app.errors import CouncilError
@@ -32,6 +33,8 @@ _SIGNATURES: dict[Form, tuple[bytes, ...]] = {
     "image": (b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"),
 }
 _WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 _conversions = threading.BoundedSemaphore(limits.CONVERSIONS_AT_ONCE)
 
 
@@ -44,7 +47,7 @@ class EmptyFileError(CouncilError):
 
 
 def form_by_name(name: str) -> Form:
-    return _FORMS.get(PurePosixPath(name).suffix.lower(), "text")
+    return _FORMS.get(posixpath.splitext(name)[1].lower(), "text")
 
 
 def form_by_signature(data: bytes) -> Form | None:
@@ -67,12 +70,15 @@ def read_content(name: str, data: bytes, form: Form, kind: Literal["file", "link
 
 
 def _plain(name: str, data: bytes) -> str:
-    if b"\0" in data[:8192] and not data.startswith(_WIDE_TEXT):
+    head = data[:8192]
+    # A log or an export may hold a stray one. Compressed data has one in ten.
+    controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
+    if controls > 1 + len(head) // 50 and not data.startswith(_WIDE_TEXT):
         raise BinaryFileError(
             f"{name} is not a kind of file that can be read. "
             "Save it as UTF-8 text, PDF, Word, PowerPoint, Excel, EPUB, PNG or JPEG."
         )
-    text = decode(data, name)
+    text = _COLOUR_CODE.sub("", decode(data, name))
     # Spreadsheets on a Mac end lines with a lone carriage return, which `printable` drops.
     return text.replace("\r", "\n") if text.count("\r") > 2 * text.count("\n") else text
 

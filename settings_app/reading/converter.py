@@ -21,7 +21,7 @@ TOO_COMPLEX = "is too large or complex to read. Split it, or save it in a simple
 
 def pdf(data: bytes) -> dict[str, str]:
     # Not anydoc, which refuses a whole PDF over one blank page or one full-page picture.
-    import pypdfium2
+    import pypdfium2  # type: ignore[import-untyped]
 
     try:
         document = pypdfium2.PdfDocument(data)

@@ -64,6 +64,10 @@ def test_control_characters_go_without_moving_lines():
     assert "\x1b" not in source.text
 
 
+def test_a_log_with_colours_and_a_stray_null_is_text():
+    assert upload("run.log", b"\x1b[1;32mstarted\x1b[0m\n\0done\n").text == "started\ndone\n"
+
+
 def test_a_template_keeps_its_markup():
     assert upload("base.html", b"<html>{% block body %}").text == "<html>{% block body %}"
 
