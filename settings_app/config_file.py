@@ -11,7 +11,7 @@ from django.conf import settings
 from settings_app.errors import CouncilError
 from settings_app.logs import keep_secret
 from settings_app.models import MODES
-from settings_app.text import decode, printable
+from settings_app.text import printable
 
 T = TypeVar("T")
 KINDS = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
@@ -94,17 +94,21 @@ def read_config() -> Config:
 
 def _load(path: Path) -> object:
     try:
-        return json.loads(decode(path.read_bytes(), str(path)).rstrip() or "{}")
+        data = path.read_bytes()
+        return json.loads(data) if data.strip() else {}
     except FileNotFoundError:
         return {}
     except OSError as error:
         raise CouncilError(f"Cannot read {path}: {error.strerror}. Mend or remove it.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise CouncilError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
         raise CouncilError(f"{path} is nested too deeply. Mend or remove it.") from None
     except json.JSONDecodeError as error:
         raise CouncilError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
-            "Look there for a missing or extra comma, quote or bracket, or a comment."
+            "Look there for a missing or extra comma, quote or bracket, a comment or other text."
         ) from None
 
 

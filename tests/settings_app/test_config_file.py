@@ -63,6 +63,15 @@ def test_a_broken_file_names_the_place(home, text, message):
         read_config()
 
 
+def test_text_is_read_exactly_or_refused(home):
+    config = {"secretary": {"systemPrompt": "请用中文总结" * 6}}
+    (home / "config.json").write_bytes(json.dumps(config, ensure_ascii=False).encode())
+    assert read_config().secretary.system_prompt == "请用中文总结" * 6
+    (home / "config.json").write_bytes(TEXT.encode("cp1252"))
+    with pytest.raises(CouncilError, match="line 11: not UTF-8"):
+        read_config()
+
+
 def test_saved_settings_win_and_a_model_stays_with_its_backend(db, home, monkeypatch):
     monkeypatch.setenv("COUNCIL_LOCAL_MODEL", "org/tiny")
     assert preferences().default_mode == "freeform"

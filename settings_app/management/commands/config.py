@@ -46,8 +46,8 @@ class Command(ScanCommand):
 
         result = check_connection(backends, name)
         if not result.ok:
-            raise CommandError(f"{result.headline}. {result.detail}")
-        self.say(f"{result.headline}. {result.detail}")
+            raise CommandError(str(result))
+        self.say(str(result))
 
     def _show_backends(self, backends: Backends) -> None:
         statuses = backends.statuses()

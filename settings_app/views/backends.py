@@ -1,0 +1,84 @@
+"""A person's own keys, and the fragments that test a backend and list its models."""
+
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from settings_app.backends import Backends, Status
+from settings_app.checking import check_connection, list_models
+from settings_app.errors import CouncilError
+from settings_app.keys import save_key
+from settings_app.models import ApiKey
+from settings_app.text import printable
+from settings_app.views.access import SignedInRequest, page_for
+
+
+@dataclass(frozen=True)
+class Row:
+    status: Status
+    # Whether the key is one that this page can replace or remove.
+    saved_here: bool
+
+
+def backend_rows(user: User | None) -> list[Row]:
+    saved = set(ApiKey.objects.filter(user=user).values_list("backend", flat=True))
+    return [Row(status, status.name in saved) for status in Backends(user).statuses()]
+
+
+def change_key(request: HttpRequest, user: User | None) -> None:
+    backend = request.POST.get("backend", "")
+    if "remove" in request.POST:
+        ApiKey.objects.filter(user=user, backend=printable(backend)).delete()
+        messages.success(request, "Removed the key.")
+        return
+    try:
+        saved = save_key(user, backend, request.POST.get("key", ""))
+    except CouncilError as error:
+        messages.error(request, str(error))
+    else:
+        messages.success(request, f"Saved the {backend} key {saved.masked}.")
+
+
+@page_for("is_active")
+def keys(request: SignedInRequest) -> HttpResponse:
+    if request.method == "POST":
+        change_key(request, request.user)
+        return redirect("settings_app:keys")
+    return render(request, "settings_app/keys.html", {"rows": backend_rows(request.user)})
+
+
+@require_POST
+@page_for("is_active")
+def test_connection(request: SignedInRequest) -> HttpResponse:
+    name = request.POST.get("backend", "")
+    backends = _backends(request, request.POST.get("scope"))
+    # A test is a paid call that no budget counts.
+    if not (request.user.is_staff or backends.uses_own_key(name)):
+        raise PermissionDenied
+    result = check_connection(backends, name)
+    return render(request, "settings_app/backend_list.html#test", {"result": result})
+
+
+@page_for("is_active")
+def available_models(request: SignedInRequest) -> HttpResponse:
+    backends = _backends(request, request.GET.get("scope"))
+    [listing] = list_models(backends, [request.GET.get("backend", "")])
+    return render(request, "settings_app/backend_list.html#models", {"listing": listing})
+
+
+@page_for("is_active")
+def model_options(request: SignedInRequest) -> HttpResponse:
+    """The options of a model picker. A form may call its field `secretary_backend` or the like."""
+    backend = next((request.GET[name] for name in request.GET if name.endswith("backend")), "")
+    backends = Backends(request.user)
+    models = list_models(backends, [backends.resolve(str(backend))])[0].models if backend else ()
+    return render(request, "settings_app/model_options.html", {"models": models})
+
+
+def _backends(request: SignedInRequest, scope: str | None) -> Backends:
+    return Backends(None if scope == "site" and request.user.is_staff else request.user)
