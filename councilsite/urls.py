@@ -8,6 +8,8 @@ admin.autodiscover()
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
+    path("councilors/", include("councilors.urls")),
+    path("settings/", include("settings_app.urls")),
     path("accounts/", include("councilsite.accounts.urls")),
     path("admin/login/", admin_sign_in),
     path("admin/", admin.site.urls),

@@ -47,7 +47,7 @@ class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["note", "makes_staff"]
         labels = {"note": "Who is it for?", "makes_staff": "Invite as staff"}
         help_texts = {
-            "note": "Optional. A reminder for staff; they choose their own username.",
+            "note": "Optional, and seen by staff only. The newcomer chooses a username.",
             "makes_staff": "Staff manage the site’s keys, councilors and members.",
         }
 

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
@@ -14,5 +13,5 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
         if "HX-Request" not in request.headers:
             return redirect_to_login(request.get_full_path())
         # htmx would follow a plain redirect, and put the sign-in page inside a fragment.
-        page = urlsplit(request.headers.get("HX-Current-URL", "/")).path
+        page = request.headers.get("HX-Current-URL", "/")
         return HttpResponseClientRedirect(redirect_to_login(page).url)
