@@ -129,7 +129,7 @@ def test_another_speakers_words_are_not_a_citation_unless_put_in_a_file():
         ("one two three four five", "...two [...] four"),
         ("call save\\_turn now", "call `save_turn` now"),
         ("the end of\n[Page 2]\nthe story", "end of the story"),
-        ("Risks:\n- cost\n- delay\n\n## Next", "Risks: - cost - delay ## Next"),
+        ("Risks:\n- **cost**\n- delay\n\n## Next", "Risks: - cost - delay ## Next"),
         ("the plan works", "[T]he plan works"),
     ],
 )
