@@ -17,7 +17,10 @@ REBUTTAL = Task(
         "naming who made it, and show where the others' cases fail. Concede what deserves it, but "
         "do not move just to agree. End with where you stand now."
     ),
-    brief="Name one point above that you think is wrong, say why, and say what you would do. Three sentences.",
+    brief=(
+        "Name one point above that you think is wrong, say why, and say what you would do. Three "
+        "sentences."
+    ),
 )
 
 

@@ -12,7 +12,10 @@ JOIN = Task(
         "It is your turn. Give your own answer to the question. Add what the others have missed, "
         "say where you think they are wrong, and repeat nothing that has been said."
     ),
-    brief="Give your own, different answer to the question, in three sentences. Do not repeat the others.",
+    brief=(
+        "Give your own, different answer to the question, in three sentences. Do not repeat the "
+        "others."
+    ),
 )
 CONTINUE = Task(
     instruction=(
@@ -20,7 +23,9 @@ CONTINUE = Task(
         "was put to you, and say where you stand. If you have changed your mind, say what changed "
         "it. Repeat nothing that has been said."
     ),
-    brief="Make one new point that nobody has made yet, then say what you would do. Three sentences.",
+    brief=(
+        "Make one new point that nobody has made yet, then say what you would do. Three sentences."
+    ),
 )
 
 

@@ -34,7 +34,7 @@ def ready_steps(agenda: Agenda, transcript: Transcript) -> list[Step]:
 
 
 def _secretary_voice(speaker: Speaker, agenda: Agenda, transcript: Transcript) -> int | None:
-    """Waits until a seat is known to work, so that a discussion that fails outright costs nothing."""
+    """Waits until a seat is known to work, so that an outright failure costs nothing."""
     working = {turn.seat for turn in transcript.complete(Kind.SPEECH, Kind.TRIAGE)}
     if not working:
         return None

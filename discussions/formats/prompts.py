@@ -120,4 +120,14 @@ def _quoted(turn: Said, step: Step, names: set[str]) -> str:
         return f"[{turn.name}, {PERSON}]:\n{turn.text}"
     when = "setting the agenda" if turn.kind == Kind.TRIAGE else f"round {turn.round}"
     you = " (you)" if turn.seat == step.speaker.seat else ""
-    return f"[{turn.name}{you}, {when}]:\n{turn.text}"
+    return f"[{turn.name}{you}, {when}]:\n{_with_flags(turn)}"
+
+
+def _with_flags(turn: Said) -> str:
+    """Later speakers learn which citations failed the check, so that they do not rely on them."""
+    text = turn.text
+    for citation in reversed(turn.citations):
+        if not citation["found"]:
+            end = citation["end"]
+            text = f"{text[:end]} [not found in the sources]{text[end:]}"
+    return text

@@ -1,6 +1,6 @@
 """What a format is given, and what it returns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -91,6 +91,13 @@ class Said:
     text: str = ""
     data: Mapping[str, Any] = field(default_factory=dict)
     used_tools: bool = False
+    citations: Sequence[Mapping[str, Any]] = ()
+
+    @property
+    def uncited_text(self) -> str:
+        """The speaker's own words. A false quotation is left out, so stays false if repeated."""
+        edges = [0, *(c[edge] for c in self.citations for edge in ("start", "end")), len(self.text)]
+        return " ".join(self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
 
 class Transcript:

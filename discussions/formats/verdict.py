@@ -27,7 +27,10 @@ TRIAGE = Task(
         'JSON only: {"debate": true or false, "agenda": "…"}. If it does, the agenda names the two '
         "to four things that the council must settle, without answering them. If not, it says why."
     ),
-    brief='Does this question need a debate? Reply with JSON: {"debate": true, "agenda": "one sentence"}.',
+    brief=(
+        'Does this question need a debate? Reply with JSON: {"debate": true, "agenda": "one '
+        'sentence"}.'
+    ),
     schema=record(debate={"type": "boolean"}, agenda=TEXT),
     check=_read_triage,
     ask_again_on_miss=False,
@@ -56,7 +59,10 @@ ANALYSIS = {
             "You are the council's contrarian. Attack the assumptions in the question, find the "
             "edge cases in which the obvious answer fails, and offer an alternative."
         ),
-        brief="Say why the obvious answer could be wrong and offer an alternative, in three sentences.",
+        brief=(
+            "Say why the obvious answer could be wrong and offer an alternative, in three "
+            "sentences."
+        ),
     ),
 }
 DEBATE = {
@@ -68,13 +74,17 @@ DEBATE = {
         brief="Say which claim above is best supported and which is not, in three sentences.",
     ),
     Role.LOGICIAN: Task(
-        instruction="Meet each serious objection to your solution, or revise the solution. State it as it now stands.",
+        instruction=(
+            "Meet each serious objection to your solution, or revise the solution. State it as it "
+            "now stands."
+        ),
         brief="Answer the main objection above and give your final solution, in three sentences.",
     ),
     Role.CONTRARIAN: Task(
         instruction=(
             "Name what the others have still not addressed. Then, under the exact English heading "
-            f"`{verdict_rules.DISAGREEMENT_HEADING}`, state at least one claim of theirs that you reject, and why."
+            f"`{verdict_rules.DISAGREEMENT_HEADING}`, state at least one claim of theirs that you "
+            "reject, and why."
         ),
         brief=(
             f'Start with the line "{verdict_rules.DISAGREEMENT_HEADING}". Below it, say in two '

@@ -1,0 +1,138 @@
+"""A picture of a discussion's conclusion, from an image model."""
+
+import asyncio
+import logging
+from datetime import timedelta
+from decimal import Decimal
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from discussions.budgets import Purse
+from discussions.formats.values import Kind, TurnStatus
+from discussions.models import Charge, Discussion, Infographic
+from discussions.running.database import in_database
+from settings_app.backends import Backends
+from settings_app.errors import CouncilError
+from settings_app.providers.contract import Endpoint, Image, Usage
+from settings_app.providers.defaults import IMAGE_MODELS
+from settings_app.providers.gateway import Gateway
+
+logger = logging.getLogger(__name__)
+
+# Image prices are seldom known, so against limits a picture counts for at least this.
+PICTURE_DOLLARS = Decimal("0.25")
+PATIENCE = timedelta(minutes=10)
+LONGEST_CONCLUSION = 6_000
+PROMPT = """\
+Design a clear, calm editorial infographic of how a council answered a question. Put the title at \
+the top, then the conclusion, each councilor's position in a few words, and what they still \
+disagree on. Use large legible type in the language of the text, and add no facts of your own.
+
+Title: {title}
+
+{conclusion}"""
+
+
+def painters(backends: Backends) -> list[str]:
+    """The backends that will each draw one: the configured ones, or else the first with a key."""
+    chosen = [name for name in backends.preferences.infographic_backends if name in IMAGE_MODELS]
+    ready = [name for name in chosen or IMAGE_MODELS if not backends.problem(name)]
+    if not ready:
+        raise CouncilError(
+            f"An infographic needs a key for {' or '.join(chosen or IMAGE_MODELS)}. Save one in "
+            "Settings, or go without the infographic."
+        )
+    return ready if chosen else ready[:1]
+
+
+@transaction.atomic
+def order(discussion: Discussion) -> list[Infographic]:
+    """Rows that wait for `draw`. They are paid for with the owner's key and budget."""
+    backends = Backends(discussion.owner)
+    names = painters(backends)
+    Discussion.objects.filter(pk=discussion.pk).update(wants_infographic=False)
+    if not _conclusion(discussion):
+        raise CouncilError(
+            "There is no conclusion to draw. Finish the discussion with a summary first."
+        )
+    if pending().filter(discussion=discussion).exists():
+        raise CouncilError("An infographic is already being drawn. Wait for it.")
+    purse = Purse(discussion.owner, backends)
+    rows = []
+    for name in names:
+        if not purse.affords(name, PICTURE_DOLLARS):
+            raise CouncilError(
+                "Running discussions hold the rest of the budget. Try again after them."
+            )
+        model = IMAGE_MODELS[name]
+        # Charged now, so that simultaneous orders cannot overspend; `draw` corrects the amount.
+        charge = purse.charge(name, model, Usage(cost=None))
+        charge.counted, charge.discussion = PICTURE_DOLLARS, discussion
+        charge.save()
+        rows.append(
+            discussion.infographics.create(
+                backend=name, model=model, status=TurnStatus.RUNNING, charge=charge
+            )
+        )
+    return rows
+
+
+def pending() -> QuerySet[Infographic]:
+    """Those still being drawn. One whose process died is given up after a while."""
+    running = Infographic.objects.filter(status=TurnStatus.RUNNING)
+    abandoned = running.filter(created_at__lt=timezone.now() - PATIENCE)
+    if abandoned.exists():
+        abandoned.update(status=TurnStatus.FAILED, error="The drawing was interrupted. Try again.")
+    return running
+
+
+async def draw(infographic_id: int, gateway: Gateway) -> None:
+    """Ends with the row complete or failed."""
+    try:
+        if job := await in_database(_job, infographic_id):
+            await in_database(_store, infographic_id, *await gateway.draw(*job))
+    except CouncilError as error:
+        logger.error("Infographic %s failed", infographic_id, exc_info=error)
+        await in_database(_fail, infographic_id, str(error))
+    except asyncio.CancelledError:
+        await in_database(_fail, infographic_id, "The drawing was interrupted. Try again.")
+        raise
+
+
+def _conclusion(discussion: Discussion) -> str:
+    turns = discussion.turns.filter(kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE)
+    return turns.values_list("text", flat=True).first() or ""
+
+
+def _job(infographic_id: int) -> tuple[Endpoint, str] | None:
+    row = pending().filter(pk=infographic_id).first()
+    if row is None:
+        return None
+    conclusion = _conclusion(row.discussion)[:LONGEST_CONCLUSION]
+    prompt = PROMPT.format(title=row.discussion, conclusion=conclusion)
+    return Backends(row.discussion.owner).endpoint(row.backend), prompt
+
+
+@transaction.atomic
+def _store(infographic_id: int, image: Image, usage: Usage) -> None:
+    Infographic.objects.filter(pk=infographic_id).update(
+        status=TurnStatus.COMPLETE,
+        error="",
+        media_type=image.media_type,
+        image=image.data,
+        cost=usage.cost,
+    )
+    Charge.objects.filter(infographic=infographic_id).update(
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        cost=usage.cost,
+        counted=PICTURE_DOLLARS if usage.cost is None else usage.cost,
+    )
+
+
+@transaction.atomic
+def _fail(infographic_id: int, error: str) -> None:
+    if pending().filter(pk=infographic_id).update(status=TurnStatus.FAILED, error=error):
+        Charge.objects.filter(infographic=infographic_id).delete()

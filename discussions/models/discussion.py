@@ -1,0 +1,151 @@
+import secrets
+from datetime import timedelta
+from typing import Self
+
+from django.contrib.auth.models import AnonymousUser, User
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from discussions.formats.values import Mode
+from discussions.models.fields import LIMIT, choices
+
+LEASE = timedelta(seconds=10)
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+
+class Access(models.IntegerChoices):
+    NONE = 0, "No access"
+    READ = 1, "Can read"
+    TAKE_PART = 2, "Can take part"
+    OWN = 3, "Owner"
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def new_seed() -> int:
+    return secrets.randbits(31)
+
+
+class DiscussionQuerySet(models.QuerySet["Discussion"]):
+    def visible_to(self, user: User | AnonymousUser | None, need: Access = Access.READ) -> Self:
+        """The one rule of access. `None` is the operator of a site that has no account yet."""
+        if isinstance(user, AnonymousUser) or (user and not user.is_active):
+            return self.none()
+        if user is None or need == Access.OWN:
+            return self.filter(owner=user)
+        shared = Share.objects.filter(user=user, access__gte=need).values("discussion")
+        return self.filter(Q(owner=user) | Q(site_access__gte=need) | Q(pk__in=shared))
+
+    def active(self) -> Self:
+        return self.filter(status__in=ACTIVE)
+
+    def unattended(self) -> Self:
+        """Active, but with nobody's lease on them. The database's clock decides."""
+        return self.active().filter(Q(heartbeat_at=None) | Q(heartbeat_at__lt=Now() - LEASE))
+
+
+class Discussion(models.Model):
+    id = models.CharField(primary_key=True, max_length=12, default=new_id, editable=False)
+    owner = models.ForeignKey(
+        User, models.CASCADE, null=True, blank=True, related_name="+", db_index=False
+    )
+    site_access = models.PositiveSmallIntegerField(choices=Access.choices[:3], default=Access.NONE)
+    title = models.CharField(max_length=200, blank=True)
+    status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED, db_index=True)
+    stop_reason = models.TextField(blank=True)
+
+    mode = models.CharField(max_length=12, choices=choices(Mode), default=Mode.FREEFORM.value)
+    rounds = models.PositiveSmallIntegerField(default=2)
+    seed = models.PositiveIntegerField(default=new_seed)
+    web_search = models.BooleanField(default=False)
+    always_debate = models.BooleanField(default=False)
+    wants_infographic = models.BooleanField(default=False)
+    cost_cap = models.DecimalField(**LIMIT)
+
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="follow_ups"
+    )
+    thread = models.CharField(max_length=12, db_index=True, help_text="The first discussion's id.")
+    request_key = models.CharField(
+        max_length=300, blank=True, help_text="Makes a repeated request or import start nothing."
+    )
+
+    on_server = models.BooleanField(default=False, help_text="Run by a server, not by a command.")
+    lease = models.CharField(max_length=32, blank=True)
+    heartbeat_at = models.DateTimeField(null=True, blank=True)
+    stop_requested = models.BooleanField(default=False)
+    wrap_up = models.BooleanField(default=False)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    queued_at = models.DateTimeField(default=timezone.now, help_text="The last start or resume.")
+    completed_at = models.DateTimeField(null=True, blank=True)
+
+    topic_source = models.CharField(max_length=8, default="inline")
+    notices = models.JSONField(default=list, blank=True)
+    topic = models.TextField()
+    earlier = models.JSONField(default=dict, blank=True, help_text="What a follow-up remembers.")
+    imported = models.JSONField(default=dict, blank=True, help_text="Imported keys with no field.")
+
+    objects = DiscussionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["owner", "-created_at"]),
+            models.Index(fields=["-created_at"]),
+            models.Index(fields=["site_access"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["owner", "request_key"],
+                condition=~Q(request_key=""),
+                name="one_per_request",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title or Truncator(" ".join(self.topic[:400].split())).chars(80)
+
+    def get_absolute_url(self) -> str:
+        return reverse("discussions:detail", args=[self.pk])
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+    def access_for(self, user: User | AnonymousUser | None) -> Access:
+        this = Discussion.objects.filter(pk=self.pk)
+        levels = (Access.OWN, Access.TAKE_PART, Access.READ)
+        return next((need for need in levels if this.visible_to(user, need).exists()), Access.NONE)
+
+
+class Share(models.Model):
+    discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="shares")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    access = models.PositiveSmallIntegerField(choices=Access.choices[1:3], default=Access.READ)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["discussion", "user"], name="one_share_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user}: {self.get_access_display()}"

@@ -1,0 +1,124 @@
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+from discussions.formats.values import Kind, Role, Said, Speaker, TurnStatus
+from discussions.models.discussion import Discussion
+from discussions.models.fields import COST, choices
+from settings_app.providers.contract import Usage
+
+
+class SeatManager(models.Manager["Seat"]):
+    def get_queryset(self) -> models.QuerySet["Seat"]:
+        # A prompt may be a whole book, and may be private. Only the runner asks for it.
+        return super().get_queryset().defer("prompt")
+
+
+class Seat(models.Model):
+    """A councilor as they were when the discussion began."""
+
+    discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="seats", db_index=False)
+    number = models.PositiveSmallIntegerField(help_text="From 1, in the order of seating.")
+    role = models.CharField(max_length=12, choices=choices(Role), default=Role.COUNCILOR.value)
+    councilor_id = models.TextField()
+    name = models.TextField()
+    description = models.TextField(blank=True)
+    backend = models.TextField(blank=True, help_text="Empty for a secretary who borrows a seat's.")
+    model = models.TextField(blank=True)
+    stands_in_for = models.TextField(blank=True, help_text="The backend/model that had no key.")
+    temperature = models.FloatField(null=True, blank=True)
+    avatar = models.TextField(blank=True)
+    avatar_url = models.TextField(blank=True)
+    prompt = models.TextField(blank=True)
+
+    objects = SeatManager()
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint(fields=["discussion", "number"], name="one_per_seat")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def speaker(self) -> Speaker:
+        return Speaker(self.number, self.name, Role(self.role), has_model=bool(self.backend))
+
+
+class Turn(models.Model):
+    """Anything that a model or a person said. A retry reuses the row and adds to its usage."""
+
+    discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="turns", db_index=False)
+    key = models.CharField(max_length=40)
+    kind = models.CharField(max_length=16, choices=choices(Kind))
+    round = models.PositiveSmallIntegerField()
+    position = models.PositiveSmallIntegerField()
+    seat = models.ForeignKey(Seat, models.CASCADE, null=True, blank=True, related_name="+")
+    author = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    name = models.TextField(help_text="The councilor or person who speaks.")
+    status = models.CharField(max_length=10, choices=choices(TurnStatus))
+    backend = models.TextField(blank=True)
+    model = models.TextField(blank=True)
+
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    cache_read_tokens = models.PositiveIntegerField(default=0)
+    cache_write_tokens = models.PositiveIntegerField(default=0)
+    cost = models.DecimalField(
+        **COST, null=True, blank=True, default=0, help_text="Empty if unknown."
+    )
+    reserved = models.DecimalField(
+        **COST, default=0, help_text="Held against limits while it runs."
+    )
+
+    started_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    seen = models.JSONField(default=list, blank=True, help_text="Keys of the turns it was shown.")
+    retried = models.BooleanField(default=False)
+    error = models.TextField(blank=True)
+    notes = models.JSONField(default=list, blank=True, help_text="What was left out, or missed.")
+    data = models.JSONField(default=dict, blank=True, help_text="What code read from the answer.")
+    tool_calls = models.JSONField(default=list, blank=True)
+    citations = models.JSONField(default=list, blank=True)
+    text = models.TextField(blank=True)
+
+    class Meta:
+        # An interjection shares its place with the turn that it follows, and has the later id.
+        ordering = ["round", "position", "id"]
+        constraints = [models.UniqueConstraint(fields=["discussion", "key"], name="one_per_step")]
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.key}"
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_tokens,
+            self.cache_write_tokens,
+            cost=self.cost,
+        )
+
+    def add_usage(self, usage: Usage) -> None:
+        total = self.usage + usage
+        self.input_tokens, self.output_tokens, self.cost = total.input, total.output, total.cost
+        self.cache_read_tokens, self.cache_write_tokens = total.cache_read, total.cache_write
+
+    def said(self, seat_number: int | None) -> Said:
+        return Said(
+            key=self.key,
+            kind=Kind(self.kind),
+            round=self.round,
+            position=self.position,
+            seat=seat_number,
+            name=self.name,
+            status=TurnStatus(self.status),
+            text=self.text,
+            data=self.data,
+            used_tools=bool(self.tool_calls),
+            citations=self.citations,
+        )

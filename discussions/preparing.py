@@ -1,0 +1,97 @@
+"""Everything that can be checked and read before anything is stored or paid for."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from discussions import infographics
+from discussions.formats.prompts import Earlier, Exchange, Remark
+from discussions.formats.values import Kind, TurnStatus
+from discussions.models import Discussion, Seat
+from discussions.proposal import Proposal
+from discussions.seating import take_seats
+from settings_app.backends import Backends
+from settings_app.errors import CouncilError
+from settings_app.reading.files import read_paths, read_uploads
+from settings_app.reading.links import links_in, read_links
+from settings_app.reading.source import Reading, Source
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Unsaved rows. `discussion.notices` and `unread_links` are for the person to see first."""
+
+    discussion: Discussion
+    seats: list[Seat]
+    sources: list[Source]
+    unread_links: list[str]
+    backends: Backends
+
+    @property
+    def local_models(self) -> set[str]:
+        return {seat.model for seat in self.seats if seat.backend == "local"}
+
+
+def prepare(user: User | None, proposal: Proposal) -> Prepared:
+    """Blocks while it reads files and links. Raises `CouncilError` for anything wrong."""
+    topic = proposal.checked_topic()
+    backends = Backends(user)
+    mode = proposal.checked_mode(backends.preferences.default_mode)
+    parent = proposal.parent
+    if parent and parent.is_active:
+        raise CouncilError("That discussion is still running. Interject, or wait until it ends.")
+    discussion = Discussion(
+        owner=user,
+        topic=topic,
+        topic_source=proposal.topic_source,
+        mode=mode,
+        rounds=proposal.checked_rounds(mode),
+        web_search=proposal.web_search,
+        always_debate=proposal.always_debate,
+        wants_infographic=proposal.infographic,
+        cost_cap=proposal.checked_cost_cap(),
+        parent=parent,
+        earlier=_remembered(parent) if parent else {},
+        request_key=proposal.request_key,
+        on_server=not proposal.by_operator,
+    )
+    discussion.thread = parent.thread if parent else discussion.pk
+    seats, warnings = take_seats(user, proposal, mode, backends)
+    if proposal.infographic:
+        infographics.painters(backends)
+    readings = _read(proposal, topic)
+    # A file that is attached again replaces the copy that the follow-up inherits.
+    sources = {source.name: source for reading in readings for source in reading.sources}
+    discussion.notices = warnings + [notice for reading in readings for notice in reading.notices]
+    unread = [failure for reading in readings for failure in reading.failures]
+    return Prepared(discussion, seats, list(sources.values()), unread, backends)
+
+
+def _read(proposal: Proposal, topic: str) -> list[Reading]:
+    readings = []
+    if proposal.parent:
+        readings.append(Reading([row.source for row in proposal.parent.attachments.all()]))
+    if proposal.paths:
+        readings.append(read_paths(proposal.paths))
+    if proposal.uploads:
+        readings.append(read_uploads(proposal.uploads))
+    if links := links_in(topic):
+        readings.append(read_links(links, allow_private=proposal.by_operator))
+    return readings
+
+
+def _remembered(parent: Discussion) -> Earlier:
+    turns = list(parent.turns.filter(status=TurnStatus.COMPLETE))
+    conclusion = next((turn.text for turn in turns if turn.kind == Kind.CONCLUSION), "")
+    last = max((turn.round for turn in turns if turn.kind == Kind.SPEECH), default=0)
+    return Earlier(
+        exchanges=[
+            *parent.earlier.get("exchanges", []),
+            Exchange(question=parent.topic, conclusion=conclusion),
+        ],
+        last_round=[
+            Remark(name=turn.name, text=turn.text)
+            for turn in turns
+            if turn.round == last and turn.kind in (Kind.SPEECH, Kind.INTERJECTION)
+        ],
+    )

@@ -1,0 +1,182 @@
+"""Builds each request: the seat's character, its share of the sources, and the step."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from discussions.formats import prompts
+from discussions.formats.prompts import BYTES_PER_TOKEN, tokens_in
+from discussions.formats.values import Kind, Role
+from discussions.models import Seat
+from discussions.running.draft import Draft
+from discussions.running.record import Record
+from discussions.sources.shelf import Shelf
+from discussions.sources.tools import MAX_OUTPUT_CHARS, MAX_TOOL_CALLS, Toolbox
+from settings_app.providers.contract import (
+    Endpoint,
+    Image,
+    Message,
+    ModelTraits,
+    ProviderError,
+    Request,
+)
+from settings_app.providers.gateway import Gateway
+from settings_app.reading.links import links_in
+
+LONGEST_ANSWER = 16_000
+USUAL_TURN = 700
+# A small model reads slowly, and a local server pays for its context in memory.
+SMALL_MODEL_SOURCES = 700
+OLLAMA_SOURCES = 24_000
+OLLAMA_LEAST_CONTEXT = 8_192
+
+
+@dataclass(frozen=True)
+class Briefing:
+    endpoint: Endpoint
+    request: Request
+    small: bool
+    toolbox: Toolbox | None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Voice:
+    endpoint: Endpoint
+    traits: ModelTraits
+    # Tokens for one call's prompt and answer together.
+    window: int
+
+
+class Briefer:
+    def __init__(self, record: Record, gateway: Gateway) -> None:
+        self._record, self._gateway = record, gateway
+        self._topic = record.discussion.topic
+        self._shelf = Shelf(record.sources)
+        self._systems: dict[tuple[int, int, bool], tuple[str, list[str]]] = {}
+
+    async def brief(self, draft: Draft, shrink: int) -> Briefing:
+        """`shrink` divides the room, after a provider has found the prompt too long."""
+        seat = self._record.seats[draft.step.speaker.seat]
+        voice = await self._voice(draft.turn.backend, draft.turn.model)
+        traits, task = voice.traits, draft.step.task
+        answer = task.brief_tokens if traits.small else min(LONGEST_ANSWER, voice.window // 4)
+        room = (voice.window - answer) // shrink
+        researches = seat.role == Role.SCHOLAR and draft.step.kind == Kind.SPEECH
+        searches = researches and self._record.discussion.web_search
+        toolbox = self._toolbox(room) if researches and traits.tools and shrink == 1 else None
+        system, notes = await self._system(seat, voice, room, has_tools=toolbox is not None)
+        # Half of the room is kept for what the tools return.
+        left = (room // 2 if toolbox else room) - tokens_in(system)
+        if tokens_in(self._topic) > left * 0.8:
+            raise ProviderError(
+                "too_long",
+                f"The question is too long for {draft.turn.model}. Shorten it and attach the rest "
+                "as a file, or use a model with a larger context.",
+            )
+        fitted = prompts.user_message(
+            self._topic,
+            self._record.discussion.earlier,
+            draft.step,
+            draft.transcript,
+            room=left,
+            small=traits.small,
+        )
+        images, blind = self._images(seat, traits)
+        request = Request(
+            model=draft.turn.model,
+            system=system,
+            messages=(Message("user", fitted.parts, images),),
+            max_tokens=answer,
+            temperature=seat.temperature,
+            web_search=searches and traits.web_search,
+            json_schema=task.schema,
+            context_tokens=voice.window,
+        )
+        no_search = (
+            f"{draft.turn.backend} has no web search." if searches and not traits.web_search else ""
+        )
+        if toolbox:
+            request = replace(request, tools=toolbox.tools)
+        return Briefing(
+            voice.endpoint,
+            request,
+            traits.small,
+            toolbox,
+            (*notes, fitted.notice, blind, no_search),
+        )
+
+    async def _voice(self, backend: str, model: str) -> _Voice:
+        endpoint = self._record.backends.endpoint(backend)
+        traits = await self._gateway.traits(endpoint, model)
+        window = traits.context_tokens
+        if endpoint.protocol == "ollama":
+            window = min(window, self._context_needed())
+        return _Voice(endpoint, traits, window)
+
+    def _context_needed(self) -> int:
+        """The same for every call of the run, because Ollama reloads the model when it changes."""
+        record = self._record
+        sources = sum(len(source.text) for source in record.sources) // BYTES_PER_TOKEN
+        prompt = (
+            max(tokens_in(seat.prompt) for seat in record.seats.values())
+            + tokens_in(self._topic + str(record.discussion.earlier))
+            + min(sources, OLLAMA_SOURCES)
+        )
+        needed = 2 * prompt + USUAL_TURN * len(record.seats) * record.discussion.rounds
+        return max(OLLAMA_LEAST_CONTEXT, 1 << needed.bit_length())
+
+    def _toolbox(self, room: int) -> Toolbox | None:
+        toolbox = Toolbox(
+            self._shelf,
+            links=links_in(self._topic),
+            allow_private=not self._record.discussion.on_server,
+            max_chars=max(1_000, min(MAX_OUTPUT_CHARS, room * BYTES_PER_TOKEN // MAX_TOOL_CALLS)),
+        )
+        return toolbox if toolbox.tools or self._record.discussion.web_search else None
+
+    async def _system(
+        self, seat: Seat, voice: _Voice, room: int, *, has_tools: bool
+    ) -> tuple[str, list[str]]:
+        key = (seat.number, room, has_tools)
+        if key not in self._systems:
+            notes, character = [], seat.prompt
+            if tokens_in(character) > room // 2:
+                character = prompts.clip(character, room // (4 if has_tools else 2))
+                notes.append(
+                    f"The prompt of {seat.name} outgrows this model's context: it was given the "
+                    f"first {len(character):,} of {len(seat.prompt):,} characters."
+                )
+            sources = ""
+            if self._shelf.texts and has_tools:
+                sources = f"Read these with your tools:\n\n{self._shelf.overview()}"
+            elif self._shelf.texts and seat.role != Role.SECRETARY:
+                sources, notice = await self._excerpt(voice, (room - tokens_in(character)) * 2 // 3)
+                notes.append(notice)
+            small = voice.traits.small
+            self._systems[key] = (
+                prompts.system_prompt(character, Role(seat.role), sources, small=small),
+                notes,
+            )
+        return self._systems[key]
+
+    async def _excerpt(self, voice: _Voice, tokens: int) -> tuple[str, str]:
+        if voice.traits.small:
+            tokens = min(tokens, SMALL_MODEL_SOURCES)
+        elif voice.endpoint.protocol == "ollama":
+            tokens = min(tokens, OLLAMA_SOURCES)
+        characters = tokens * BYTES_PER_TOKEN
+        while True:
+            excerpt = await asyncio.to_thread(
+                self._shelf.excerpt, self._topic, characters, numbered=True
+            )
+            if tokens_in(excerpt.text) <= tokens + 1 or not excerpt.text:
+                return excerpt.text, excerpt.notice
+            # Scripts other than Latin take more tokens for each character.
+            characters = len(excerpt.text) * tokens // tokens_in(excerpt.text)
+
+    def _images(self, seat: Seat, traits: ModelTraits) -> tuple[tuple[Image, ...], str]:
+        if not self._shelf.images or seat.role == Role.SECRETARY:
+            return (), ""
+        if traits.vision:
+            return self._shelf.images, ""
+        return (), "This model cannot see images, so the attached ones were left out."

@@ -1,0 +1,25 @@
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from asgiref.sync import sync_to_async
+from django.db import DatabaseError, InterfaceError, connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@sync_to_async
+def _call(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    try:
+        return work(*args, **kwargs)
+    except (DatabaseError, InterfaceError):
+        # No request ever ends on this thread, so nothing else would replace a dead connection.
+        if not connection.in_atomic_block:
+            connection.close()
+        raise
+
+
+async def in_database(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Runs ORM code on the one shared thread, so that a run's writes keep their order."""
+    result: T = await _call(work, *args, **kwargs)
+    return result

@@ -1,0 +1,168 @@
+"""The loop: start every step that is due, store what comes back, and ask again."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from discussions.budgets import LimitReachedError
+from discussions.events import RunEnded, Sink, TurnEnded, TurnStarted
+from discussions.formats.values import Kind, TurnStatus
+from discussions.models import Status
+from discussions.models.discussion import ACTIVE
+from discussions.running import leases
+from discussions.running.briefing import Briefer
+from discussions.running.database import in_database
+from discussions.running.draft import Draft
+from discussions.running.leases import Lease, LeaseLostError, Requests
+from discussions.running.record import Record
+from discussions.running.speaking import Speech
+from settings_app.errors import CouncilError
+from settings_app.providers.gateway import Gateway
+
+logger = logging.getLogger(__name__)
+
+BEAT_SECONDS = 0.5
+# What a wrap-up cuts short.
+DELIBERATION = (Kind.SPEECH, Kind.BALLOT)
+
+
+class Runner:
+    """Runs any number of discussions on one event loop, with one timer for all their leases."""
+
+    def __init__(self, gateway: Gateway, *, on_server: bool) -> None:
+        self.gateway = gateway
+        self._on_server = on_server
+        self._runs: dict[Lease, _Run] = {}
+        self._timer: asyncio.Task[None] | None = None
+
+    async def run(self, discussion_id: str, sink: Sink) -> Status:
+        """Runs a queued or abandoned discussion to its end, and returns its status.
+
+        A server returns an active status at once if it may not run the discussion now; a command
+        waits. Cancelling stores what was said, and leaves the discussion to be resumed.
+        """
+        while True:
+            lease = await in_database(leases.acquire, discussion_id, on_server=self._on_server)
+            if isinstance(lease, Lease):
+                with suppress(LeaseLostError):
+                    status = await self._run_under(lease, sink)
+                    sink(RunEnded(status))
+                    return status
+            elif self._on_server or lease not in ACTIVE:
+                return lease
+            await asyncio.sleep(BEAT_SECONDS)
+
+    async def _run_under(self, lease: Lease, sink: Sink) -> Status:
+        try:
+            run = _Run(await in_database(Record, lease, sink), self.gateway, sink)
+            async with self._renewing(lease, run):
+                return await run.to_the_end()
+        except asyncio.CancelledError:
+            status = Status.QUEUED if self._on_server else Status.INTERRUPTED
+            await in_database(lease.release, status)
+            raise
+        except CouncilError as error:
+            await in_database(lease.release, Status.STOPPED, str(error))
+            return Status.STOPPED
+
+    @asynccontextmanager
+    async def _renewing(self, lease: Lease, run: "_Run") -> AsyncIterator[None]:
+        self._runs[lease] = run
+        self._timer = self._timer or asyncio.create_task(self._beat())
+        try:
+            yield
+        finally:
+            del self._runs[lease]
+            if not self._runs and self._timer:
+                self._timer.cancel()
+                self._timer = None
+
+    async def _beat(self) -> None:
+        checkpoint = False
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            runs, checkpoint = dict(self._runs), not checkpoint
+            texts = {lease: run.new_text() if checkpoint else [] for lease, run in runs.items()}
+            try:
+                held = await in_database(leases.renew, texts)
+            except Exception:
+                logger.exception("Could not renew the leases of %d discussions", len(runs))
+                continue
+            for lease, run in runs.items():
+                # Without its lease a run stops, and its next write tells it why.
+                run.obey(held.get(lease, Requests(stop=True)))
+
+
+class _Run:
+    def __init__(self, record: Record, gateway: Gateway, sink: Sink) -> None:
+        self._record, self._gateway, self._sink = record, gateway, sink
+        self._briefer = Briefer(record, gateway)
+        self._open: dict[asyncio.Task[None], Draft] = {}
+        self._halt: str | None = None
+
+    async def to_the_end(self) -> Status:
+        try:
+            while (status := await self._advance()) is None:
+                await asyncio.wait(self._open, return_when=asyncio.FIRST_COMPLETED)
+        except BaseException as error:
+            self.obey(Requests(stop=True))
+            await asyncio.gather(*self._open, return_exceptions=True)
+            if isinstance(error, asyncio.CancelledError):
+                with suppress(LeaseLostError):
+                    await in_database(self._record.store, self._ended())
+            raise
+        return status
+
+    def obey(self, requests: Requests) -> None:
+        for task, draft in self._open.items():
+            cut = requests.stop or (requests.wrap_up and draft.step.kind in DELIBERATION)
+            if cut and not task.cancelling():
+                task.cancel()
+
+    def new_text(self) -> list[tuple[int, str]]:
+        changed = [draft for draft in self._open.values() if draft.turn.text != draft.checkpointed]
+        for draft in changed:
+            draft.checkpointed = draft.turn.text
+        return [(draft.turn.pk, draft.checkpointed) for draft in changed]
+
+    async def _advance(self) -> Status | None:
+        ended = self._ended()
+        advance = await in_database(
+            self._record.advance, ended, still_open=len(ended) < len(self._open), halt=self._halt
+        )
+        self._open = {task: draft for task, draft in self._open.items() if draft not in ended}
+        for turn in (*(draft.turn for draft in ended), *advance.interjections):
+            self._sink(TurnEnded(turn))
+        for draft in advance.started:
+            self._sink(TurnStarted(draft.turn))
+            self._open[asyncio.create_task(self._speak(draft))] = draft
+        self.obey(advance.requests)
+        return advance.status
+
+    def _ended(self) -> list[Draft]:
+        ended = [draft for task, draft in self._open.items() if task.done()]
+        for draft in ended:
+            if draft.turn.status == TurnStatus.RUNNING:
+                draft.end(TurnStatus.STOPPED)
+        return ended
+
+    async def _speak(self, draft: Draft) -> None:
+        try:
+            await Speech(draft, self._briefer, self._record, self._gateway).give()
+            draft.end(TurnStatus.COMPLETE)
+        except LimitReachedError as error:
+            self._halt = str(error)
+        except LeaseLostError:
+            self._halt = ""
+        except CouncilError as error:
+            logger.error(
+                "%s failed in discussion %s", draft.turn, draft.turn.discussion_id, exc_info=error
+            )
+            draft.end(TurnStatus.FAILED, str(error))
+        except Exception:
+            logger.exception("%s broke in discussion %s", draft.turn, draft.turn.discussion_id)
+            draft.end(
+                TurnStatus.FAILED,
+                "A fault in Council ended this turn. See council.log in the home folder.",
+            )

@@ -1,0 +1,131 @@
+"""Turns councilors into seats: who sits, and which backend and model speaks for each."""
+
+from collections import Counter
+from collections.abc import Iterator
+from copy import copy
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from councilors import panels
+from councilors.panels import MAX_SEATS, Persona
+from discussions.formats import secretary
+from discussions.formats.values import VERDICT_ROLES, Mode, Role
+from discussions.models import Discussion, Seat
+from discussions.proposal import Proposal
+from settings_app.backends import Backends, Choice
+from settings_app.errors import CouncilError
+
+
+def take_seats(
+    user: User | None, proposal: Proposal, mode: Mode, backends: Backends
+) -> tuple[list[Seat], list[str]]:
+    """Unsaved seats, the secretary's last, and any warnings about their councilors."""
+    parent = proposal.parent
+    chosen = proposal.councilors or proposal.council_folder or proposal.roles
+    warnings: list[str] = []
+    if parent and not chosen and (mode == Mode.VERDICT) == (parent.mode == Mode.VERDICT):
+        seats = list(_inherited(parent, user))
+    else:
+        cast = _cast(user, proposal) if mode == Mode.VERDICT else _panel(user, proposal)
+        seats = [_seat(role, persona) for role, persona in cast]
+        warnings = [warning for _, persona in cast for warning in persona.warnings]
+    _tell_namesakes_apart(seats)
+    if proposal.summarise:
+        seats.append(_secretary(backends))
+    forced = (
+        backends.exactly(proposal.backend, proposal.model)
+        if proposal.backend or proposal.model
+        else None
+    )
+    for number, seat in enumerate(seats, 1):
+        seat.number = number
+        _assign_model(seat, forced, backends)
+    return seats, warnings
+
+
+def _panel(user: User | None, proposal: Proposal) -> list[tuple[Role, Persona]]:
+    _check_size(len(proposal.councilors))
+    personas = panels.personas_in(proposal.council_folder) if proposal.council_folder else []
+    if proposal.councilors:
+        named = panels.personas(proposal.councilors, user, allow_paths=proposal.by_operator)
+        personas += [persona for persona in named if persona not in personas]
+    personas = personas or panels.default_panel(user, Path.cwd() if proposal.by_operator else None)
+    _check_size(len(personas))
+    return [(Role.COUNCILOR, persona) for persona in personas]
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_SEATS:
+        raise CouncilError(f"A council has at most {MAX_SEATS} seats, not {count}. Choose fewer.")
+
+
+def _cast(user: User | None, proposal: Proposal) -> list[tuple[Role, Persona]]:
+    def persona(role: Role) -> Persona:
+        if ref := proposal.roles.get(role):
+            return panels.personas([ref], user, allow_paths=proposal.by_operator)[0]
+        return panels.role_persona(role, user)
+
+    return [(role, persona(role)) for role in VERDICT_ROLES]
+
+
+def _seat(role: Role, persona: Persona) -> Seat:
+    return Seat(
+        role=role,
+        councilor_id=persona.id,
+        name=persona.name,
+        description=persona.description,
+        backend=persona.backend,
+        model=persona.model,
+        temperature=persona.temperature,
+        avatar=persona.avatar,
+        avatar_url=persona.avatar_url,
+        prompt=persona.prompt,
+    )
+
+
+def _inherited(parent: Discussion, user: User | None) -> Iterator[Seat]:
+    for earlier in parent.seats.defer(None).exclude(role=Role.SECRETARY):
+        if earlier.prompt or not parent.imported:
+            seat = copy(earlier)
+            seat.pk, seat._state.adding = None, True
+            yield seat
+        else:
+            # An imported discussion recorded no prompts, so the library supplies them.
+            [persona] = panels.personas([earlier.councilor_id], user, allow_paths=False)
+            yield _seat(Role(earlier.role), persona)
+
+
+def _tell_namesakes_apart(seats: list[Seat]) -> None:
+    """Speakers are known to each other by name alone."""
+    total = Counter(seat.name for seat in seats)
+    so_far: Counter[str] = Counter()
+    for seat in seats:
+        if total[seat.name] > 1:
+            so_far[seat.name] += 1
+            mark = so_far[seat.name] if seat.role == Role.COUNCILOR else seat.role
+            seat.name = f"{seat.name} ({mark})"
+
+
+def _secretary(backends: Backends) -> Seat:
+    chosen = backends.preferences
+    return Seat(
+        role=Role.SECRETARY,
+        councilor_id=Role.SECRETARY,
+        name="Secretary",
+        backend=chosen.secretary_backend,
+        model=chosen.secretary_model if chosen.secretary_backend else "",
+        prompt=chosen.secretary_prompt or secretary.PROMPT,
+    )
+
+
+def _assign_model(seat: Seat, forced: Choice | None, backends: Backends) -> None:
+    if forced:
+        seat.backend, seat.model, seat.stands_in_for = forced.backend, forced.model, ""
+    elif seat.backend:
+        try:
+            choice = backends.choose(seat.backend, seat.model)
+        except CouncilError as error:
+            raise CouncilError(f"{seat.name} cannot be seated. {error}") from error
+        seat.backend, seat.model = choice.backend, choice.model
+        seat.stands_in_for = seat.stands_in_for or choice.stands_in_for
