@@ -10,7 +10,6 @@ import ctypes
 import json
 import os
 import queue
-import secrets
 import shutil
 import signal
 import sys
@@ -89,9 +88,7 @@ def _constraints(schema: dict[str, Any] | None) -> dict[str, Any]:
 
 def _load(folder: Path, weights: dict[str, Any], **options: Any) -> Any:
     which: Any = mistralrs.Which.Plain(model_id=str(folder), **weights)
-    return mistralrs.Runner(
-        which, max_seqs=1, token_source="none", seed=secrets.randbits(32), **options
-    )
+    return mistralrs.Runner(which, max_seqs=1, token_source="none", **options)
 
 
 def compress(source: Path, copy: Path) -> None:

@@ -26,6 +26,8 @@ COMPRESSED_SHARE = 0.3
 
 def listing(model: str) -> list[RepoFile]:
     with _explained(model):
+        # Fails at once without a connection, where the listing would retry for half a minute.
+        HfApi().model_info(model, timeout=15)
         entries = list(HfApi().list_repo_tree(model))
     files = [entry for entry in entries if isinstance(entry, RepoFile)]
     for pattern in REQUIRED:

@@ -39,7 +39,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            env={**os.environ, "HF_HUB_OFFLINE": "1", "RUST_LOG": "error", "NO_COLOR": "1"},
+            env={**os.environ, "HF_HUB_OFFLINE": "1", "RUST_LOG": "error", "RUST_BACKTRACE": "0"},
         )
 
     def send(self, call: Mapping[str, Any]) -> None:
