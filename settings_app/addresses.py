@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from settings_app.config_file import Config
-from settings_app.logs import redact
+from settings_app.logs import hide_url_credentials
 from settings_app.models import BUILT_IN_BACKENDS, Connection
 from settings_app.providers.contract import WireProtocol
 
@@ -40,7 +40,7 @@ class Address:
 
     @property
     def shown_url(self) -> str:
-        return redact(self.base_url)
+        return hide_url_credentials(self.base_url)
 
 
 def addresses(config: Config) -> dict[str, Address]:

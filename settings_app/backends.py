@@ -131,13 +131,13 @@ class Backends:
                 "staff choose it in Settings or with COUNCIL_LOCAL_MODEL."
             )
 
-    def statuses(self, *, probe: bool = True) -> list[Status]:
-        """Every backend. With `probe`, Ollama is ready only if it is running and has a model."""
+    def statuses(self) -> list[Status]:
+        """Every backend. Ollama is ready only if it is running and has a model."""
         return [
             _status(
                 address,
                 self._keys[name],
-                self._ollama_problem() if probe and name == "ollama" else self.problem(name),
+                self._ollama_problem() if name == "ollama" else self.problem(name),
             )
             for name, address in self._addresses.items()
         ]

@@ -14,7 +14,7 @@ from settings_app.models import MODES
 from settings_app.text import printable
 
 T = TypeVar("T")
-KINDS = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
+KINDS: dict[type, str] = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,11 @@ def redact(text: str) -> str:
     for key in sorted(_known.copy(), key=len, reverse=True):
         text = text.replace(key, HIDDEN)
     text = _LABELLED.sub(rf"\1{HIDDEN}", text)
-    return _URL_CREDENTIALS.sub(HIDDEN, _KEY_SHAPED.sub(HIDDEN, text))
+    return hide_url_credentials(_KEY_SHAPED.sub(HIDDEN, text))
+
+
+def hide_url_credentials(text: str) -> str:
+    return _URL_CREDENTIALS.sub(HIDDEN, text)
 
 
 class RedactingFormatter(logging.Formatter):

@@ -2,6 +2,8 @@
 
 import json
 import re
+from base64 import b64encode
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from settings_app.errors import CouncilError
 from settings_app.logs import redact
@@ -47,8 +49,13 @@ def _compatible(endpoint: Endpoint) -> list[str]:
 def _get(endpoint: Endpoint, path: str, field: str, timeout: float) -> list[dict[str, str]]:
     from urllib.request import Request, urlopen
 
-    request = Request(endpoint.base_url + path, headers={"User-Agent": "council"})
-    if endpoint.api_key:
+    url = urlsplit(endpoint.base_url + path)
+    credentials, _, host = url.netloc.rpartition("@")
+    request = Request(url._replace(netloc=host).geturl(), headers={"User-Agent": "council"})
+    if credentials:
+        basic = b64encode(unquote_to_bytes(credentials)).decode()
+        request.add_unredirected_header("Authorization", f"Basic {basic}")
+    elif endpoint.api_key:
         request.add_unredirected_header("Authorization", f"Bearer {endpoint.api_key}")
     with urlopen(request, timeout=timeout) as response:
         return list(json.load(response)[field] or [])

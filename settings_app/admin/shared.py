@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 from django.urls import URLPattern
 
 from settings_app.backends import Backends
@@ -18,7 +19,7 @@ def report_tests(request: HttpRequest, names: Iterable[str]) -> None:
     for name in names:
         result = check_connection(backends, name)
         level = messages.SUCCESS if result.ok else messages.ERROR
-        messages.add_message(request, level, f"{name}: {result}")
+        messages.add_message(request, level, f"Tested {name}. {result}")
 
 
 class ExplainingAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
@@ -38,7 +39,9 @@ def _explaining(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResp
     @wraps(view)
     def explained(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         try:
-            return view(request, *args, **kwargs)
+            response = view(request, *args, **kwargs)
+            # A form reads its choices only as it is drawn.
+            return response.render() if isinstance(response, TemplateResponse) else response
         except CouncilError as error:
             messages.error(request, str(error))
             return redirect("admin:index")

@@ -14,6 +14,7 @@ from settings_app.checking import check_connection, list_models
 from settings_app.errors import CouncilError
 from settings_app.keys import save_key
 from settings_app.models import ApiKey
+from settings_app.providers.local.weights import is_downloaded
 from settings_app.text import printable
 from settings_app.views.access import SignedInRequest, page_for
 
@@ -23,11 +24,24 @@ class Row:
     status: Status
     # Whether the key is one that this page can replace or remove.
     saved_here: bool
+    is_default: bool
+    needs_download: bool
 
 
 def backend_rows(user: User | None) -> list[Row]:
     saved = set(ApiKey.objects.filter(user=user).values_list("backend", flat=True))
-    return [Row(status, status.name in saved) for status in Backends(user).statuses()]
+    backends = Backends(user)
+    return [
+        Row(
+            status,
+            saved_here=status.name in saved,
+            is_default=status.name == backends.resolve("default"),
+            needs_download=(
+                status.name == "local" and not is_downloaded(backends.preferences.local_model)
+            ),
+        )
+        for status in backends.statuses()
+    ]
 
 
 def change_key(request: HttpRequest, user: User | None) -> None:

@@ -67,6 +67,11 @@ def test_ollama_is_asked_once_and_embedding_models_are_passed_over(loopback):
     assert len(loopback.lookups) == 1
 
 
+def test_ollama_is_found_behind_a_password(loopback, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", loopback.url.replace("//", "//name:password@"))
+    assert Backends(None).default() == Choice("ollama", loopback.models["ollama"][0])
+
+
 def test_ollama_without_a_model_is_not_the_default(loopback):
     loopback.use("ollama")
     loopback.models["ollama"] = []

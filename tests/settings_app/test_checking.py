@@ -1,0 +1,84 @@
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from settings_app.backends import Backends
+from settings_app.checking import check_connection
+from settings_app.keys import save_key
+from settings_app.models import Connection
+from tests.loopback import Answer
+
+pytestmark = pytest.mark.django_db
+REMOTE = ["anthropic", "openai", "google", "ollama"]
+
+
+def run(*args):
+    output, errors = StringIO(), StringIO()
+    call_command(*args, stdout=output, stderr=errors)
+    return output.getvalue(), errors.getvalue()
+
+
+@pytest.mark.parametrize("name", REMOTE)
+def test_a_working_backend_costs_one_call(loopback, name):
+    loopback.use(name)
+    assert check_connection(Backends(None), name).ok
+    assert len(loopback.calls) == 1
+
+
+@pytest.mark.parametrize("name", ["anthropic", "openai", "google"])
+def test_tells_the_failures_apart(loopback, name):
+    save_key(None, name, "a-key-for-a-dead-server")
+    assert "Could not reach" in check_connection(Backends(None), name).detail
+    loopback.use(name)
+    loopback.queue(Answer(refuse="no_credit"))
+    assert "no credit" in check_connection(Backends(None), name).detail
+    save_key(None, name, "a-bad-key-altogether")
+    result = check_connection(Backends(None), name)
+    assert (result.ok, result.key_refused) == (False, True)
+    assert "a-bad-key-altogether" not in result.detail
+
+
+def test_a_model_that_only_thinks_still_proves_the_connection(loopback):
+    loopback.use("anthropic")
+    loopback.script = lambda call: Answer(thinking_only=True)
+    assert check_connection(Backends(None), "anthropic").ok
+
+
+def test_config_test_exits_with_1_on_failure(loopback):
+    loopback.use("google")
+    assert "It works" in run("config", "test", "google")[0]
+    with pytest.raises(CommandError, match="Cannot reach") as caught:
+        run("config", "test", "ollama")
+    assert caught.value.returncode == 1
+
+
+def test_models_follows_paging_and_one_that_is_down_hides_no_other(loopback, dead_url):
+    loopback.use("anthropic", "google")
+    Connection.objects.create(name="down", base_url=dead_url)
+    output, errors = run("models", "--json")
+    for name in ("anthropic", "google"):
+        listed = {model["id"] for model in json.loads(output) if model["backend"] == name}
+        assert listed == set(loopback.models[name])
+    assert "down:" in errors
+    assert "no key for openai" in errors
+
+
+@pytest.mark.parametrize(("name", "status"), [("nowhere", 2), ("openai", 2), ("ollama", 1)])
+def test_models_of_one_unusable_backend_is_an_error(name, status):
+    with pytest.raises(CommandError, match=name) as caught:
+        run("models", name)
+    assert caught.value.returncode == status
+
+
+def test_config_show_masks_keys_and_names_their_source(loopback, monkeypatch):
+    loopback.use("google")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://name:password@127.0.0.1:9/v1")
+    shown = {row["id"]: row for row in json.loads(run("config", "show", "--json")[0])}
+    assert (shown["google"]["ready"], shown["ollama"]["ready"]) == (True, False)
+    assert shown["google"]["source"] == "GOOGLE_API_KEY in the environment"
+    text = run("config")[0]
+    assert "AIza…nopq" in text
+    assert loopback.keys["google"] not in text
+    assert "password" not in text
