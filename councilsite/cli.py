@@ -1,5 +1,6 @@
 """The entry point of both `council` and `manage.py`."""
 
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -51,7 +52,7 @@ def _run(arguments: list[str]) -> None:
         return
     # Under runserver Django sets itself up, so that it can outlive an error in the code.
     if name != "runserver":
-        django.setup()
+        _set_up_django()
         if name in HELP_FLAGS or (name == "help" and set(rest) <= HELP_FLAGS):
             print(overview())
             return
@@ -59,6 +60,14 @@ def _run(arguments: list[str]) -> None:
         if name not in NO_MIGRATION and HELP_FLAGS.isdisjoint(rest):
             migrate_if_needed()
     execute_from_command_line(["council", *arguments])
+
+
+def _set_up_django() -> None:
+    # What loads here lives until exit. Searching it for garbage costs a quarter of a short command.
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
 
 
 def _require_known(name: str) -> None:

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from councilsite.management.commands.serve import Command
+
 
 def read_until(process, pattern):
     for line in process.stdout:
@@ -63,3 +65,11 @@ def test_behind_https_and_ctrl_c(start_council):
     assert "Secure" in page.getheader("Set-Cookie")
     server.send_signal(signal.SIGINT)
     assert server.wait(timeout=30) == 0
+
+
+def test_listening_everywhere_without_an_address_says_what_to_set(capsys):
+    Command().announce("0.0.0.0", 8000, setup=None)
+    output, errors = capsys.readouterr()
+    assert "http://localhost:8000/" in output
+    assert "one-time link" not in output
+    assert "set COUNCIL_URL" in errors

@@ -45,6 +45,7 @@ class Command(CouncilCommand):
     def serve(self, host: str, port: int) -> None:
         host = host.strip("[]") or "0.0.0.0"
         with _only_server():
+            # Daphne takes a third of a second to import, which `council --help` need not pay.
             from councilsite.asgi import application
             from councilsite.server import SiteServer
 
