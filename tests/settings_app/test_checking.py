@@ -55,14 +55,14 @@ def test_config_test_exits_with_1_on_failure(loopback):
 
 
 def test_models_follows_paging_and_one_that_is_down_hides_no_other(loopback, dead_url):
-    loopback.use("anthropic", "google")
+    loopback.use("openai", "google")
     Connection.objects.create(name="down", base_url=dead_url)
     output, errors = run("models", "--json")
-    for name in ("anthropic", "google"):
+    for name in ("openai", "google"):
         listed = {model["id"] for model in json.loads(output) if model["backend"] == name}
         assert listed == set(loopback.models[name])
     assert "down:" in errors
-    assert "no key for openai" in errors
+    assert "no key for anthropic" in errors
 
 
 @pytest.mark.parametrize(("name", "status"), [("nowhere", 2), ("openai", 2), ("ollama", 1)])
