@@ -116,7 +116,7 @@ class Routes:
 
     async def models(self, request):
         protocol = "ollama" if request.path == "/api/tags" else "compatible"
-        protocol = "anthropic" if "x-api-key" in request.headers else protocol
+        protocol = "anthropic" if "anthropic-version" in request.headers else protocol
         protocol = "google" if "x-goog-api-key" in request.headers else protocol
         self.loopback.lookups.append(request.path)
         try:
