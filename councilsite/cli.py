@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from difflib import get_close_matches
+from io import TextIOWrapper
 
 import django
 from django.core.management import execute_from_command_line, get_commands
@@ -31,6 +32,10 @@ HELP_FLAGS = {"--help", "-h"}
 def main() -> None:
     # Council is often run inside another Django project, whose settings must not apply.
     os.environ["DJANGO_SETTINGS_MODULE"] = "councilsite.settings"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            # A terminal that cannot show a character must not end a discussion.
+            stream.reconfigure(errors="replace")
     try:
         _run(sys.argv[1:] or ["help"])
         sys.stdout.flush()

@@ -14,7 +14,7 @@ from settings_app.backends import Backends
 from settings_app.errors import CouncilError
 from settings_app.reading.files import read_paths, read_uploads
 from settings_app.reading.links import links_in, read_links
-from settings_app.reading.source import Reading, Source
+from settings_app.reading.source import Reading, Source, merge
 
 
 @dataclass(frozen=True)
@@ -59,25 +59,23 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     seats, warnings = take_seats(user, proposal, mode, backends)
     if proposal.infographic:
         infographics.painters(backends)
-    readings = _read(proposal, topic)
+    reading = _read(proposal, topic)
+    discussion.notices = warnings + reading.notices
+    inherited = [row.source for row in parent.attachments.all()] if parent else []
     # A file that is attached again replaces the copy that the follow-up inherits.
-    sources = {source.name: source for reading in readings for source in reading.sources}
-    discussion.notices = warnings + [notice for reading in readings for notice in reading.notices]
-    unread = [failure for reading in readings for failure in reading.failures]
-    return Prepared(discussion, seats, list(sources.values()), unread, backends)
+    sources = {source.name: source for source in inherited + reading.sources}
+    return Prepared(discussion, seats, list(sources.values()), reading.failures, backends)
 
 
-def _read(proposal: Proposal, topic: str) -> list[Reading]:
+def _read(proposal: Proposal, topic: str) -> Reading:
     readings = []
-    if proposal.parent:
-        readings.append(Reading([row.source for row in proposal.parent.attachments.all()]))
     if proposal.paths:
         readings.append(read_paths(proposal.paths))
     if proposal.uploads:
         readings.append(read_uploads(proposal.uploads))
     if links := links_in(topic):
         readings.append(read_links(links, allow_private=proposal.by_operator))
-    return readings
+    return merge(*readings)
 
 
 def _remembered(parent: Discussion) -> Earlier:

@@ -1,0 +1,53 @@
+"""Runs discussions in this process, against the loopback provider."""
+
+import asyncio
+
+from asgiref.sync import async_to_sync, sync_to_async
+
+from discussions import services
+from discussions.preparing import prepare
+from discussions.proposal import Proposal
+from discussions.running.runner import Runner
+from settings_app.providers.gateway import Gateway
+
+TOPIC = "Should we adopt microservices?"
+
+
+def propose(user=None, topic=TOPIC, **options):
+    return services.start(prepare(user, Proposal(topic, **{"by_operator": True, **options})))
+
+
+@async_to_sync
+async def _run(discussions, events, when, then):
+    async with asyncio.timeout(30), Gateway() as gateway:
+        runner = Runner(gateway, on_server=False)
+        runs = asyncio.gather(*(runner.run(each.pk, events.append) for each in discussions))
+        if when:
+            while not when():  # noqa: ASYNC110
+                await asyncio.sleep(0.005)
+            await sync_to_async(then)()
+        await runs
+
+
+def run(*discussions, when=None, then=None):
+    """Runs them to their end and returns the events. `then` is called once `when` holds."""
+    events = []
+    _run(discussions, events, when, then)
+    for discussion in discussions:
+        discussion.refresh_from_db()
+    return events
+
+
+def discuss(user=None, topic=TOPIC, **options):
+    discussion = propose(user, topic, **options)
+    run(discussion)
+    return discussion
+
+
+def conclusion(discussion):
+    return discussion.turns.get(kind="conclusion")
+
+
+def asked(loopback, name):
+    """The calls made for the starter or role of this name."""
+    return [call for call in loopback.calls if call.system.startswith(f"You are the {name}")]

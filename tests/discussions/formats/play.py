@@ -1,0 +1,64 @@
+"""Plays a format through with no model, in any order of finishing."""
+
+from dataclasses import replace
+
+from discussions.formats.plan import ready_steps
+from discussions.formats.values import (
+    VERDICT_ROLES,
+    Agenda,
+    Kind,
+    Mode,
+    Role,
+    Said,
+    Speaker,
+    Transcript,
+    TurnStatus,
+)
+
+
+def agenda(mode, seats=3, rounds=2, seed=1, **options):
+    roles = VERDICT_ROLES if mode == Mode.VERDICT else [Role.COUNCILOR] * seats
+    councilors = tuple(Speaker(n, f"Seat {n}", role) for n, role in enumerate(roles, 1))
+    secretary = Speaker(len(roles) + 1, "Secretary", Role.SECRETARY, has_model=False)
+    options.setdefault("secretary", secretary)
+    return Agenda(mode, mode.fixed_rounds or rounds, seed, councilors, **options)
+
+
+def said(step, status=TurnStatus.COMPLETE, text=None):
+    data = {"debate": True} if step.kind == Kind.TRIAGE else {}
+    seat, name = step.speaker.seat, step.speaker.name
+    text = f"words of {step.key}" if text is None else text
+    return Said(step.key, step.kind, step.round, step.position, seat, name, status, text, data)
+
+
+def play(agenda, turns=(), *, random=None, fails=lambda step: False):
+    """The steps in the order that they started, and the turns in the order that they ended."""
+    ended, running, started = list(turns), [], []
+    while True:
+        open_turns = [said(step, TurnStatus.RUNNING) for step in running]
+        due = ready_steps(agenda, Transcript(ended + open_turns))
+        started += due
+        running += due
+        if not running:
+            return started, ended
+        step = running.pop(random.randrange(len(running)) if random else 0)
+        ended.append(said(step, TurnStatus.FAILED if fails(step) else TurnStatus.COMPLETE))
+
+
+def waves(agenda):
+    """The keys that start together when every call takes the same time."""
+    ended, result = [], []
+    while due := ready_steps(agenda, Transcript(ended)):
+        result.append({step.key for step in due})
+        ended += map(said, due)
+    return result
+
+
+def speeches(steps):
+    return [step for step in steps if step.kind == Kind.SPEECH]
+
+
+def interjection(after, text="Mind the budget."):
+    return replace(
+        after, key="interjection-1", kind=Kind.INTERJECTION, seat=None, name="member", text=text
+    )
