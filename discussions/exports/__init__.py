@@ -1,0 +1,1 @@
+"""One document, and the JSON, Markdown and HTML that are made from it."""

@@ -1,0 +1,129 @@
+"""The Markdown export, and the tables that the terminal shows too."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from discussions.exports import outline, phrases, shape
+from discussions.exports.inert import inert, literal
+from discussions.formats.position_map import Stance
+from discussions.formats.values import Kind, TurnStatus
+
+
+def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:
+    """`pictures` names the infographics' files, if they lie beside the export."""
+    blocks = [
+        f"# {literal(phrases.heading(document))}",
+        f"*{literal(phrases.byline(document))}*",
+        "## Question",
+        inert(document["topic"]),
+        *_result(document),
+        *(f"![Infographic]({name})" for name in pictures),
+        *_council(document),
+        *_transcript(document),
+        "## Cost",
+        _table(["Call", "Model", "Usage"], map(_cost_row, _calls(document))),
+        f"**Total:** {phrases.total_phrase(document)}",
+        f"*Discussion {document['id']}, {document['status']}.*",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def ranking_markdown(ranking: shape.Ranking) -> str:
+    rows = [
+        (str(s["place"]), s["name"], f"{s['score']}%", str(s["firstPlaces"]), str(s["ballots"]))
+        for s in ranking["standings"]
+    ]
+    table = _table(["Place", "Councilor", "Score", "First places", "Ballots"], rows)
+    blocks = [table, phrases.SCORE] if rows else [phrases.NO_BALLOTS]
+    if ranking["abstained"]:
+        blocks.append(f"Abstained: {literal(', '.join(ranking['abstained']))}.")
+    return "\n\n".join(blocks)
+
+
+def position_map_markdown(positions: shape.PositionMap) -> str:
+    if positions["error"]:
+        return f"The position map could not be made: {literal(positions['error'])}"
+    stances = [(s["name"], s["first"], s["last"], _move(s)) for s in positions["stances"]]
+    tally = [(t["option"], str(t["first"]), str(t["last"])) for t in positions["tally"]]
+    blocks = [
+        _table(["Councilor", "First", "Last", "Move"], stances),
+        _table(["Option", "At first", "At last"], tally),
+    ]
+    if positions["unplaced"]:
+        blocks.append(f"Could not be placed: {literal(', '.join(positions['unplaced']))}.")
+    if positions["oneModel"]:
+        blocks.append(phrases.ONE_MODEL)
+    return "\n\n".join(blocks)
+
+
+def _move(stance: Stance) -> str:
+    if stance["first"] == stance["last"]:
+        return "Held"
+    return f"“{stance['quote']}”" if stance["verified"] else phrases.UNVERIFIED
+
+
+def _result(document: shape.Document) -> Iterator[str]:
+    if caveats := _bullets(phrases.caveats(document)):
+        yield from ("## Read this first", caveats)
+    if conclusion := outline.conclusion(document):
+        yield "## Conclusion"
+        yield from _turn(conclusion)
+    if ranking := document["ranking"]:
+        yield from ("## Ranking", ranking_markdown(ranking))
+    if positions := document["positionMap"]:
+        yield from ("## Position map", position_map_markdown(positions))
+
+
+def _council(document: shape.Document) -> Iterator[str]:
+    yield "## Council"
+    rows = ((c["name"], c["description"], phrases.voice(c)) for c in document["councilors"])
+    yield _table(["Councilor", "Description", "Model"], rows)
+    if document["sources"]:
+        yield "## Sources"
+        yield _bullets(f"{s['name']} ({phrases.source_phrase(s)})" for s in document["sources"])
+    if document["notices"]:
+        yield from ("## Notices", _bullets(document["notices"]))
+
+
+def _transcript(document: shape.Document) -> Iterator[str]:
+    for section in outline.sections(document):
+        yield f"## {section.heading}"
+        for turn in section.turns:
+            yield f"### {literal(outline.speaker(turn))}"
+            yield from _turn(turn)
+
+
+def _turn(turn: shape.Turn) -> Iterator[str]:
+    yield _bullets(f"Tool: {call['summary']}" for call in turn["toolCalls"])
+    yield f"*{literal(phrases.voice(turn) or phrases.call_phrase(turn))}*"
+    if turn["status"] != TurnStatus.COMPLETE:
+        yield f"> **Not complete.** {literal(turn['error'])}"
+    yield inert(turn["content"])
+    if turn["citations"]:
+        yield from ("Citations, checked by code:", "\n".join(map(_citation, turn["citations"])))
+    yield "\n>\n".join(f"> Note: {literal(note)}" for note in turn["notes"])
+
+
+def _citation(citation: shape.Citation) -> str:
+    if citation["found"]:
+        return f"- Found at {literal(phrases.place(citation))}: {literal(citation['text'])}"
+    return f"- **Not found:** {literal(citation['text'])} ({literal(citation['problem'])})"
+
+
+def _calls(document: shape.Document) -> list[shape.Turn]:
+    turns = (*document["turns"], *document["proceedings"])
+    return [turn for turn in turns if turn["kind"] != Kind.INTERJECTION]
+
+
+def _cost_row(turn: shape.Turn) -> tuple[str, str, str]:
+    state = "" if turn["status"] == TurnStatus.COMPLETE else f" ({turn['status']})"
+    usage = phrases.usage_phrase(turn["tokenUsage"], turn["cost"])
+    return phrases.step_name(turn) + state, phrases.voice(turn), usage
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {literal(line)}" for line in lines)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([literal(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

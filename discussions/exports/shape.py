@@ -1,0 +1,140 @@
+"""The JSON export, which is also what the API returns. Costs are dollars, or None if unknown."""
+
+from typing import Any, NotRequired, TypedDict
+
+from discussions.formats.position_map import Stance, Tally
+
+PERSON_ID = "__user__"
+
+
+class TokenUsage(TypedDict):
+    input: int
+    output: int
+    cacheRead: NotRequired[int]
+    cacheWrite: NotRequired[int]
+
+
+class Councilor(TypedDict):
+    id: str
+    seat: int
+    role: str
+    name: str
+    description: str
+    backend: str
+    model: str
+    standsInFor: NotRequired[str]
+    avatarUrl: NotRequired[str]
+
+
+class Citation(TypedDict):
+    start: int
+    end: int
+    text: str
+    found: bool
+    source: str
+    line: int
+    endLine: int
+    problem: str
+
+
+class ToolCall(TypedDict):
+    name: str
+    summary: str
+
+
+class Turn(TypedDict):
+    id: int
+    kind: str
+    round: int
+    seat: int | None
+    councilorId: str
+    councilorName: str
+    content: str
+    status: str
+    error: NotRequired[str]
+    timestamp: str
+    backend: str
+    model: str
+    tokenUsage: TokenUsage
+    cost: float | None
+    notes: list[str]
+    toolCalls: list[ToolCall]
+    citations: list[Citation]
+    data: dict[str, Any]
+
+
+class Source(TypedDict):
+    name: str
+    kind: str
+    bytes: int
+    characters: int
+    fetchedByScholar: bool
+
+
+class Verdict(TypedDict):
+    confidence: str | None
+    misses: list[str]
+
+
+class Standing(TypedDict):
+    place: int
+    seat: int
+    name: str
+    score: int
+    firstPlaces: int
+    ballots: int
+
+
+class Ranking(TypedDict):
+    standings: list[Standing]
+    abstained: list[str]
+
+
+class PositionMap(TypedDict):
+    tally: list[Tally]
+    stances: list[Stance]
+    unplaced: list[str]
+    oneModel: bool
+    error: str | None
+
+
+class Infographic(TypedDict):
+    id: int
+    backend: str
+    model: str
+    status: str
+    error: str | None
+    mediaType: str
+    cost: float | None
+
+
+class Document(TypedDict):
+    id: str
+    title: str
+    topic: str
+    topicSource: str
+    mode: str
+    rounds: int
+    status: str
+    stopReason: str | None
+    startedAt: str
+    completedAt: str | None
+    continuedFrom: str | None
+    notices: list[str]
+    summary: str | None
+    verdict: Verdict | None
+    ranking: Ranking | None
+    positionMap: PositionMap | None
+    councilors: list[Councilor]
+    secretary: Councilor | None
+    turns: list[Turn]
+    # Every other call: the triage, ballots, title, summaries, conclusion and position map.
+    proceedings: list[Turn]
+    roundSummaries: dict[str, str]
+    sources: list[Source]
+    totalTokenUsage: TokenUsage
+    totalCost: float | None
+    knownCost: float
+    infographicDetails: list[Infographic]
+    # Base64, one for each complete entry of `infographicDetails`.
+    infographics: list[str]
