@@ -17,7 +17,7 @@ WANTED = (
     "special_tokens_map.json",
 )
 # A longer prompt takes minutes to read on a CPU, and gigabytes to remember.
-MAX_CONTEXT_TOKENS = 8192
+MAX_CONTEXT_TOKENS = 4096
 
 
 def names_folder(model: str) -> bool:

@@ -17,13 +17,13 @@ CGROUP_FILES = {
 
 
 def needed(model_bytes: int) -> int:
-    """Compressing holds all the weights at once. Running takes less, with a long prompt too."""
-    return model_bytes + GB
+    """Enough for compressing, which holds all the weights at once, and for the longest prompt."""
+    return model_bytes + 3 * GB // 2
 
 
 def prompts_to_keep(model_bytes: int) -> int:
-    """A kept prompt spares a seat from rereading the transcript, at up to 2 GB for a full one."""
-    return max(0, min(4, (available() - needed(model_bytes)) // (2 * GB)))
+    """A kept prompt spares a seat from rereading the transcript, at up to 1 GB for a full one."""
+    return max(0, min(4, (available() - needed(model_bytes)) // GB))
 
 
 def available() -> int:

@@ -264,4 +264,4 @@ def test_a_real_model_is_held_to_the_schema(tiny):
 
 @pytest.mark.slow
 def test_a_real_model_refuses_a_prompt_past_its_context(tiny):
-    assert refusal(tiny, "word " * 9000).kind == "too_long"
+    assert refusal(tiny, "word " * 5000).kind == "too_long"

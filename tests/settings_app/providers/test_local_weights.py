@@ -181,7 +181,7 @@ def test_a_container_limit_refuses_the_default_before_any_download(
     monkeypatch.setattr(memory, "CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(weights, "find_spec", lambda name: object())
-    with pytest.raises(CouncilError, match=r"needs 4\.4 GB of memory, and 0\.5 GB is available"):
+    with pytest.raises(CouncilError, match=r"needs 4\.9 GB of memory, and 0\.5 GB is available"):
         weights.check_can_run(DEFAULT_MODELS["local"])
 
 
