@@ -14,10 +14,18 @@ def printable(text: str) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
-    """A file's text, whatever its encoding, with its line endings as they were."""
+    """A file's text, from Unicode or Windows-1252, with its line endings as they were."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data).best()
+    # Left to choose among all code pages, it misreads most short files that have one accent.
+    matches = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        threshold=0.5,
+        preemptive_behaviour=False,
+    )
+    # Almost any bytes are valid Windows-1252, while valid Unicode is no accident.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise CouncilError(f"{name} is not text in a known encoding. Save it as UTF-8.")
     return str(match)
