@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -203,35 +204,51 @@ def _set(document: _Document, key: str, value: Any) -> str:
         end = body[len(body.rstrip()) :] if body.strip() else newline
         body = gap + unix_lines(value).strip().replace("\n", newline) + end
         closing += "" if closing.endswith(("\n", "\r")) else newline
-    elif entry := _entries(document).get(key):
-        head = _replace(head, *entry, value, newline)
+    elif key in (entries := _entries(document)):
+        head = _replace(document, *entries[key], value, newline)
     else:
-        head += f"{key}: {_yaml(value)}{newline}"
+        indent = " " * entries["name"][0].start_mark.column if "name" in entries else ""
+        head += f"{indent}{key}: {_yaml(value)}{newline}"
     return document.opening + head + closing + body
 
 
-def _replace(head: str, key: yaml.Node, old: yaml.Node, value: Any, newline: str) -> str:
+def _replace(document: _Document, key: yaml.Node, old: yaml.Node, value: Any, newline: str) -> str:
+    head = document.head
     start = head.index(":", key.end_mark.index) + 1
-    is_block_list = isinstance(old, yaml.SequenceNode) and not old.flow_style
-    last = old.value[-1] if is_block_list else old
-    # An alias has the position of its anchor, and a block of text ends after its line breaks.
-    if last.end_mark.index < start:
-        end = start + len(re.split(r"[\r\n]| #", head[start:])[0])
-    else:
-        end = start + len(head[start : last.end_mark.index].rstrip())
-    if is_block_list and value and old.start_mark.index > start:
-        return head[: old.start_mark.index] + _block_list(head, old, value, newline) + head[end:]
+    items = old.value if isinstance(old, yaml.SequenceNode) and not old.flow_style else []
+    # An alias has the position of its anchor, which belongs to another field.
+    if any(node.start_mark.index < start for node in [old, *items]):
+        message = f"`{key.value}` refers to another field with `*`. Edit ABOUT.md as text."
+        raise document.error(key.start_mark.line, message)
+    # A block of text ends after its line breaks, and a list item after its comment.
+    end = _line_end(head, items[-1]) if items else old.end_mark.index
+    end = start + len(head[start:end].rstrip())
+    if items and value:
+        lines = _list_lines(head[:end], items, value)
+        indent = newline + " " * (_dash(head, items[0]) - _line_start(head, items[0]))
+        return head[: _dash(head, items[0])] + indent.join(lines) + head[end:]
     return head[:start] + (f" {_yaml(value)}" if _is_set(value) else "") + head[end:]
 
 
-def _block_list(head: str, old: yaml.Node, items: Any, newline: str) -> str:
+def _list_lines(head: str, old: list[yaml.Node], new: Any) -> list[str]:
     """One item a line, as before. An item that stays keeps its quotes and its comment."""
-    indent = newline + " " * old.start_mark.column
-    kept = {}
-    for node, following in zip(old.value, [*old.value[1:], None], strict=True):
-        end = head.rindex("-", 0, following.start_mark.index) if following else node.end_mark.index
-        kept[node.value] = head[node.start_mark.index : end].rstrip()
-    return indent.join(f"- {kept.get(item) or _yaml(item)}" for item in items)
+    starts = [_dash(head, node) for node in old]
+    texts = (head[start:end].rstrip() for start, end in pairwise([*starts, len(head)]))
+    kept = dict(zip((node.value for node in old), texts, strict=True))
+    return [kept.get(item) or f"- {_yaml(item)}" for item in new]
+
+
+def _dash(head: str, item: yaml.Node) -> int:
+    return head.rindex("-", 0, item.start_mark.index)
+
+
+def _line_start(head: str, item: yaml.Node) -> int:
+    return max(head.rfind(mark, 0, _dash(head, item)) for mark in "\r\n") + 1
+
+
+def _line_end(head: str, node: yaml.Node) -> int:
+    line_break = _NEWLINE.search(head, node.end_mark.index - 1)
+    return line_break.start() if line_break else len(head)
 
 
 def _yaml(value: Any) -> str:

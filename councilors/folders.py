@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 from councilors import about, avatars, files
+from councilors.about import About
 from settings_app.errors import CouncilError
 from settings_app.text import decode, printable
 
@@ -55,7 +56,7 @@ class Reading:
     """What a folder says now."""
 
     folder: Folder
-    about: "about.About" = field(init=False)
+    about: About = field(init=False)
     prompt: str = ""
     avatar: str = ""
     warnings: list[str] = field(default_factory=list)
@@ -64,7 +65,7 @@ class Reading:
     # Those found within the folder, by the name that ABOUT.md gives them.
     own_files: dict[str, Path] = field(default_factory=dict)
 
-    def expand(self, parsed: "about.About") -> None:
+    def expand(self, parsed: About) -> None:
         self.about = parsed
         parts = [self._with_includes(parsed.prompt), *map(self._skill, parsed.skills)]
         self._check_size(sum(map(len, parts)))

@@ -78,10 +78,14 @@ class Clone:
         try:
             self._run("merge", "--quiet", "--ff-only", UPSTREAM)
         except GitError as error:
-            plain = ("--no-ext-diff", "--no-textconv", "--no-color")
-            sides = ("--src-prefix=theirs/", "--dst-prefix=mine/", "-R")
-            return printable(self._run("diff", *plain, *sides, UPSTREAM)[:MAX_DIFF]) or str(error)
+            return self.difference() or str(error)
         return ""
+
+    def difference(self) -> str:
+        """From the repository, as it was last fetched, to the files here."""
+        plain = ("--no-ext-diff", "--no-textconv", "--no-color")
+        sides = ("--src-prefix=theirs/", "--dst-prefix=mine/")
+        return printable(self._run("diff", *plain, *sides, UPSTREAM, "--")[:MAX_DIFF])
 
     def merge(self, keep_mine: bool, author: Author) -> None:
         """Joins both histories. Where the two changed the same lines, one side wins."""

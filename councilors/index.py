@@ -1,5 +1,6 @@
 """Keeps the rows in step with the files. Finding folders is cheap, so it is apart from reading."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -41,15 +42,23 @@ def discover_built_in() -> None:
 
 def discover_all() -> None:
     discover_built_in()
+    known: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    for source_id, slug, place in Councilor.objects.order_by().values_list(
+        "source", "slug", "location"
+    ):
+        known[source_id][slug] = place
     for source in Source.objects.exclude(kind__in=BUILT_IN).order_by("pk"):
-        discover(source)
+        _discover(source, known[source.pk])
 
 
 def discover(source: Source) -> None:
     """Gives each new folder of the source a row, without reading it."""
-    if source.kind == Kind.HOME:
-        return  # Only its row says whose a folder in the home is.
-    known = dict(source.councilors.order_by().values_list("slug", "location"))
+    # A folder in the home that has no row is left alone: nothing says whose it is.
+    if source.kind != Kind.HOME:
+        _discover(source, dict(source.councilors.order_by().values_list("slug", "location")))
+
+
+def _discover(source: Source, known: dict[str, str]) -> None:
     found = _configured(source, known) if source.kind == Kind.CONFIG else _new_in(source, known)
     # A name that is not valid text cannot be stored, or typed.
     found = {slug: place for slug, place in found.items() if printable(place) == place}

@@ -1,7 +1,7 @@
 """The library's index. The files are the truth; a row is what they said when last read."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -40,9 +40,22 @@ class OwnedQuerySet(models.QuerySet[_Row]):
         )
 
 
+def delete_if_personal(collector: Any, field: Any, rows: Any, using: str) -> None:
+    """When an account goes, what it ran for the site stays, and becomes the operator's.
+
+    A row without an owner is trusted, so nothing that a member added may be left behind. A
+    councilor in a folder or a repository goes or stays with its source.
+    """
+    made_by_them: dict[str, Any] = {"kind__in": (Source.Kind.FOLDER, Source.Kind.GIT)}
+    if rows.model._meta.model_name == "councilor":
+        made_by_them = {"source__kind__in": (Source.Kind.HOME,)}
+    personal = rows.filter(**made_by_them).exclude(shared=True, owner__is_staff=True)
+    models.CASCADE(collector, field, personal, using)
+    models.SET_NULL(collector, field, rows.exclude(pk__in=personal.values("pk")), using)
+
+
 class Owned(models.Model):
-    # Never SET_NULL: a row without an owner is the operator's, and is trusted as such.
-    owner = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
+    owner = models.ForeignKey(User, delete_if_personal, null=True, blank=True, related_name="+")
     shared = models.BooleanField("shared with the site", default=True)
 
     class Meta:

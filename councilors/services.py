@@ -28,6 +28,7 @@ from councilors.sources import (
     share_source,
     sources_of,
     sync,
+    unpushed_diff,
 )
 
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "share_source",
     "sources_of",
     "sync",
+    "unpushed_diff",
     "unregistered",
     "update_fields",
     "update_text",

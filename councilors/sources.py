@@ -82,6 +82,13 @@ def sync(
     return _reconcile(report, user)
 
 
+def unpushed_diff(source: Source, user: User | None) -> str:
+    """What a push would change in files that the repository has. It uses no network."""
+    source.require_editor(user)
+    is_cloned = source.kind == Source.Kind.GIT and source.path.exists()
+    return _clone_of(source).difference() if is_cloned else ""
+
+
 def sources_of(user: User | None) -> list[Source]:
     """The sources that this person may sync."""
     index.discover_built_in()

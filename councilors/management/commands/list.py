@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from councilors import folders, services
 from councilors.management.output import as_json, notes
-from councilors.models import Councilor
+from councilors.models import Councilor, Source
 from settings_app.backends import Backends
 from settings_app.commands import CouncilCommand, add_json_option, add_user_option
 from settings_app.owner import acting_user
@@ -27,6 +27,7 @@ class Command(CouncilCommand):
             rows = services.unregistered(folders.councilor_folders(options["council"]))
         else:
             rows = services.library_and_nearby(user, Path.cwd())
+            rows.sort(key=_is_role)
         backends = Backends(user)
         named = sorted({row.backend for row in rows} - {"", "default"})
         problems = {name: problem for name in named if (problem := backends.problem(name))}
@@ -39,11 +40,15 @@ class Command(CouncilCommand):
         self.say("\n\n".join(filter(None, [*blocks, "\n".join(problems.values())])))
 
 
+def _is_role(row: Councilor) -> bool:
+    return row.source.kind == Source.Kind.VERDICT
+
+
 def _describe(row: Councilor, backend_fails: bool) -> str:
     lines = [row.description, f"Interests: {', '.join(row.interests)}" if row.tags else ""]
     if row.backend:
         backend = f"{row.backend} (not ready; see below)" if backend_fails else row.backend
-        lines.append(f"Backend: {backend}   Model: {row.model or 'default'}")
+        lines.append(f"Backend: {backend}; model: {row.model or 'default'}")
     lines += [f"! {note}" for note in notes(row)]
-    title = f"{row}  {' '.join(row.name.split())}"
+    title = f"{row}  {' '.join(row.name.split())}{' (verdict role)' if _is_role(row) else ''}"
     return "\n    ".join([title, *(" ".join(line.split()) for line in lines if line)])

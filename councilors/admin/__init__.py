@@ -1,0 +1,3 @@
+from councilors.admin import councilors, sources
+
+__all__ = ["councilors", "sources"]

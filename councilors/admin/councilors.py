@@ -1,0 +1,147 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html
+from django.utils.text import Truncator
+
+from councilors import services
+from councilors.admin.shared import SIDES, LibraryAdmin, diff_lines, user_of
+from councilors.forms import AboutForm, FieldsForm, TextForm
+from councilors.models import Councilor, Source
+from settings_app.errors import CouncilError
+
+
+class SourceFilter(admin.SimpleListFilter):
+    title = parameter_name = "source"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(row.name, row.name) for row in Source.objects.overseen_by(user_of(request))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(source__name=self.value()) if self.value() else queryset
+
+
+@admin.register(Councilor)
+class CouncilorAdmin(LibraryAdmin):
+    list_display = ["handle", "identity", "summary", "backend", "model", "is_shared", "status"]
+    list_filter = [SourceFilter, "backend", "shared"]
+    search_fields = ["handle", "name", "description", "tags"]
+    show_facets = admin.ShowFacets.NEVER
+    actions = ["duplicate", "share", "unshare", "reset"]
+
+    @admin.display(description="Name", ordering="name")
+    def identity(self, row: Councilor) -> str:
+        if not row.avatar:
+            return row.name
+        return format_html('<img class="avatar" src="{}" alt=""> {}', row.avatar_src, row.name)
+
+    @admin.display(description="Description")
+    def summary(self, row: Councilor) -> str:
+        return Truncator(row.description).chars(90)
+
+    @admin.display(description="Shared", boolean=True, ordering="shared")
+    def is_shared(self, row: Councilor) -> bool:
+        return row.shared
+
+    @admin.display(description="State")
+    def status(self, row: Councilor) -> str:
+        note = row.problem or row.warning
+        return format_html('<span class="state-{0}" title="{1}">{0}</span>', row.state, note)
+
+    def extra_urls(self) -> list[URLPattern]:
+        return [self.route("<object_id>/conflict/", self.conflict_view, "conflict")]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        services.discover_all()
+        services.refresh(self.get_queryset(request))
+        return super().changelist_view(request, {"title": "Councilors"})
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        return self._edit(request, None)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        [row] = services.refresh([self.editable(request, object_id)])
+        try:
+            return self._edit(request, row)
+        except services.EditConflictError as conflict:
+            messages.warning(request, str(conflict))
+            return redirect("admin:councilors_councilor_conflict", row.pk)
+        except CouncilError as error:
+            return self.page(request, "edit.html", title=row.name, row=row, unreadable=str(error))
+
+    def _edit(self, request: HttpRequest, row: Councilor | None) -> HttpResponse:
+        if request.method == "POST":
+            as_text = "text" in request.POST
+        else:
+            as_text = "text" in request.GET or bool(row and row.problem)
+        form_class: type[AboutForm] = TextForm if as_text else FieldsForm
+        form = form_class(
+            request.POST or None, request.FILES or None, user=user_of(request), councilor=row
+        )
+        if form.submit() and form.councilor:
+            return self._saved(request, form.councilor)
+        title = row.name if row else "New councilor"
+        return self.page(request, "edit.html", form, title=title, row=row, as_text=as_text)
+
+    def _saved(self, request: HttpRequest, row: Councilor) -> HttpResponse:
+        self.log_change(request, row, "Saved ABOUT.md.")
+        if row.source.kind == Source.Kind.GIT:
+            source = reverse("admin:councilors_source_change", args=[row.source_id])
+            link = '{} is saved. <a href="{}">Commit and push</a> when you are ready.'
+            messages.success(request, format_html(link, row, source))
+        else:
+            messages.success(request, f"{row} is saved.")
+        if "_continue" in request.POST or row.state != "ready":
+            page = reverse("admin:councilors_councilor_change", args=[row.pk])
+            return redirect(page + ("?text" if "text" in request.POST else ""))
+        return redirect("admin:councilors_councilor_changelist")
+
+    def conflict_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        row, user = self.editable(request, object_id), user_of(request)
+        if row.draft and (keep := SIDES.get(request.POST.get("keep", ""))):
+            try:
+                services.resolve_conflict(row, user, keep, version=request.POST.get("version", ""))
+                messages.success(request, f"Kept the {'edit' if keep == 'mine' else 'file'}.")
+            except CouncilError as error:
+                messages.error(request, str(error))
+        if not row.draft:
+            return redirect("admin:councilors_councilor_change", row.pk)
+        return self.page(
+            request,
+            "conflict.html",
+            title=f"{row.name}: choose a version",
+            version=services.read(row, user).version,
+            diff=diff_lines(services.conflict_diff(row, user)),
+        )
+
+    def is_built_in(self, row: Councilor) -> bool:
+        return row.source.is_shipped
+
+    def set_shared(self, row: Councilor, user: User, shared: bool) -> None:
+        services.share(row, user, shared)
+
+    def delete_model(self, request: HttpRequest, obj: Councilor) -> None:
+        services.remove(obj, user_of(request))
+
+    @admin.action(description="Duplicate", permissions=["add"])
+    def duplicate(self, request: HttpRequest, rows: QuerySet[Councilor]) -> None:
+        user = user_of(request)
+        self.for_each(request, rows, lambda row: f"Made {services.duplicate(row, user)}.")
+
+    @admin.action(description="Undo the edits to starters", permissions=["change"])
+    def reset(self, request: HttpRequest, rows: QuerySet[Councilor]) -> None:
+        def reset_one(row: Councilor) -> str:
+            services.reset(row, user_of(request))
+            return f"{row} is as it was installed."
+
+        self.for_each(request, rows, reset_one)

@@ -1,0 +1,108 @@
+"""What the two admin pages have in common. Every change goes through the services."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, cast
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import AdminForm
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+from councilors import services
+from settings_app.admin.shared import ExplainingAdmin
+from settings_app.errors import CouncilError
+
+SIDES: dict[str, services.Side] = {"mine": "mine", "theirs": "theirs"}
+
+
+def user_of(request: HttpRequest) -> User:
+    return cast("User", request.user)
+
+
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Each line with its CSS class."""
+    kinds = {"+": "added", "-": "removed", "@": "place"}
+    return [(kinds.get(line[:1], "same"), line) for line in diff.splitlines()]
+
+
+def announce(request: HttpRequest, report: services.SyncReport) -> None:
+    messages.add_message(
+        request, messages.ERROR if report.problem else messages.SUCCESS, str(report)
+    )
+    for councilor in [row for row in report.added + report.changed if row.problem][:10]:
+        messages.warning(request, councilor.problem)
+
+
+class LibraryAdmin(ExplainingAdmin):
+    class Media:
+        css = {"all": ["councilors/admin.css"]}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows: QuerySet[Any] = self.model.objects.overseen_by(user_of(request))
+        return rows.select_related("owner")
+
+    def route(self, pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
+        name = f"councilors_{self.opts.model_name}_{name}"
+        return path(pattern, self.admin_site.admin_view(view), name=name)
+
+    def editable(self, request: HttpRequest, object_id: str) -> Any:
+        row = self.get_object(request, object_id)
+        if row is None:
+            raise Http404
+        if not self.has_change_permission(request, row):
+            raise PermissionDenied
+        return row
+
+    def page(
+        self, request: HttpRequest, template: str, form: forms.Form | None = None, **context: Any
+    ) -> HttpResponse:
+        if form is not None:
+            names = [field.name for field in form.visible_fields()]
+            context |= {"form": form, "rows": AdminForm(form, [(None, {"fields": names})], {})}  # type: ignore[arg-type]
+        context |= {"opts": self.opts, "media": self.media}
+        return TemplateResponse(
+            request, f"admin/councilors/{template}", self.admin_site.each_context(request) | context
+        )
+
+    def for_each(
+        self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], str]
+    ) -> None:
+        """One row's refusal does not stop the others."""
+        for row in rows:
+            try:
+                messages.success(request, act(row))
+            except CouncilError as error:
+                messages.error(request, str(error))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for row in queryset:
+            self.delete_model(request, row)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Nothing else goes with a row, and what comes with Council is listed as protected."""
+        protected = [f"{row}, which comes with Council" for row in objs if self.is_built_in(row)]
+        listed = [f"{row} (no folder of yours is deleted)" for row in objs]
+        return listed, {self.opts.verbose_name_plural: len(listed)}, set(), protected
+
+    def is_built_in(self, row: Any) -> bool:
+        raise NotImplementedError
+
+    def set_shared(self, row: Any, user: User, shared: bool) -> None:
+        raise NotImplementedError
+
+    @admin.action(description="Share with the site", permissions=["change"])
+    def share(self, request: HttpRequest, rows: QuerySet[Any], shared: bool = True) -> None:
+        def share_one(row: Any) -> str:
+            self.set_shared(row, user_of(request), shared)
+            return f"{row} is {'shared with the site' if shared else 'private to its maker'}."
+
+        self.for_each(request, rows, share_one)
+
+    @admin.action(description="Make private to the maker", permissions=["change"])
+    def unshare(self, request: HttpRequest, rows: QuerySet[Any]) -> None:
+        self.share(request, rows, shared=False)

@@ -1,0 +1,161 @@
+"""Forms over the library's services, for the admin and the portal alike."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+
+from councilors import about, avatars, services
+from councilors.models import Councilor, is_operator
+from settings_app.backends import Backends
+from settings_app.errors import CouncilError
+
+
+class ServiceForm(forms.Form):
+    def submit(self) -> bool:
+        """Validates and saves. A service's refusal becomes an error, and what was typed stays."""
+        if self.is_valid():
+            try:
+                self.save()
+            except services.EditConflictError:
+                raise
+            except CouncilError as error:
+                self.add_error(None, str(error))
+        return self.is_valid()
+
+    def save(self) -> None:
+        raise NotImplementedError
+
+
+class CommaListField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list | tuple) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [item.strip() for item in super().clean(value).split(",") if item.strip()]
+
+
+class AboutForm(ServiceForm):
+    """Edits a councilor, or makes one if there is none. `councilor` is the result."""
+
+    version = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(
+        self, *args: Any, user: User, councilor: Councilor | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.user, self.councilor = user, councilor
+        self.file = services.read(councilor, user) if councilor else None
+        if self.file:
+            self.initial = {"version": self.file.version}
+
+
+class TextForm(AboutForm):
+    text = forms.CharField(
+        label="ABOUT.md",
+        strip=False,
+        widget=forms.Textarea(attrs={"rows": 28, "spellcheck": "false", "dir": "auto"}),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        outline = "---\nname: \ndescription: \nbackend: default\n---\n\n"
+        self.initial["text"] = self.file.text if self.file else outline
+
+    def save(self) -> None:
+        text, version = self.cleaned_data["text"], self.cleaned_data["version"]
+        if self.councilor:
+            services.update_text(self.councilor, self.user, text, version=version)
+        else:
+            self.councilor = services.create(self.user, text)
+
+
+class FieldsForm(AboutForm):
+    name = forms.CharField(max_length=about.MAX_LENGTHS["name"])
+    description = forms.CharField(
+        max_length=about.MAX_LENGTHS["description"],
+        widget=forms.Textarea(attrs={"rows": 2, "dir": "auto"}),
+    )
+    prompt = forms.CharField(
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 16, "dir": "auto"}),
+        help_text="Who they are and how they think. {{notes.md}} includes a file of their folder.",
+    )
+    backend = forms.ChoiceField()
+    model = forms.CharField(
+        required=False,
+        max_length=about.MAX_LENGTHS["model"],
+        help_text="Empty for the backend's default.",
+    )
+    temperature = forms.FloatField(
+        required=False, min_value=0, max_value=2, help_text="0 to 2. Empty for the model's own."
+    )
+    interests = CommaListField(required=False, help_text="Separated by commas.")
+    skills = CommaListField(required=False, help_text="Names, separated by commas.")
+    avatar = forms.CharField(required=False, help_text="An image in their folder, or a URL.")
+    image = forms.FileField(
+        label="Upload an avatar",
+        required=False,
+        widget=forms.FileInput(attrs={"accept": ",".join(avatars.MEDIA_TYPES.values())}),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.file and self.file.fields:
+            self.initial.update(asdict(self.file.fields))
+        # The file may name a connection that this site lacks, and saving must not change that.
+        names = ["default", *Backends(self.user).names(), self.initial.get("backend", "default")]
+        self.fields["backend"] = forms.ChoiceField(choices={name: name for name in names})
+
+    def clean_image(self) -> bytes:
+        upload = self.cleaned_data["image"]
+        if not upload:
+            return b""
+        data: bytes = upload.read(avatars.MAX_BYTES + 1)
+        try:
+            avatars.store(data)
+        except CouncilError as error:
+            raise forms.ValidationError(str(error)) from error
+        return data
+
+    def save(self) -> None:
+        values = {name: self.cleaned_data[name] for name in about.FIELDS}
+        for name in about.LISTS:
+            # An item may have a comma of its own, so an untouched list is not split again.
+            items = self.initial.get(name, ())
+            if self[name].data == ", ".join(items):
+                values[name] = items
+        if self.councilor:
+            version = self.cleaned_data["version"]
+            services.update_fields(self.councilor, self.user, values, version=version)
+        else:
+            self.councilor = services.create(self.user, values)
+        if self.cleaned_data["image"]:
+            services.set_avatar(self.councilor, self.user, self.cleaned_data["image"])
+
+
+class SourceForm(ServiceForm):
+    """Adds a source. `report` is the result."""
+
+    location = forms.CharField(label="Git URL", help_text="A public address, over HTTPS.")
+    branch = forms.CharField(required=False, help_text="Empty for the repository's default.")
+    shared = forms.BooleanField(label="Share with the site", required=False)
+    report: services.SyncReport
+
+    def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.user = user
+        if is_operator(user):
+            self.initial["shared"] = True
+            self.fields["location"].label = "Git URL or folder"
+            self.fields["location"].help_text = (
+                "A repository, or a folder on the server. It holds an ABOUT.md, or subfolders "
+                "that each have one."
+            )
+
+    def save(self) -> None:
+        data = self.cleaned_data
+        self.report = services.add_source(
+            data["location"], self.user, branch=data["branch"], shared=data["shared"]
+        )

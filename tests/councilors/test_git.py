@@ -1,0 +1,117 @@
+import shutil
+
+import pytest
+
+from councilors import services
+from councilors.models import Source
+from settings_app.errors import CouncilError
+from tests.councilors.helpers import about_text, git, publish, replace_in, seated, write_councilor
+
+
+@pytest.fixture
+def source(remote):
+    return services.add_source(str(remote), None).source
+
+
+def rename(slug, name):
+    services.update_fields(services.find(slug, None), None, {"name": name}, version=None)
+
+
+def test_a_pull_brings_changes_and_keeps_edits_without_pushing_them(source, team, remote):
+    rename("lawyer", "Counsel")
+    replace_in(team / "medic/ABOUT.md", "Cite.", "Heal.")
+    write_councilor(team / "pilot")
+    publish(team)
+
+    assert str(services.sync(source, None, commit=True)) == "panel: 1 added, 1 changed, committed."
+    assert (seated("lawyer").name, seated("medic").prompt[-5:]) == ("Counsel", "Heal.")
+    assert "Counsel" not in git(remote, "show", "main:lawyer/ABOUT.md")
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize(("keep", "name"), [("mine", "Counsel"), ("theirs", "Barrister")])
+def test_a_conflict_changes_nothing_until_a_side_is_chosen(source, team, keep, name, committed):
+    rename("lawyer", "Counsel")
+    services.sync(source, None, commit=committed)
+    replace_in(team / "lawyer/ABOUT.md", "The Lawyer", "Barrister")
+    replace_in(team / "lawyer/ABOUT.md", "Cite.", "Quote.")
+    publish(team)
+    before = git(source.path, "rev-parse", "HEAD"), seated("lawyer")
+
+    assert "nothing was pulled or pushed" in services.sync(source, None, push=True).problem
+    assert "-name: Barrister\n+name: Counsel" in source.conflict
+    assert (git(source.path, "rev-parse", "HEAD"), seated("lawyer")) == before
+
+    assert not services.sync(source, None, keep=keep, push=True).problem
+    git(team, "pull")
+    assert seated(team / "lawyer") == seated("lawyer")
+    assert (seated("lawyer").name, seated("lawyer").prompt[-6:]) == (name, "Quote.")
+    assert not source.conflict
+
+
+@pytest.mark.parametrize(("keep", "state"), [("mine", "ready"), ("theirs", "missing")])
+def test_an_edit_to_what_the_repository_deleted_can_be_settled(source, team, keep, state):
+    rename("lawyer", "Counsel")
+    shutil.rmtree(team / "lawyer")
+    publish(team)
+    assert not services.sync(source, None, keep=keep).problem
+    assert services.find("lawyer", None).state == state
+    assert git(source.path, "status", "--porcelain") == ""
+
+
+def test_a_branch_with_one_councilor_at_its_root(remote, team):
+    git(team, "switch", "--create", "solo")
+    (team / "ABOUT.md").write_text(about_text(prompt="{{.git/config}}"))
+    git(team, "config", "push.default", "current")
+    publish(team)
+    report = services.add_source(remote.as_uri(), None, branch="solo")
+    assert [str(row) for row in report.added] == ["panel"]
+    assert seated("panel").prompt == "{{.git/config}}"
+
+
+def test_a_failed_clone_leaves_nothing(remote, home):
+    with pytest.raises(CouncilError, match="Remote branch absent not found"):
+        services.add_source(str(remote), None, branch="absent")
+    assert not Source.objects.filter(kind="git").exists()
+    assert not list(home.glob("library/git/*"))
+
+
+def test_links_out_of_a_repository_are_not_followed(remote, team, tmp_path):
+    (team / "spy").symlink_to(write_councilor(tmp_path / "private"))
+    publish(team)
+    services.add_source(str(remote), None)
+    with pytest.raises(CouncilError, match="leads outside"):
+        seated("spy")
+
+
+def test_no_hook_runs_and_no_other_repository_is_touched(
+    remote, team, own_account, tmp_path, monkeypatch
+):
+    (team / "hooks").mkdir()
+    for name in ("post-checkout", "pre-commit", "pre-push"):
+        (team / "hooks" / name).write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+        (team / "hooks" / name).chmod(0o755)
+    publish(team)
+    (own_account / ".gitconfig").write_text("[core]\nhooksPath = hooks\n")
+    monkeypatch.setenv("GIT_DIR", str(team / ".git"))
+
+    source = services.add_source(str(remote), None).source
+    rename("lawyer", "Counsel")
+    assert services.sync(source, None, push=True).pushed
+    assert not (tmp_path / "ran").exists()
+    assert len(git(team, "log", "--oneline").splitlines()) == 2
+
+
+def test_a_removed_clone_keeps_its_unpushed_edits_in_the_trash(source, home):
+    rename("lawyer", "Counsel")
+    for slug in ("lawyer", "medic"):
+        services.remove(services.find(slug, None), None)
+    assert not source.path.exists()
+    assert "Counsel" in next(home.glob("library/trash/*/lawyer/ABOUT.md")).read_text()
+
+
+def test_a_lost_clone_is_restored_by_adding_it_again(source, remote):
+    shutil.rmtree(source.path)
+    assert "Add the repository again" in services.sync(source, None).problem
+    assert services.add_source(str(remote), None).source == source
+    assert seated("lawyer").name == "The Lawyer"
