@@ -50,8 +50,10 @@ class Attempt:
             if self.begun and error.kind == "unreachable":
                 raise ProviderError("cut", "the connection was lost") from None
             raise
+        if not self.begun:
+            self.billed = False
+            raise ProviderError("unreachable", "what answered there was not a model")
         if self._reply is None:
-            self.billed = self.begun
             raise ProviderError("cut", "the stream ended before the answer did")
         return self._cleaned(self._reply)
 
@@ -59,9 +61,7 @@ class Attempt:
         """Priced, with estimates for the counts that the provider never got to send."""
         usage, request = self._usage, self._request
         if not usage.input:
-            results = [r.text for message in request.messages for r in message.tool_results]
-            texts = [request.system, *(message.text for message in request.messages), *results]
-            usage = replace(usage, input=sum(map(len, texts)) // CHARACTERS_PER_TOKEN)
+            usage = replace(usage, input=len(request.whole_text) // CHARACTERS_PER_TOKEN)
         if self._reply is None or not usage.output:
             heard = self._characters // CHARACTERS_PER_TOKEN
             usage = replace(usage, output=max(usage.output, heard))

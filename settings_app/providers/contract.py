@@ -14,6 +14,8 @@ ErrorKind = Literal[
     "unknown_model",
     "too_long",
     "rejected",
+    # From then on the gateway's traits say so: build the request again without tools.
+    "no_tools",
     "blocked",
     "empty",
     "unreachable",
@@ -97,6 +99,12 @@ class Request:
     context_tokens: int | None = None
     # Parameters, by their names on the wire, that this model has refused. The gateway sets it.
     without: frozenset[str] = frozenset()
+
+    @property
+    def whole_text(self) -> str:
+        """Everything that the model reads, for estimating its size."""
+        results = (result.text for message in self.messages for result in message.tool_results)
+        return "".join([self.system, *(message.text for message in self.messages), *results])
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ _WORDING: dict[ErrorKind, tuple[str, str]] = {
         "Use less source material, or a model with a larger context.",
     ),
     "rejected": ("{name} rejected the request", "Check its settings, or use another model."),
+    "no_tools": ("{model} on {name} cannot use tools", "Use a model that can."),
     "blocked": ("{name} declined to answer", "Reword the question, or use another model."),
     "empty": ("{model} on {name} gave an empty answer", "Retry, or use another model."),
     "unreachable": ("Could not reach {name}", "Check the network and the backend's address."),
@@ -87,7 +88,7 @@ def explain(
     endpoint: Endpoint, model: str, error: ProviderError, offered: Sequence[str] = ()
 ) -> ProviderError:
     """The error with its cause, the provider's own words and a remedy, and without the key."""
-    if endpoint.protocol == "local" and error.kind not in ("empty", "cut"):
+    if endpoint.protocol == "local" and error.kind != "empty":
         return error
     cause, remedy = _WORDING[error.kind]
     if endpoint.protocol == "ollama":

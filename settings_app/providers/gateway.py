@@ -132,6 +132,10 @@ class Gateway:
             try:
                 return await self._account_for(attempt, provider, endpoint, listener)
             except ProviderError as error:
+                if parameters.refused_tools(sent, error):
+                    traits = await self.traits(endpoint, request.model)
+                    self._traits[endpoint, request.model] = replace(traits, tools=False)
+                    raise ProviderError("no_tools", str(error)) from None
                 name = None if attempt.begun else parameters.refused_parameter(sent, error)
                 if name is None:
                     raise

@@ -28,6 +28,12 @@ def refused_parameter(request: Request, error: ProviderError) -> str | None:
     return None
 
 
+def refused_tools(request: Request, error: ProviderError) -> bool:
+    """Tools are never just left out: the answer would pass for one that had read the sources."""
+    mentioned = re.search(r"support\w* tool|tool (use|choice|call\w*)", str(error), re.IGNORECASE)
+    return bool(request.tools and mentioned) and error.kind in ("rejected", "unknown_model")
+
+
 def leave_out(request: Request, names: frozenset[str]) -> Request:
     request = replace(request, without=names)
     if "temperature" in names:

@@ -7,7 +7,7 @@ import anthropic
 import httpx2
 
 from settings_app.providers.adapters import common
-from settings_app.providers.adapters.common import SIGN_OF_LIFE, Json
+from settings_app.providers.adapters.common import PARAGRAPH_BREAK, SIGN_OF_LIFE, Json
 from settings_app.providers.adapters.families import hosted_traits
 from settings_app.providers.adapters.pool import pool_options
 from settings_app.providers.contract import (
@@ -32,15 +32,16 @@ CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 
 class AnthropicProvider:
     def __init__(self, endpoint: Endpoint) -> None:
+        address, headers = common.login(endpoint)
         self._client = anthropic.AsyncAnthropic(
             api_key=endpoint.api_key or "no-key",
-            base_url=endpoint.base_url or ADDRESS,
+            base_url=address or ADDRESS,
             max_retries=0,
             open_telemetry=False,
             http_client=anthropic.DefaultAioHttpClient(**pool_options()),
         )
         # ANTHROPIC_CUSTOM_HEADERS may hold credentials that were meant for another address.
-        self._client._custom_headers = {}
+        self._client._custom_headers = headers
         self._messages = self._client.messages.with_streaming_response
 
     async def stream(self, request: Request) -> AsyncGenerator[TextDelta | Usage | Reply, None]:
@@ -139,6 +140,8 @@ class _Answer:
                 return self._extend(self._blocks[event["index"]], event["delta"])
             case "content_block_start":
                 self._blocks[event["index"]] = event["content_block"]
+                if event["content_block"]["type"] == "server_tool_use":
+                    return PARAGRAPH_BREAK
             case "message_start" | "message_delta":
                 self._ending = event.get("delta", {})
                 self._counts |= common.present(event.get("message", event).get("usage") or {})

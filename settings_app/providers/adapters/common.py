@@ -5,11 +5,14 @@ import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
-from settings_app.providers.contract import Image, ProviderError, TextDelta, ToolCall
+from settings_app.providers.contract import Endpoint, Image, ProviderError, TextDelta, ToolCall
 
 Json = dict[str, Any]
 SIGN_OF_LIFE = TextDelta("")
+# Between what a model says before a web search and what it says after.
+PARAGRAPH_BREAK = TextDelta("\n\n")
 CONNECT_TIMEOUT = 15
 
 
@@ -33,14 +36,24 @@ def translated(
     *lost: type[Exception],
 ) -> Iterator[None]:
     """Turns an SDK's refusals, lost connections and unreadable answers into `ProviderError`."""
+    unreachable: tuple[type[Exception], ...] = (*lost, OSError)
     try:
         yield
     except refused as error:
         raise as_error(error) from None
-    except (*lost, OSError) as error:
+    except unreachable as error:
         raise ProviderError("unreachable", str(error.__cause__ or error)) from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ProviderError("server", f"its answer could not be read: {error!r}") from None
+
+
+def login(endpoint: Endpoint) -> tuple[str, dict[str, str]]:
+    """The base URL, and as a header the `user:password@` in it that a reverse proxy may want."""
+    url = urlsplit(endpoint.base_url)
+    credentials, _, host = url.netloc.rpartition("@")
+    basic = base64.b64encode(unquote_to_bytes(credentials)).decode()
+    headers = {"Authorization": f"Basic {basic}"} if credentials else {}
+    return url._replace(netloc=host).geturl(), headers
 
 
 def encoded(image: Image) -> str:

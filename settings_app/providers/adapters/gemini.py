@@ -38,8 +38,10 @@ PLAIN: dict[str, Any] = {
 
 class GeminiProvider:
     def __init__(self, endpoint: Endpoint) -> None:
+        address, headers = common.login(endpoint)
         options = types.HttpOptions(
-            base_url=endpoint.base_url or ADDRESS,
+            base_url=address or ADDRESS,
+            headers=headers,
             # Aliases such as gemini-flash-latest exist only here.
             api_version="v1beta",
             retry_options=types.HttpRetryOptions(attempts=1),

@@ -33,10 +33,12 @@ SMALL_MODEL_PARAMETERS = 2_500_000_000
 
 class OllamaProvider:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._key = endpoint.api_key
+        address, self._headers = common.login(endpoint)
+        if endpoint.api_key:
+            self._headers.setdefault("Authorization", f"Bearer {endpoint.api_key}")
         self._largest_context = int(positive_setting("COUNCIL_OLLAMA_CONTEXT", LARGEST_CONTEXT))
         self._client = ollama.AsyncClient(
-            endpoint.base_url or ADDRESS,
+            address or ADDRESS,
             follow_redirects=False,
             timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
             limits=httpx.Limits(max_connections=None),
@@ -97,9 +99,7 @@ class OllamaProvider:
 
     def _context_for(self, request: Request) -> int:
         """A power of two, because each change of size reloads the model."""
-        results = [r.text for message in request.messages for r in message.tool_results]
-        text = "".join([request.system, *(message.text for message in request.messages), *results])
-        needed = len(text.encode()) // 3 + ROOM_TO_ANSWER
+        needed = len(request.whole_text.encode()) // 3 + ROOM_TO_ANSWER
         return min(max(1 << needed.bit_length(), SMALLEST_CONTEXT), self._largest_context)
 
     def _amend(self, request: httpx.Request) -> httpx.Request:
@@ -107,8 +107,7 @@ class OllamaProvider:
         headers, content = request.headers.copy(), request.content
         for name in ("authorization", "content-length"):
             headers.pop(name, None)
-        if self._key:
-            headers["authorization"] = f"Bearer {self._key}"
+        headers.update(self._headers)
         if request.url.path.endswith("/api/chat"):
             # Otherwise a prompt that does not fit loses its start, and nobody is told.
             content = json.dumps(json.loads(content) | {"truncate": False, "shift": False}).encode()

@@ -20,16 +20,17 @@ ADDRESS = "https://api.openai.com/v1"
 
 class OpenAIBase:
     def __init__(self, endpoint: Endpoint) -> None:
+        address, headers = common.login(endpoint)
         self._client = openai.AsyncOpenAI(
             # The SDK insists on a key, and servers that need none ignore it.
             api_key=endpoint.api_key or "no-key",
-            base_url=endpoint.base_url or ADDRESS,
+            base_url=address or ADDRESS,
             max_retries=0,
             http_client=openai.DefaultAioHttpClient(**pool_options()),
         )
         # The SDK fills these from the environment, where they were meant for another address.
         self._client.organization = self._client.project = self._client.admin_api_key = None
-        self._client._custom_headers = {}
+        self._client._custom_headers = headers
 
     async def list_models(self) -> list[str]:
         with errors():

@@ -7,7 +7,7 @@ from hashlib import sha256
 import openai.resources.responses  # noqa: F401  (the SDK would import it at the first call)
 
 from settings_app.providers.adapters import common
-from settings_app.providers.adapters.common import SIGN_OF_LIFE, Json
+from settings_app.providers.adapters.common import PARAGRAPH_BREAK, SIGN_OF_LIFE, Json
 from settings_app.providers.adapters.families import hosted_traits, is_openai_reasoner
 from settings_app.providers.adapters.openai_base import (
     OpenAIBase,
@@ -38,6 +38,8 @@ class ResponsesProvider(OpenAIBase):
                     match event.get("type", "error"):
                         case "response.output_text.delta":
                             yield TextDelta(event["delta"])
+                        case "response.output_item.added" if event["item"]["type"] == "message":
+                            yield PARAGRAPH_BREAK
                         case "response.completed" | "response.incomplete":
                             # First, because a refusal is billed too.
                             yield _usage(event["response"])

@@ -9,7 +9,7 @@ import pytest
 
 import settings_app
 from settings_app.errors import CouncilError
-from settings_app.providers.contract import Endpoint, ProviderError
+from settings_app.providers.contract import Endpoint, Message, ProviderError, Tool, ToolCall
 from settings_app.providers.failures import refusal
 from settings_app.providers.policy import ATTEMPTS, Policy
 from tests.loopback import Answer
@@ -193,3 +193,29 @@ def test_importing_the_gateway_imports_no_sdk():
     root = Path(settings_app.__file__).parent.parent
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
     assert not {"pydantic", "aiohttp", "httpx", "httpx2", "django"} & set(loaded)
+
+
+def test_a_login_in_the_address_is_sent_and_never_shown(backend, loopback, dead_url):
+    def behind_proxy(url):
+        return replace(backend.endpoint, base_url=url.replace("//", "//owner:p%40ss@"))
+
+    backend.endpoint = behind_proxy(backend.endpoint.base_url)
+    backend.ask()
+    assert loopback.calls[0].headers.getall("Authorization") == ["Basic b3duZXI6cEBzcw=="]
+    backend.endpoint = behind_proxy(dead_url)
+    assert "p%40ss" not in str(backend.fail())
+
+
+@protocols("compatible")
+def test_a_model_that_refuses_tools_is_known_to_have_none(backend, loopback):
+    loopback.queue(Answer(refuse="rejected", reason="smol:latest does not support tools"))
+    tools = (Tool("read", "Read a file", {"type": "object"}),)
+    assert backend.fail(model="smol", tools=tools).kind == "no_tools"
+    assert not backend.run(backend.gateway.traits(backend.endpoint, "smol")).tools
+
+
+def test_the_stand_in_refuses_what_providers_refuse(backend):
+    user, assistant = Message("user", ("Why?",)), Message("assistant", ("Because.",))
+    unanswered = Message("assistant", tool_calls=(ToolCall("call_1", "read", {}),))
+    for messages in [(user, assistant), (user, user), (user, unanswered, user)]:
+        assert backend.fail(messages=messages).kind == "rejected"
