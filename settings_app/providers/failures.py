@@ -84,6 +84,21 @@ def _message(body: Any) -> str:
     return str(body or "")
 
 
+def check_endpoint(endpoint: Endpoint) -> None:
+    """Refuses the slips in a key or an address that would otherwise crash an HTTP library."""
+    if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
+        raise explain(endpoint, "", ProviderError("bad_key", "it has stray characters in it"))
+    try:
+        valid = endpoint.base_url.isprintable() and urlsplit(endpoint.base_url).port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ProviderError(
+            "rejected",
+            f"The address of {endpoint.name} is not a valid URL. Write it as http://HOST:PORT/PATH.",
+        )
+
+
 def explain(
     endpoint: Endpoint, model: str, error: ProviderError, offered: Sequence[str] = ()
 ) -> ProviderError:

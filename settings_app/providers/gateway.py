@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol, Self, TypeVar, cast
 
@@ -21,7 +20,7 @@ from settings_app.providers.contract import (
     Usage,
 )
 from settings_app.providers.defaults import IMAGE_MODELS
-from settings_app.providers.failures import explain
+from settings_app.providers.failures import check_endpoint, explain
 from settings_app.providers.policy import ATTEMPTS, Policy
 from settings_app.providers.registry import connect, preload
 
@@ -165,9 +164,8 @@ class Gateway:
         return self._slots[endpoint.name]
 
     async def _provider(self, endpoint: Endpoint) -> Provider:
-        if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
-            raise explain(endpoint, "", ProviderError("bad_key", "it has stray characters in it"))
         if endpoint not in self._providers:
+            check_endpoint(endpoint)
             loop = asyncio.get_running_loop()
             self._providers[endpoint] = loop.run_in_executor(None, connect, endpoint)
         # Shielded because other calls wait for the same client.
@@ -183,8 +181,11 @@ class Gateway:
         if error.kind == "unknown_model" and not model:
             error = ProviderError("unreachable", "there is no list of models at that address")
         elif error.kind == "unknown_model":
-            with suppress(ProviderError):
+            try:
                 offered = await self._look_up(endpoint, provider.list_models())
+            except ProviderError as listing:
+                if listing.kind == "unknown_model" and model not in str(error):
+                    error = ProviderError("rejected", "there is no such API at its address")
         return explain(endpoint, model, error, offered)
 
 

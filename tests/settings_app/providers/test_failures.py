@@ -219,3 +219,9 @@ def test_the_stand_in_refuses_what_providers_refuse(backend):
     unanswered = Message("assistant", tool_calls=(ToolCall("call_1", "read", {}),))
     for messages in [(user, assistant), (user, user), (user, unanswered, user)]:
         assert backend.fail(messages=messages).kind == "rejected"
+
+
+def test_a_mistyped_address_is_named_as_the_cause(backend, loopback):
+    for url, cause in [("http://127.0.0.1:abc", "valid URL"), (f"{loopback.url}/x", "no such API")]:
+        backend.endpoint = replace(backend.endpoint, base_url=url)
+        assert cause in str(backend.fail())
