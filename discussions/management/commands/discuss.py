@@ -1,0 +1,137 @@
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from django.contrib.auth.models import User
+from django.core.management.base import CommandParser
+
+from discussions import infographics, services
+from discussions.events import Event
+from discussions.exports import phrases
+from discussions.exports.document import Document, document
+from discussions.exports.formats import write_files
+from discussions.models import Access, Discussion, Status
+from discussions.preparing import prepare
+from discussions.terminal import built_in, options, report, running
+from discussions.terminal.plain import PlainView
+from settings_app.backends import Backends
+from settings_app.commands import CouncilCommand
+from settings_app.errors import CouncilError
+from settings_app.owner import acting_user
+
+FAILED_TURNS, INTERRUPTED = 3, 130
+EXIT_STATUS: dict[str, int] = {Status.COMPLETE: 0, Status.FAILED: 1, Status.PARTIAL: FAILED_TURNS}
+
+
+class View(Protocol):
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
+    def __call__(self, event: Event) -> None: ...
+    def show(self, markdown: str) -> None: ...
+
+
+class Command(CouncilCommand):
+    help = "Put a question to the council."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        options.add_options(parser)
+
+    def handle(self, *args: Any, **given: Any) -> None:
+        user, folder = acting_user(given["user"]), Path(given["output"]).expanduser()
+        begin = self._start if given["resume"] is None else self._resume
+        discussion = begin(user, folder, given)
+        quiet = given["quiet"]
+        if not quiet:
+            self.say("\n".join(report.opening(document(discussion, images=False))) + "\n\n")
+        view = self._view(discussion)
+        if discussion.is_active:
+            with view:
+                running.run_here(discussion, (lambda event: None) if quiet else view)
+        discussion = services.find(user, discussion.pk, Access.OWN)
+        drawn = self._draw(discussion, given)
+        result = document(discussion, images=False)
+        said_anything = any(turn["content"] for turn in result["turns"]) or result["summary"]
+        self._conclude(result, view, quiet=quiet)
+        files = (
+            write_files(discussion, folder, options.FILE_FORMATS[given["format"]])
+            if said_anything
+            else []
+        )
+        if not quiet:
+            self.say(
+                "\n".join([phrases.total_phrase(result), *(f"Wrote {path}" for path in files)])
+            )
+        if discussion.status != Status.COMPLETE:
+            self.warn(f"To go on from here: council discuss --resume {discussion.pk}")
+        if status := EXIT_STATUS.get(discussion.status, INTERRUPTED) or (
+            0 if drawn else FAILED_TURNS
+        ):
+            sys.exit(status)
+
+    def _start(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
+        prepared = prepare(user, options.proposal_from(given, user))
+        _check_writable(folder)
+        for notice in prepared.discussion.notices:
+            self.warn(notice)
+        can_ask = sys.stdin.isatty() and not given["yes"]
+        if prepared.unread_links and can_ask and not self.confirm("Go on without them?"):
+            raise CouncilError("Nothing was started. Mend the link, or attach the page as a file.")
+        for model in prepared.local_models:
+            built_in.get_ready(model, self, agreed=given["yes"] or given["backend"] == "local")
+        running.load_sdks(prepared.seats, prepared.backends)
+        return services.start(prepared)
+
+    def _resume(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
+        options.check_only_resuming(given)
+        discussion = services.find(user, given["resume"], Access.OWN)
+        _check_writable(folder)
+        backends = Backends(user)
+        if given["infographic"]:
+            infographics.painters(backends)
+        # A command killed at the very end has a complete discussion, and only its files to write.
+        if discussion.status != Status.COMPLETE:
+            running.load_sdks(discussion.seats.all(), backends)
+            if discussion.is_active:
+                self.warn(
+                    "Another process held this discussion a moment ago. Waiting for it to let go."
+                )
+            services.resume(discussion, on_server=False)
+        return discussion
+
+    def _view(self, discussion: Discussion) -> View:
+        if not self.stdout.isatty():
+            return PlainView(discussion, self.say)
+        from discussions.terminal.live import LiveView
+
+        return LiveView(discussion)
+
+    def _draw(self, discussion: Discussion, given: dict[str, Any]) -> bool:
+        """False if a picture was wanted and could not be made."""
+        wanted = given["infographic"] or discussion.wants_infographic
+        if not wanted or discussion.status not in (Status.COMPLETE, Status.PARTIAL):
+            return True
+        if not given["quiet"]:
+            self.warn("Drawing the infographic.")
+        try:
+            return running.draw_here(discussion)
+        except CouncilError as error:
+            self.warn(str(error))
+            return False
+
+    def _conclude(self, result: Document, view: View, *, quiet: bool) -> None:
+        for warning in report.warnings(result, opened=not quiet):
+            self.warn(warning)
+        if text := report.answer(result) if quiet else "\n\n".join(report.findings(result)):
+            view.show(text)
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise CouncilError(
+            f"Cannot write to the output folder {folder} ({error.strerror}). Choose another with "
+            "--output."
+        ) from error

@@ -1,0 +1,1 @@
+"""`discuss` as a person at a terminal meets it."""

@@ -1,0 +1,89 @@
+"""Turns as Rich renderables. Nothing that a model wrote is read as markup or as a control."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.markdown import Markdown
+from rich.panel import Panel
+from rich.segment import Segment
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from discussions.formats.values import Kind, TurnStatus
+from discussions.models import Turn
+from discussions.terminal import remarks
+from settings_app.text import printable
+
+COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
+NARROWEST_CARD = 36
+WIDEST_CARD = 100
+# Rich's own parser would swallow `List<String>` as HTML.
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+)
+_SPINNER = Spinner("dots", style="dim")
+
+
+@lru_cache(maxsize=32)
+def markdown(text: str) -> Markdown:
+    result = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+    result.parsed = _PARSER.parse(text)
+    for block in result.parsed:
+        for token in (block, *(block.children or ())):
+            # Parsing decodes `%1b` in a link and `&#13;` in text.
+            token.content = printable(token.content)
+    return result
+
+
+@dataclass(frozen=True)
+class _Tail:
+    """The last lines only, so that a turn in progress always fits on the screen."""
+
+    content: RenderableType
+    lines: int
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in console.render_lines(self.content, options.update(height=None))[-self.lines :]:
+            yield from line
+            yield Segment.line()
+
+
+def card(turn: Turn, seat: int, *, lines: int | None = None, waiting: str = "") -> Panel:
+    quiet = turn.kind in (Kind.ROUND_SUMMARY, Kind.INTERJECTION, Kind.CONCLUSION)
+    colour = "bright_black" if quiet else COLOURS[(seat - 1) % len(COLOURS)]
+    parts: list[RenderableType] = [_line(f"› {c['summary']}", "dim") for c in turn.tool_calls]
+    if turn.text:
+        parts.append(markdown(turn.text))
+    if turn.status != TurnStatus.RUNNING:
+        style = "red" if turn.status == TurnStatus.FAILED else "yellow"
+        parts += [_line(warning, style) for warning in remarks.warnings(turn)]
+    elif not turn.text:
+        parts += [_line(waiting, "yellow")] if waiting else []
+        parts.append(_SPINNER)
+    body: RenderableType = _Tail(Group(*parts), lines) if lines else Group(*parts)
+    title = _line(remarks.speaker(turn), "bold default" if quiet else f"bold {colour}")
+    return Panel(body, title=title, title_align="left", border_style=colour)
+
+
+def columns_for(count: int, width: int) -> int:
+    """As many as fit, spread evenly over the rows that are needed."""
+    rows = -(-count // max(1, width // NARROWEST_CARD))
+    return -(-count // rows)
+
+
+def side_by_side(cards: Sequence[Panel], width: int) -> Table:
+    columns = columns_for(len(cards), width)
+    grid = Table.grid()
+    for _ in range(columns):
+        grid.add_column(width=min(WIDEST_CARD, width // columns))
+    for start in range(0, len(cards), columns):
+        grid.add_row(*cards[start : start + columns])
+    return grid
+
+
+def _line(text: str, style: str) -> Text:
+    return Text(printable(text), style=style)

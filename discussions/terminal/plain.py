@@ -1,0 +1,44 @@
+"""The view for a pipe or a file: each turn whole, as it ends."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Self
+
+from discussions.events import Event, TurnEnded
+from discussions.models import Discussion
+from discussions.terminal import remarks
+
+
+class PlainView:
+    def __init__(self, discussion: Discussion, say: Callable[[str], None]) -> None:
+        self._discussion, self._say = discussion, say
+        self._divider = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def __call__(self, event: Event) -> None:
+        if not isinstance(event, TurnEnded) or not remarks.is_worth_showing(event.turn):
+            return
+        turn, lines = event.turn, []
+        divider = remarks.divider(turn, self._discussion)
+        if divider and divider != self._divider:
+            self._divider = divider
+            lines += [f"== {divider} ==", ""]
+        lines.append(f"{remarks.speaker(turn)}:")
+        lines += [f"  ({call['summary']})" for call in turn.tool_calls]
+        lines += [turn.text] if turn.text else []
+        lines += [f"  ({warning})" for warning in remarks.warnings(turn)]
+        self.show("\n".join(lines))
+
+    def show(self, markdown: str) -> None:
+        try:
+            self._say(f"{markdown}\n\n")
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has gone. The discussion goes on, to write its files.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,63 @@
+"""What is said before a discussion runs, and after."""
+
+from collections.abc import Iterator
+
+from discussions.exports import outline, phrases
+from discussions.exports.document import Document
+from discussions.exports.markdown import position_map_markdown, ranking_markdown
+from discussions.formats.values import Kind, TurnStatus
+
+MOST_SOURCES_LISTED = 8
+
+
+def opening(document: Document) -> Iterator[str]:
+    yield f"Discussion {document['id']}: {phrases.byline(document)}"
+    for seat in (*document["councilors"], document["secretary"]):
+        if seat and seat["backend"]:
+            wanted = seat.get("standsInFor")
+            stand_in = f", a stand-in for {wanted} (no key)" if wanted else ""
+            yield f"  {seat['name']} on {phrases.voice(seat)}{stand_in}"
+    sources = document["sources"]
+    if len(sources) > MOST_SOURCES_LISTED:
+        characters = phrases.counted(sum(source["characters"] for source in sources), "character")
+        yield f"  Read {phrases.counted(len(sources), 'source')}, {characters}"
+    else:
+        yield from (f"  Read {s['name']} ({phrases.source_phrase(s)})" for s in sources)
+
+
+def answer(document: Document) -> str:
+    """The conclusion or, with no secretary, the councilors' last words."""
+    if document["summary"] or document["secretary"]:
+        return document["summary"] or ""
+    spoken = [
+        t
+        for t in document["turns"]
+        if t["kind"] == Kind.SPEECH and t["status"] == TurnStatus.COMPLETE
+    ]
+    last = [turn for turn in spoken if turn["round"] == spoken[-1]["round"]]
+    return "\n\n".join(f"{turn['councilorName']}:\n{turn['content']}" for turn in last)
+
+
+def findings(document: Document) -> Iterator[str]:
+    """Markdown blocks."""
+    if document["summary"]:
+        yield from (f"# {document['title'] or 'Conclusion'}", document["summary"])
+    if ranking := document["ranking"]:
+        yield from ("## Ranking", ranking_markdown(ranking))
+    if positions := document["positionMap"]:
+        yield from ("## Position map", position_map_markdown(positions))
+
+
+def warnings(document: Document, *, opened: bool) -> Iterator[str]:
+    """An opening that was shown has named the stand-ins already."""
+    yield from phrases.caveats(
+        {**document, "councilors": [], "secretary": None} if opened else document
+    )
+    if conclusion := outline.conclusion(document):
+        misses = conclusion["data"].get("misses", [])
+        yield from (note for note in conclusion["notes"] if note not in misses)
+        yield from (
+            f"Not verified: {citation['text']} ({citation['problem']})"
+            for citation in conclusion["citations"]
+            if not citation["found"]
+        )

@@ -1,0 +1,43 @@
+"""The TOPIC argument: text, a file, or standard input."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from discussions.proposal import MAX_TOPIC_CHARACTERS
+from settings_app.errors import CouncilError
+from settings_app.reading.files import read_paths
+from settings_app.text import decode
+
+_START = r"(?:\.{0,2}[/\\]|~[/\\]|[A-Za-z]:\\)"
+_ENDING = r"\.(?:md|markdown|txt|text|rst|pdf|docx|html|json|csv)"
+_PLAINLY_A_PATH = re.compile(rf"{_START}\S*|{_START}.*{_ENDING}|[^\s:]+{_ENDING}", re.IGNORECASE)
+# Enough for the longest topic in any encoding.
+_MOST_BYTES = 4 * MAX_TOPIC_CHARACTERS + 4
+
+
+def read_topic(argument: str) -> tuple[str, str]:
+    """The topic, and whether it was given `inline` or as a `file`."""
+    if argument == "-":
+        return _from_bytes(sys.stdin.buffer.read(_MOST_BYTES + 1), "Standard input"), "inline"
+    # Unlike pathlib, os.path takes a whole paragraph as a name without raising.
+    path = os.path.expanduser(argument)  # noqa: PTH111
+    if os.path.isfile(path):  # noqa: PTH113
+        [source] = read_paths([Path(path)]).sources
+        if source.image:
+            raise CouncilError(f"{argument} is an image. Ask a question and pass it with --attach.")
+        return source.text, "file"
+    if not _PLAINLY_A_PATH.fullmatch(argument):
+        return argument, "inline"
+    if os.path.isdir(path):  # noqa: PTH112
+        raise CouncilError(f"{argument} is a folder. Ask a question and pass it with --attach.")
+    raise CouncilError(
+        f"There is no file {argument}. Check the path, or write the topic as a question."
+    )
+
+
+def _from_bytes(data: bytes, name: str) -> str:
+    if len(data) > _MOST_BYTES:
+        raise CouncilError(f"{name} is too long for a topic. Save it, and pass it with --attach.")
+    return decode(data, name)
