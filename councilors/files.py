@@ -140,6 +140,16 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def disk_usage(folder: Path) -> int:
+    """Roughly, while another program may be writing there. Even an empty file takes a block."""
+    total = 0
+    for parent, subfolders, names in os.walk(folder):
+        for name in (*subfolders, *names):
+            with suppress(OSError):
+                total += max(Path(parent, name).lstat().st_size, 4096)
+    return total
+
+
 def move_to_trash(folder: Path) -> Path:
     """Nothing that a person wrote is ever deleted."""
     target = library_dir() / "trash" / f"{folder.name[:100]}-{uuid.uuid4().hex[:8]}"

@@ -4,15 +4,17 @@ import os
 import re
 import signal
 import subprocess
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from councilors import remotes
+from councilors import files, remotes
 from settings_app.errors import CouncilError
 from settings_app.text import printable
 
 TIME_LIMIT = 120
+MAX_RESTRICTED_BYTES = 200 * files.MEGABYTE
 MAX_DIFF = 100_000
 UPSTREAM = "@{upstream}"
 
@@ -31,6 +33,7 @@ _RESTRICTED_SETTINGS = (
     "http.followRedirects=false",
     "transfer.fsckObjects=true",
 )
+_GROWING = ("clone", "fetch", "merge")
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -145,7 +148,8 @@ class Clone:
             settings += [f"user.name={author.name}", f"user.email={author.email}"]
         options = [part for setting in settings for part in ("-c", setting)]
         command = ["git", "-C", str(self.path), "--literal-pathspecs", *options, *arguments]
-        status, output, errors = _execute(command, self._environment())
+        bounded = self.path if self.restricted and arguments[0] in _GROWING else None
+        status, output, errors = _execute(command, self._environment(), bounded)
         if status:
             raise GitError(self._explain(arguments[0], errors or output, url))
         return output
@@ -183,7 +187,10 @@ class Clone:
         return printable(f"git {action} failed: {detail[:1000]}")
 
 
-def _execute(command: list[str], environment: dict[str, str]) -> tuple[int, str, str]:
+def _execute(
+    command: list[str], environment: dict[str, str], bounded: Path | None = None
+) -> tuple[int, str, str]:
+    """`bounded` is a folder that may not grow past the size limit."""
     try:
         # In a session of its own, ssh has no terminal to ask on, and helpers can be ended too.
         process = subprocess.Popen(
@@ -200,12 +207,23 @@ def _execute(command: list[str], environment: dict[str, str]) -> tuple[int, str,
         raise CouncilError("git is not installed. Install it, or add a folder instead.") from None
     with process:
         try:
-            output, errors = process.communicate(timeout=TIME_LIMIT)
-        except subprocess.TimeoutExpired:
-            # Not chained: that error repeats the command, and with it any token.
-            message = f"git did not finish in {TIME_LIMIT} seconds. Check the URL and the network."
-            raise CouncilError(message) from None
+            output, errors = _wait(process, bounded)
         finally:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGTERM)
     return process.returncode, output, errors
+
+
+def _wait(process: "subprocess.Popen[str]", bounded: Path | None) -> tuple[str, str]:
+    deadline = time.monotonic() + TIME_LIMIT
+    while time.monotonic() < deadline:
+        result = None
+        # Never chained to our own error: this one repeats the command, and with it any token.
+        with suppress(subprocess.TimeoutExpired):
+            result = process.communicate(timeout=0.5)
+        if bounded and files.disk_usage(bounded) > MAX_RESTRICTED_BYTES:
+            limit = MAX_RESTRICTED_BYTES // files.MEGABYTE
+            raise CouncilError(f"The repository is larger than {limit} MB. Ask staff to add it.")
+        if result:
+            return result
+    raise CouncilError(f"git did not finish in {TIME_LIMIT} seconds. Check the URL and network.")

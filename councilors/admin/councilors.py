@@ -8,7 +8,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
-from django.utils.text import Truncator
 
 from councilors import services
 from councilors.admin.shared import SIDES, LibraryAdmin, diff_lines, user_of
@@ -29,7 +28,7 @@ class SourceFilter(admin.SimpleListFilter):
 
 @admin.register(Councilor)
 class CouncilorAdmin(LibraryAdmin):
-    list_display = ["handle", "identity", "summary", "backend", "model", "is_shared", "status"]
+    list_display = ["handle", "identity", "backend", "model", "is_shared", "status"]
     list_filter = [SourceFilter, "backend", "shared"]
     search_fields = ["handle", "name", "description", "tags"]
     show_facets = admin.ShowFacets.NEVER
@@ -40,10 +39,6 @@ class CouncilorAdmin(LibraryAdmin):
         if not row.avatar:
             return row.name
         return format_html('<img class="avatar" src="{}" alt=""> {}', row.avatar_src, row.name)
-
-    @admin.display(description="Description")
-    def summary(self, row: Councilor) -> str:
-        return Truncator(row.description).chars(90)
 
     @admin.display(description="Shared", boolean=True, ordering="shared")
     def is_shared(self, row: Councilor) -> bool:

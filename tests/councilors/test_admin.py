@@ -102,7 +102,7 @@ def test_staff_do_not_see_other_peoples_private_councilors(client, member, stran
     stranger.is_staff = True
     stranger.save()
     client.force_login(stranger)
-    assert "Asks why" not in client.get(COUNCILORS).text
+    assert "Coach" not in client.get(COUNCILORS).text
     for page in ("change", "conflict"):
         assert client.get(f"{COUNCILORS}{coach.pk}/{page}/").status_code == 404
 

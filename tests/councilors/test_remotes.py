@@ -103,6 +103,13 @@ def test_a_member_gets_nothing_of_the_servers(public_url, server, member, own_ac
     assert not {"Authorization", "X-Server"} & set(headers)
 
 
+def test_a_members_repository_has_a_size_limit(public_url, member, home, monkeypatch):
+    monkeypatch.setattr(git_module, "MAX_RESTRICTED_BYTES", 10_000)
+    with pytest.raises(CouncilError, match="larger than"):
+        services.add_source(f"{public_url}/panel.git", member)
+    assert not list(home.glob("library/git/*"))
+
+
 def test_a_member_is_not_redirected(public_url, server, member):
     with pytest.raises(CouncilError, match="302"):
         services.add_source(f"{public_url}/moved.git", member)
