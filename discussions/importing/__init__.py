@@ -1,0 +1,1 @@
+"""Brings in the original's history files, and Council's own JSON exports."""
