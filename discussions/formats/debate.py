@@ -9,7 +9,7 @@ CONSTRUCTIVE = Task(
         "what should be done and make the strongest case for it. Nobody has spoken yet, so even "
         "if finding fault is your craft, commit to an answer."
     ),
-    brief="Say what should be done and give your best reason, in three sentences.",
+    brief="Take a side and give your best reason, in two short sentences.",
 )
 REBUTTAL = Task(
     instruction=(
@@ -17,10 +17,7 @@ REBUTTAL = Task(
         "naming who made it, and show where the others' cases fail. Concede what deserves it, but "
         "do not move just to agree. End with where you stand now."
     ),
-    brief=(
-        "Name one point above that you think is wrong, say why, and say what you would do. Three "
-        "sentences."
-    ),
+    brief="Say which point above is wrong and what you would do, in two short sentences.",
 )
 
 

@@ -5,17 +5,14 @@ from discussions.formats.values import Agenda, Kind, Step, Task, Transcript
 
 OPEN = Task(
     instruction="You speak first. Give your answer to the question and your reasons for it.",
-    brief="Answer the question from your own point of view, in three sentences.",
+    brief="Take a side, in two short sentences.",
 )
 JOIN = Task(
     instruction=(
         "It is your turn. Give your own answer to the question. Add what the others have missed, "
         "say where you think they are wrong, and repeat nothing that has been said."
     ),
-    brief=(
-        "Give your own, different answer to the question, in three sentences. Do not repeat the "
-        "others."
-    ),
+    brief="Give your own view, unlike those above, in two short sentences.",
 )
 CONTINUE = Task(
     instruction=(
@@ -23,9 +20,7 @@ CONTINUE = Task(
         "was put to you, and say where you stand. If you have changed your mind, say what changed "
         "it. Repeat nothing that has been said."
     ),
-    brief=(
-        "Make one new point that nobody has made yet, then say what you would do. Three sentences."
-    ),
+    brief="Say what the others have overlooked and what you would do, in two short sentences.",
 )
 
 

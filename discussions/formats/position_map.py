@@ -46,8 +46,8 @@ def task(speeches: Sequence[Said]) -> Task | None:
             "word one sentence from a later turn of theirs that shows the move; otherwise leave "
             f"the quote empty. {form}"
         ),
-        brief=f"List two short options, and each speaker's first and last option. {form}",
-        brief_tokens=220,
+        # A small model guesses at who held what, and a tally of guesses would look like a finding.
+        brief="",
         schema=record(options=list_of(TEXT), stances=list_of(stance)),
         check=partial(_read, speeches),
         ask_again_on_miss=False,

@@ -9,6 +9,7 @@ from discussions.formats.values import Kind, Role, Said, Step, Transcript
 
 # On the safe side for English, and about right for Chinese.
 BYTES_PER_TOKEN = 3
+STYLE_TOKENS = 60
 PERSON = "a person following the discussion"
 
 COUNCILOR_RULES = (
@@ -64,27 +65,40 @@ def system_prompt(character: str, role: Role, sources: str, *, small: bool) -> s
 
 
 def user_message(
-    topic: str, earlier: Earlier, step: Step, transcript: Transcript, *, room: int, small: bool
+    topic: str,
+    earlier: Earlier,
+    step: Step,
+    transcript: Transcript,
+    *,
+    room: int,
+    small: bool,
 ) -> Fitted:
     """One message, so that no provider's rules on the order of roles can be broken."""
     question = f"The question before the council:\n\n{topic}"
-    instruction = step.task.brief if small else step.task.instruction
+    instruction = _brief(step) if small else step.task.instruction
     memory = [] if step.kind == Kind.TITLE else _memory(earlier)
     names = {turn.name for turn in transcript.turns.values() if turn.seat}
-    seen = [transcript.turns[key] for key in step.sees if key in transcript]
-    heard = [_quoted(turn, step, names) for turn in seen]
+    heard = [_quoted(transcript.turns[key], step, names) for key in step.sees if key in transcript]
     room -= tokens_in(question) + tokens_in(instruction)
-    limit = _fair_share([tokens_in(part) for part in memory + heard], room)
-    if limit is None:
-        return Fitted((*memory, question, *heard, instruction))
+    limit, notice = _fair_share([tokens_in(part) for part in memory + heard], room), ""
+    if limit is not None:
+        memory, heard = _shortened(memory, limit), _shortened(heard, limit)
+        notice = "The discussion outgrew this model's context, so longer turns were cut for it."
+    if small and step.kind == Kind.SPEECH:
+        # A small model echoes whatever it read last, so that must not be a colleague.
+        return Fitted((*memory, *heard, question, instruction), notice)
+    return Fitted((*memory, question, *heard, instruction), notice)
 
-    def shortened(parts: list[str]) -> list[str]:
-        return [p if tokens_in(p) <= limit else f"{clip(p, limit - 3)} […]" for p in parts]
 
-    notice = (
-        "The discussion outgrew this model's context, so it saw only the start of longer turns."
-    )
-    return Fitted((*shortened(memory), question, *shortened(heard), instruction), notice)
+def _brief(step: Step) -> str:
+    if step.kind == Kind.SPEECH and step.speaker.description:
+        style = clip(step.speaker.description, STYLE_TOKENS)
+        return f"Your style: {style}\nReply in that style, in the first person. {step.task.brief}"
+    return step.task.brief
+
+
+def _shortened(parts: list[str], limit: int) -> list[str]:
+    return [part if tokens_in(part) <= limit else f"{clip(part, limit - 3)} […]" for part in parts]
 
 
 def _fair_share(sizes: Sequence[int], room: int) -> int | None:

@@ -60,6 +60,7 @@ class Speaker:
     role: Role = Role.COUNCILOR
     # False for a secretary who borrows the model of the first seat that works.
     has_model: bool = True
+    description: str = ""
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ class Checked:
 
 @dataclass(frozen=True)
 class Task:
-    """What a turn is asked for. The `brief` wording and length are for small models."""
+    """What a turn is asked for. Small models get the `brief` wording or, with none, no call."""
 
     instruction: str
     brief: str

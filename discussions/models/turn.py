@@ -44,7 +44,9 @@ class Seat(models.Model):
 
     @property
     def speaker(self) -> Speaker:
-        return Speaker(self.number, self.name, Role(self.role), has_model=bool(self.backend))
+        return Speaker(
+            self.number, self.name, Role(self.role), bool(self.backend), self.description
+        )
 
 
 class Turn(models.Model):

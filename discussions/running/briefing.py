@@ -11,6 +11,7 @@ from discussions.running.draft import Draft
 from discussions.running.record import Record
 from discussions.sources.shelf import Shelf
 from discussions.sources.tools import MAX_OUTPUT_CHARS, MAX_TOOL_CALLS, Toolbox
+from settings_app.errors import CouncilError
 from settings_app.providers.contract import (
     Endpoint,
     Image,
@@ -24,9 +25,8 @@ from settings_app.reading.links import links_in
 
 LONGEST_ANSWER = 16_000
 USUAL_TURN = 700
-# A small model reads slowly, and a local server pays for its context in memory.
+# A small model reads slowly.
 SMALL_MODEL_SOURCES = 700
-OLLAMA_SOURCES = 24_000
 OLLAMA_LEAST_CONTEXT = 8_192
 
 
@@ -59,6 +59,8 @@ class Briefer:
         seat = self._record.seats[draft.step.speaker.seat]
         voice = await self._voice(draft.turn.backend, draft.turn.model)
         traits, task = voice.traits, draft.step.task
+        if traits.small and not task.brief:
+            raise CouncilError(f"{draft.turn.model} is too small a model for this.")
         answer = task.brief_tokens if traits.small else min(LONGEST_ANSWER, voice.window // 4)
         room = (voice.window - answer) // shrink
         researches = seat.role == Role.SCHOLAR and draft.step.kind == Kind.SPEECH
@@ -120,7 +122,7 @@ class Briefer:
         prompt = (
             max(tokens_in(seat.prompt) for seat in record.seats.values())
             + tokens_in(self._topic + str(record.discussion.earlier))
-            + min(sources, OLLAMA_SOURCES)
+            + sources
         )
         needed = 2 * prompt + USUAL_TURN * len(record.seats) * record.discussion.rounds
         return max(OLLAMA_LEAST_CONTEXT, 1 << needed.bit_length())
@@ -162,8 +164,6 @@ class Briefer:
     async def _excerpt(self, voice: _Voice, tokens: int) -> tuple[str, str]:
         if voice.traits.small:
             tokens = min(tokens, SMALL_MODEL_SOURCES)
-        elif voice.endpoint.protocol == "ollama":
-            tokens = min(tokens, OLLAMA_SOURCES)
         characters = tokens * BYTES_PER_TOKEN
         while True:
             excerpt = await asyncio.to_thread(

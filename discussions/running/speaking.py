@@ -25,7 +25,7 @@ from settings_app.providers.contract import (
 from settings_app.providers.gateway import Gateway
 
 # Token counts are estimates, so a prompt that a provider refuses is tried with less in it.
-SHRINKS = (1, 2, 8)
+MOST_SHRINK = 64
 IMAGE_TOKENS = 2_000
 BUDGET_POLL_SECONDS = 0.5
 NO_MORE_TOOLS = "You have used all of your tool calls. Answer now from what you have."
@@ -57,17 +57,19 @@ class Speech:
         await self._check_citations()
 
     async def _first_answer(self) -> tuple[Briefing, Request, Reply]:
-        for shrink in SHRINKS:
+        shrink = 1
+        while True:
             briefing = await self._briefer.brief(self._draft, shrink)
-            for note in briefing.notes:
-                self._draft.note(note)
+            self._draft.turn.notes = list(filter(None, briefing.notes))
             try:
                 return briefing, *await self._research(briefing)
             except ProviderError as error:
-                if error.kind != "too_long" or shrink == SHRINKS[-1]:
+                if error.kind == "too_long" and shrink < MOST_SHRINK:
+                    shrink *= 2
+                # The gateway remembers a model that has no tools, so the next briefing has none.
+                elif not (error.kind == "no_tools" and briefing.toolbox):
                     raise
-                self._draft.restart("The prompt was too long for the model.")
-        raise AssertionError("unreachable")
+                self._draft.restart(str(error))
 
     async def _second_answer(
         self, briefing: Briefing, request: Request, reply: Reply, first: Checked
