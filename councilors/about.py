@@ -11,6 +11,7 @@ from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any
 
+import frontmatter
 import yaml
 
 from settings_app.errors import CouncilError
@@ -78,8 +79,10 @@ def parse(text: str, label: str = "ABOUT.md") -> About:
 def compose(values: Mapping[str, Any]) -> str:
     """The text of a new ABOUT.md."""
     _check_names(values)
-    lines = [f"{key}: {_yaml(values[key])}\n" for key in _KEYS if _is_set(values.get(key))]
-    return f"---\n{''.join(lines)}---\n\n{unix_lines(values.get('prompt', '')).strip()}\n"
+    post = frontmatter.Post(unix_lines(values.get("prompt", "")).strip())
+    post.metadata = {key: comparable(values[key]) for key in _KEYS if _is_set(values.get(key))}
+    text: str = frontmatter.dumps(post, Dumper=yaml.SafeDumper, sort_keys=False, width=math.inf)
+    return f"{text}\n"
 
 
 def revise(text: str, changes: Mapping[str, Any], label: str = "ABOUT.md") -> str:

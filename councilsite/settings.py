@@ -56,6 +56,8 @@ MIDDLEWARE = [
 ROOT_URLCONF = "councilsite.urls"
 ASGI_APPLICATION = "councilsite.asgi.application"
 STATIC_URL = "/static/"
+# A prompt in a form may be a whole book.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 25_000_000
 FORM_RENDERER = "councilsite.forms.FormRenderer"
 
 TEMPLATES = [
