@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from councilors import files, folders, services
+from councilors import avatars, files, folders, services
 from councilors.models import Councilor
 from settings_app.text import decode
 
@@ -18,6 +18,14 @@ def add_create_options(parser: ArgumentParser) -> None:
     prompt = parser.add_mutually_exclusive_group()
     prompt.add_argument("--prompt", "-p", help="the system prompt")
     prompt.add_argument("--prompt-file", metavar="FILE", type=Path, help="a file that holds it")
+    prompt.add_argument(
+        "--from",
+        dest="material",
+        metavar="FILE_OR_URL",
+        nargs="+",
+        action="extend",
+        help="have the default model draft the prompt from these, and keep them as includes",
+    )
     parser.add_argument("--backend", default="default", help="the default backend if left out")
     parser.add_argument("--model", help="the backend's default if left out")
     parser.add_argument("--temperature", type=float, help="0 to 2")
@@ -28,13 +36,27 @@ def create_from_options(options: dict[str, Any], user: User | None) -> Councilor
     name, prompt = options["name"], options["prompt"]
     if path := options["prompt_file"]:
         prompt = decode(files.read_bytes(path, str(path), folders.MAX_BYTES), str(path))
-    fields = {
-        "name": name,
+    fields = _fields(options) | {
         "description": options["description"] or name,
-        "backend": options["backend"],
-        "model": options["model"],
-        "temperature": options["temperature"],
-        "interests": [tag.strip() for tag in options["interests"].split(",") if tag.strip()],
         "prompt": prompt or f"You are {name}. {options['description'] or ''}",
     }
     return services.create(user, fields, slug=options["id"], shared=options["shared"])
+
+
+def draft_from_options(options: dict[str, Any], user: User | None) -> tuple[Councilor, list[str]]:
+    """The councilor, and what its maker should know about the material."""
+    # The readers and the gateway would slow every other action's start.
+    from councilors import drafting, material
+    from settings_app.reading.files import read_paths
+
+    links = [place for place in options["material"] if avatars.is_url(place)]
+    paths = [Path(place) for place in options["material"] if place not in links]
+    found = material.gather(read_paths(paths), links, allow_private=True)
+    drafted = drafting.draft(user, _fields(options), found, slug=options["id"])
+    return drafted.councilor, drafted.notices
+
+
+def _fields(options: dict[str, Any]) -> dict[str, Any]:
+    named = ("name", "description", "backend", "model", "temperature")
+    interests = [tag.strip() for tag in options["interests"].split(",") if tag.strip()]
+    return {name: options[name] for name in named} | {"interests": interests}

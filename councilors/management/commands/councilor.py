@@ -5,7 +5,11 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandError, CommandParser
 
 from councilors import services
-from councilors.management.creating import add_create_options, create_from_options
+from councilors.management.creating import (
+    add_create_options,
+    create_from_options,
+    draft_from_options,
+)
 from councilors.management.output import as_json, notes
 from councilors.models import Councilor, Source
 from settings_app.commands import CouncilCommand, add_json_option, add_user_option
@@ -61,8 +65,16 @@ class Command(CouncilCommand):
         self._warn_about(report.added)
 
     def _create(self, options: Options, user: User | None) -> None:
-        councilor = create_from_options(options, user)
-        self.say(f"Created {councilor}. Edit it in {councilor.folder.label()}")
+        if options["material"]:
+            self.stderr.write("Reading the material and drafting…", style_func=str)
+            councilor, notices = draft_from_options(options, user)
+            for notice in notices:
+                self.warn(notice)
+            self.say(f"Drafted {councilor}: {councilor.description}")
+            self.say(f"It is private until you share it. Review it in {councilor.folder.label()}")
+        else:
+            councilor = create_from_options(options, user)
+            self.say(f"Created {councilor}. Edit it in {councilor.folder.label()}")
         self.say(f"Seat it with: council discuss TOPIC --councilors {councilor}")
         self._warn_about([councilor])
 

@@ -1,0 +1,27 @@
+from django.core.exceptions import PermissionDenied
+from django.shortcuts import get_object_or_404
+
+from councilors import services
+from councilors.models import Councilor, Source
+from settings_app.views.access import SignedInRequest
+
+
+def visible(request: SignedInRequest, pk: int) -> Councilor:
+    """Someone else's private councilor does not exist here, even for staff."""
+    return services.refresh([get_object_or_404(Councilor.objects.visible_to(request.user), pk=pk)])[
+        0
+    ]
+
+
+def editable(request: SignedInRequest, pk: int) -> Councilor:
+    councilor = visible(request, pk)
+    if not councilor.may_edit(request.user):
+        raise PermissionDenied
+    return councilor
+
+
+def editable_source(request: SignedInRequest, pk: int) -> Source:
+    source: Source = get_object_or_404(Source.objects.visible_to(request.user), pk=pk)
+    if not source.may_edit(request.user):
+        raise PermissionDenied
+    return source

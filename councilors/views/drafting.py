@@ -1,0 +1,79 @@
+"""A councilor from uploads and links."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRedirect
+
+from councilors import about, avatars, drafting, material
+from councilors.forms import ServiceForm
+from settings_app.reading import limits
+from settings_app.reading.files import read_uploads
+from settings_app.views.access import SignedInRequest, page_for
+
+
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class DraftForm(ServiceForm):
+    name = forms.CharField(max_length=about.MAX_LENGTHS["name"])
+    uploads = forms.Field(
+        label="Files",
+        required=False,
+        widget=_FilesInput,
+        help_text="Text, PDF, Word, PowerPoint, Excel or EPUB: essays, talks, a handbook.",
+    )
+    links = forms.CharField(
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 3, "spellcheck": "false", "placeholder": "https://"}),
+        help_text="Public pages or documents, one a line.",
+    )
+    description = forms.CharField(
+        label="What should they bring?",
+        required=False,
+        max_length=about.MAX_LENGTHS["description"],
+        help_text="Optional. It steers the draft and becomes their description.",
+    )
+    drafted: drafting.Drafted
+
+    def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.user = user
+
+    def clean_uploads(self) -> list[tuple[str, bytes]]:
+        uploads = self.cleaned_data["uploads"] or []
+        if sum(upload.size for upload in uploads) > limits.MAX_FILE_BYTES:
+            most = limits.MAX_FILE_BYTES // limits.MB
+            raise forms.ValidationError(f"The files come to more than {most} MB. Choose fewer.")
+        return [(upload.name, upload.read()) for upload in uploads]
+
+    def clean_links(self) -> list[str]:
+        links: list[str] = self.cleaned_data["links"].split()
+        if wrong := next((link for link in links if not avatars.is_url(link)), None):
+            raise forms.ValidationError(f"{wrong[:80]} is not a link. Start it with https://.")
+        return links
+
+    def save(self) -> None:
+        data = self.cleaned_data
+        found = material.gather(read_uploads(data["uploads"]), data["links"], allow_private=False)
+        fields = {key: data[key] for key in ("name", "description")}
+        self.drafted = drafting.draft(self.user, fields, found)
+
+
+@page_for("is_active")
+def draft(request: SignedInRequest) -> HttpResponse:
+    form = DraftForm(request.POST or None, request.FILES or None, user=request.user)
+    # With htmx only the errors are replaced, because no page can put chosen files back.
+    in_place = "HX-Request" in request.headers
+    if not form.submit():
+        return render(request, "councilors/draft.html" + "#errors" * in_place, {"form": form})
+    messages.success(request, "Here is the draft. It stays private until you share it.")
+    for notice in form.drafted.notices:
+        messages.warning(request, notice)
+    onward = redirect("councilors:detail", form.drafted.councilor.pk)
+    return HttpResponseClientRedirect(onward.url) if in_place else onward

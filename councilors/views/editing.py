@@ -1,0 +1,128 @@
+"""Making and changing one councilor."""
+
+from collections.abc import Callable
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from councilors import services
+from councilors.admin.shared import SIDES, diff_lines
+from councilors.forms import AboutForm, FieldsForm, TextForm
+from councilors.models import Councilor
+from councilors.views.access import editable, visible
+from settings_app.errors import CouncilError
+from settings_app.views.access import SignedInRequest, page_for
+
+
+@page_for("is_active")
+def create(request: SignedInRequest) -> HttpResponse:
+    return _form_page(request, None)
+
+
+@page_for("is_active")
+def edit(request: SignedInRequest, pk: int) -> HttpResponse:
+    councilor = editable(request, pk)
+    try:
+        return _form_page(request, councilor)
+    except services.EditConflictError:
+        return redirect("councilors:conflict", pk)
+    except CouncilError as error:
+        # The file has gone or is not text, so there is no form. What was typed can be copied.
+        typed = request.POST.get("text") or request.POST.get("prompt")
+        context = {"councilor": councilor, "unreadable": error, "typed": typed}
+        return render(request, "councilors/edit.html", context, status=409)
+
+
+@page_for("is_active")
+def conflict(request: SignedInRequest, pk: int) -> HttpResponse:
+    councilor, user = editable(request, pk), request.user
+    if councilor.draft and (keep := SIDES.get(request.POST.get("keep", ""))):
+        try:
+            services.resolve_conflict(
+                councilor, user, keep, version=request.POST.get("version", "")
+            )
+            messages.success(request, f"Kept the {'edit' if keep == 'mine' else 'saved version'}.")
+        except CouncilError as error:
+            messages.error(request, str(error))
+    if not councilor.draft:
+        return redirect("councilors:detail", pk)
+    context = {
+        "councilor": councilor,
+        "version": services.read(councilor, user).version,
+        "diff": diff_lines(services.conflict_diff(councilor, user)),
+    }
+    return render(request, "councilors/conflict.html", context)
+
+
+def _action(
+    find: Callable[[SignedInRequest, int], Councilor],
+) -> Callable[[Callable[[SignedInRequest, Councilor], HttpResponse]], Callable[..., HttpResponse]]:
+    """A button on a councilor's page. A refusal leads back there, with the reason."""
+
+    def decorate(
+        act: Callable[[SignedInRequest, Councilor], HttpResponse],
+    ) -> Callable[..., HttpResponse]:
+        def view(request: SignedInRequest, pk: int) -> HttpResponse:
+            councilor = find(request, pk)
+            try:
+                return act(request, councilor)
+            except CouncilError as error:
+                reason = str(error) if councilor.may_edit(request.user) else "It cannot be read."
+                messages.error(request, reason)
+                return redirect("councilors:detail", pk)
+
+        return require_POST(page_for("is_active")(view))
+
+    return decorate
+
+
+@_action(visible)
+def duplicate(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
+    copy = services.duplicate(councilor, request.user)
+    messages.success(request, f"This is your own copy of {councilor.name}.")
+    return redirect("councilors:edit", copy.pk)
+
+
+@_action(editable)
+def share(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
+    shared = request.POST.get("shared") == "yes"
+    services.share(councilor, request.user, shared)
+    reach = "shared with the site" if shared else "private to its maker"
+    messages.success(request, f"{councilor.name} is {reach}.")
+    if Councilor.objects.visible_to(request.user).filter(pk=councilor.pk).exists():
+        return redirect("councilors:detail", councilor.pk)
+    return redirect("councilors:list")
+
+
+@_action(editable)
+def reset(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
+    services.reset(councilor, request.user)
+    messages.success(request, f"{councilor.name} is as it was installed.")
+    return redirect("councilors:detail", councilor.pk)
+
+
+@_action(editable)
+def delete(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
+    services.remove(councilor, request.user)
+    messages.success(request, f"Deleted {councilor.name}. Past discussions are unchanged.")
+    return redirect("councilors:list")
+
+
+def _form_page(request: SignedInRequest, councilor: Councilor | None) -> HttpResponse:
+    if request.method == "POST":
+        as_text = "text" in request.POST
+    else:
+        as_text = "text" in request.GET or bool(councilor and councilor.problem)
+    form_class: type[AboutForm] = TextForm if as_text else FieldsForm
+    form = form_class(
+        request.POST or None, request.FILES or None, user=request.user, councilor=councilor
+    )
+    if form.submit() and form.councilor:
+        messages.success(request, f"Saved {form.councilor.name}.")
+        return redirect("councilors:detail", form.councilor.pk)
+    if not as_text:
+        form.fields["model"].widget.attrs |= {"list": "models", "autocomplete": "off"}
+    context = {"councilor": councilor, "form": form, "as_text": as_text}
+    return render(request, "councilors/edit.html", context)
