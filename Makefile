@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install run test test-slow check bench docs constraints
+
+install: $(INSTALLED)
+
+# Bytecode is compiled now, because it halves every command's start-up.
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Council needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,scale]'
+	$(BIN)/python -m compileall -q councilsite councilors discussions settings_app
+	touch $@
+
+run: install
+	$(BIN)/python manage.py serve $(ARGS)
+
+test: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope $(ARGS)
+
+test-slow: install
+	$(BIN)/pytest -m slow $(ARGS)
+
+check: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings --pythonpath .
+
+bench: install
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+constraints: install
+	$(BIN)/uv pip compile --quiet --universal --all-extras --no-header --no-annotate \
+		--python-version 3.11 --output-file constraints.txt $(ARGS) pyproject.toml
