@@ -8,6 +8,7 @@ admin.autodiscover()
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
+    path("api/v1/", include("councilsite.api.urls")),
     path("councilors/", include("councilors.urls")),
     path("settings/", include("settings_app.urls")),
     path("accounts/", include("councilsite.accounts.urls")),

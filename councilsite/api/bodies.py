@@ -1,0 +1,107 @@
+"""Reads what a request sends. Ninja's own reader cannot take JSON and a form at one address."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, get_origin
+
+from django.http import HttpRequest, QueryDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from councilsite.api.errors import RefusedError, describe
+from settings_app.errors import CouncilError
+from settings_app.reading.limits import MAX_FILE_BYTES, MB
+
+FORM = "multipart/form-data"
+FILES = "files"
+
+Uploads = list[tuple[str, bytes]]
+
+
+class Body(BaseModel):
+    # A misspelt `cost_cap` must not start a discussion with no cap.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+B = TypeVar("B", bound=Body)
+
+
+def read_json(request: HttpRequest, shape: type[B]) -> B:
+    try:
+        data = json.loads(request.body or "{}")
+    except (ValueError, RecursionError) as error:
+        raise RefusedError(400, "unreadable", f"The body is not valid JSON: {error}.") from error
+    if not isinstance(data, dict):
+        raise CouncilError('The body must be a JSON object, as in {"field": "value"}.')
+    return _validated(data, shape, strict=True)
+
+
+def read_with_files(request: HttpRequest, shape: type[B]) -> tuple[B, Uploads]:
+    """From JSON, or from a form with the same fields and any number of `files`."""
+    if request.content_type != FORM:
+        return read_json(request, shape), []
+    _check_length(request.headers.get("Content-Length", ""))
+    if FILES in request.POST or set(request.FILES) - {FILES}:
+        raise CouncilError(
+            f"Files, and nothing else, go in the field `{FILES}`. With curl, attach one as "
+            f"-F {FILES}=@plan.pdf, and fill a field from one as -F 'topic=<question.txt'."
+        )
+    fields = {name: _form_value(request.POST, name, shape) for name in request.POST}
+    body = _validated(fields, shape, strict=False)
+    return body, [(file.name or "", file.read()) for file in request.FILES.getlist(FILES)]
+
+
+def documented(shape: type[Body], *, files: bool = False) -> dict[str, Any]:
+    """The `openapi_extra` of an operation that reads this body."""
+    schema = shape.model_json_schema()
+    content = {"application/json": {"schema": schema}}
+    if files:
+        uploads = {"type": "array", "items": {"type": "string", "format": "binary"}}
+        content[FORM] = {"schema": schema | {"properties": schema["properties"] | {FILES: uploads}}}
+    return {"requestBody": {"required": "required" in schema, "content": content}}
+
+
+def refusing_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
+    """A misspelt filter would otherwise give the whole list, as if it all matched."""
+
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> Any:
+        in_path = request.resolver_match.kwargs if request.resolver_match else {}
+        known = [name for name in arguments if name not in in_path]
+        if unknown := [name for name in request.GET if name not in known]:
+            remedy = f"Use {', '.join(known)}." if known else "This address takes none."
+            raise CouncilError(f"There is no parameter called `{unknown[0][:60]}`. {remedy}")
+        return view(request, **arguments)
+
+    return checked
+
+
+def _validated(data: dict[str, Any], shape: type[B], *, strict: bool) -> B:
+    try:
+        return shape.model_validate(data, strict=strict)
+    except ValidationError as error:
+        raise CouncilError(describe(error.errors(), list(shape.model_fields))) from error
+
+
+def _check_length(length: str) -> None:
+    if not length.isdecimal():
+        raise RefusedError(400, "unreadable", "A form needs a Content-Length. Send it unchunked.")
+    if int(length) > MAX_FILE_BYTES:
+        limit = MAX_FILE_BYTES // MB
+        raise RefusedError(413, "too_large", f"The files come to more than {limit} MB. Send less.")
+
+
+def _form_value(form: QueryDict, name: str, shape: type[Body]) -> Any:
+    """A list is a repeated field or has commas, and a mapping is written as JSON."""
+    field, values = shape.model_fields.get(name), form.getlist(name)
+    container = get_origin(field.annotation) if field else None
+    if container is list:
+        return [item.strip() for value in values for item in value.split(",") if item.strip()]
+    if len(values) > 1:
+        raise CouncilError(f"`{name[:60]}` is given {len(values)} times. Give it once.")
+    if container is not dict:
+        return values[0]
+    try:
+        return json.loads(values[0])
+    except (ValueError, RecursionError) as error:
+        raise CouncilError(f'Write `{name}` as JSON, as in {{"scholar": "critic"}}.') from error

@@ -1,0 +1,114 @@
+"""Following a discussion as server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping
+
+from asgiref.sync import SyncToAsync
+from channels.db import database_sync_to_async
+from django.db import close_old_connections
+from django.http import StreamingHttpResponse
+from ninja import Router
+
+from councilsite.accounts.tokens import user_for_token
+from councilsite.api.access import Call, find_discussion
+from councilsite.api.errors import RefusedError, problems
+from councilsite.api.telling import Stage, Teller, event
+from discussions import services
+from discussions.formats.values import TurnStatus
+from discussions.live.hub import SURVEY_SECONDS, hub
+from discussions.live.room import FRAME_SECONDS
+from discussions.models import Discussion, Turn
+
+router = Router(tags=["Discussions"])
+
+MEDIA_TYPE = "text/event-stream"
+# Well inside the minute of silence after which proxies drop a connection.
+KEEP_ALIVE_SECONDS = 15
+
+
+@router.get(
+    "/{id}/events",
+    response={200: None, **problems(404)},
+    openapi_extra={"responses": {200: {"content": {MEDIA_TYPE: {"schema": {"type": "string"}}}}}},
+)
+def follow(request: Call, id: str) -> StreamingHttpResponse:
+    """Server-sent events: all that has been said, and then the rest as it comes.
+
+    `turn_started` empties a turn's text, `text` adds to it, and `turn_ended` has its final
+    `content`. `status` tells of the discussion. The last event is `end`, or else `error`.
+    """
+    discussion = find_discussion(request, id)
+    teller = Teller(dict(discussion.seats.values_list("pk", "councilor_id")))
+    close_old_connections()
+    return StreamingHttpResponse(
+        _kept_alive(_news(request.token, discussion.pk, teller)),
+        content_type=f"{MEDIA_TYPE}; charset=utf-8",
+        headers={"X-Accel-Buffering": "no"},
+    )
+
+
+async def _kept_alive(news: AsyncIterator[str]) -> AsyncIterator[str]:
+    _give_back_thread()
+    last_sent = time.monotonic()
+    try:
+        async for events in news:
+            if events or time.monotonic() - last_sent > KEEP_ALIVE_SECONDS:
+                last_sent = time.monotonic()
+                yield events or ": still here\n\n"
+    except RefusedError as error:
+        yield event("error", code=error.code, detail=str(error))
+
+
+async def _news(token: str, discussion_id: str, teller: Teller) -> AsyncIterator[str]:
+    """Something each frame, if only an empty string.
+
+    A run in this process is followed in memory, and any other by its checkpoints.
+    """
+    while True:
+        run = hub.runs.get(discussion_id)
+        read = database_sync_to_async(_read, thread_sensitive=False)
+        discussion, rows = await read(token, discussion_id, teller.stages)
+        if not discussion.is_active:
+            yield teller.turns(rows.values())
+            yield event("end", status=discussion.status, stopReason=discussion.stop_reason or None)
+            return
+        # A run may have ended, or begun, while the rows were on their way. It is ahead of them.
+        run = hub.runs.get(discussion_id, run)
+        yield teller.status(discussion.status) + teller.turns((rows | dict(run or {})).values())
+        for _ in range(round(SURVEY_SECONDS / FRAME_SECONDS)):
+            await asyncio.sleep(FRAME_SECONDS)
+            if hub.runs.get(discussion_id) is not run:
+                break
+            yield teller.turns(run.values()) if run else ""
+
+
+def _read(
+    token: str, discussion_id: str, told: Mapping[int, Stage]
+) -> tuple[Discussion, dict[int, Turn]]:
+    """The discussion, if the token may still see it, and the turns that may have news."""
+    user = user_for_token(token)
+    if user is None:
+        raise RefusedError(401, "unauthorized", "The token has been revoked. Make a new one.")
+    try:
+        discussion = services.find(user, discussion_id)
+    except services.NotFoundError as error:
+        detail = "The discussion has been deleted, or is no longer shared with you."
+        raise RefusedError(404, "not_found", detail) from error
+    stages = discussion.turns.values_list("pk", "started_at", "status")
+    changed = [
+        pk
+        for pk, started_at, status in stages
+        if status == TurnStatus.RUNNING or told.get(pk) != (started_at, status)
+    ]
+    return discussion, discussion.turns.in_bulk(changed)
+
+
+def _give_back_thread() -> None:
+    """Django keeps a thread for each request until its response ends, and has no way to say no.
+
+    Another is made when the response is closed.
+    """
+    request = SyncToAsync.thread_sensitive_context.get(None)
+    if request and (executor := SyncToAsync.context_to_thread_executor.pop(request, None)):
+        executor.shutdown(wait=False)

@@ -1,0 +1,194 @@
+"""Councilors."""
+
+from typing import Annotated, Any
+
+from django.contrib.auth.models import User
+from ninja import Router, Schema, Status
+from pydantic import ConfigDict, Field
+
+from councilors import services
+from councilors.about import MAX_LENGTHS
+from councilors.models import Councilor
+from councilsite.api.access import Call
+from councilsite.api.bodies import Body, documented, read_json
+from councilsite.api.errors import RefusedError, problems
+from councilsite.api.paging import PAGE_SIZE, Limit, Offset, Words
+from settings_app.backends import Backends
+from settings_app.errors import CouncilError
+from settings_app.text import printable
+
+router = Router(tags=["Councilors"])
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_LENGTHS["name"])]
+Description = Annotated[str, Field(min_length=1, max_length=MAX_LENGTHS["description"])]
+Labels = Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=100)]
+
+
+class Persona(Body):
+    name: Name = ""
+    description: Description = ""
+    prompt: str = Field("", description="Who they are and how they think.")
+    backend: str = Field("default", max_length=MAX_LENGTHS["backend"])
+    model: str = Field("", max_length=MAX_LENGTHS["model"], description="Empty for the default.")
+    temperature: float | None = Field(None, ge=0, le=2)
+    interests: Labels = []
+    skills: Labels = []
+
+
+class NewCouncilor(Persona):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"name": "The Auditor", "description": "Costs", "prompt": "Count it."}]
+        }
+    )
+
+    name: Name
+    description: Description
+    id: str = Field("", max_length=200, description="By default, made from the name.")
+    shared: bool | None = Field(None, description="By default, only staff's are shared.")
+
+
+class CouncilorChanges(Persona):
+    """Only the fields that are sent change."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"prompt": "Count it twice."}]})
+
+    shared: bool | None = None
+    version: str | None = Field(None, description="Refuse the edit unless this is still current.")
+
+
+class ListedCouncilor(Schema):
+    id: str
+    name: str
+    description: str
+    backend: str
+    model: str
+    interests: list[str]
+    shared: bool
+    editable: bool
+    state: str = Field(description="ready, warning, broken, conflict or missing.")
+    problem: str
+
+
+class WholeCouncilor(ListedCouncilor):
+    prompt: str | None = Field(None, description="Null if its ABOUT.md is broken or missing.")
+    temperature: float | None = None
+    skills: list[str] = []
+    version: str | None = None
+
+
+class Councilors(Schema):
+    count: int
+    items: list[ListedCouncilor]
+
+
+@router.get("", response={200: Councilors, **problems()})
+def list_councilors(
+    request: Call, q: Words = "", limit: Limit = PAGE_SIZE, offset: Offset = 0
+) -> dict[str, Any]:
+    """Your own, and those shared with the site."""
+    services.library(request.auth)
+    found = Councilor.objects.visible_to(request.auth).search(printable(q))
+    page = found[offset : offset + limit]
+    return {"count": found.count(), "items": [_listed(row, request.auth) for row in page]}
+
+
+@router.post(
+    "",
+    response={201: WholeCouncilor, **problems(400, 413)},
+    openapi_extra=documented(NewCouncilor),
+)
+def create_councilor(request: Call) -> Status[dict[str, Any]]:
+    new = read_json(request, NewCouncilor)
+    _check_backend(new.backend, request.auth)
+    fields = new.model_dump(include=set(Persona.model_fields))
+    councilor = services.create(request.auth, fields, slug=new.id, shared=new.shared)
+    return Status(201, _whole(councilor, request.auth))
+
+
+@router.get("/{path:id}", response={200: WholeCouncilor, **problems(404)})
+def read_councilor(request: Call, id: str) -> dict[str, Any]:
+    return _whole(_find(request, id), request.auth)
+
+
+@router.patch(
+    "/{path:id}",
+    response={200: WholeCouncilor, **problems(400, 403, 404, 409, 413)},
+    openapi_extra=documented(CouncilorChanges),
+)
+def edit_councilor(request: Call, id: str) -> dict[str, Any]:
+    """Writes to the councilor's ABOUT.md. Past discussions keep the councilor as they were."""
+    councilor, user = _editable(request, id), request.auth
+    changes = read_json(request, CouncilorChanges)
+    fields = changes.model_dump(include=set(Persona.model_fields), exclude_unset=True)
+    if fields.get("backend", councilor.backend) != councilor.backend:
+        _check_backend(changes.backend, user)
+    # The service would keep the edit as a draft, for a person to settle. A program reads again.
+    if changes.version is not None and changes.version != services.read(councilor, user).version:
+        raise services.EditConflictError(
+            f"{councilor} has changed since you read it. Read it again, and repeat your edit."
+        )
+    if changes.shared is False:
+        services.share(councilor, user, False)
+    if fields:
+        services.update_fields(councilor, user, fields, version=changes.version)
+    # Last, so that an edit that is refused publishes nothing.
+    if changes.shared:
+        services.share(councilor, user, True)
+    return _whole(councilor, user)
+
+
+@router.delete("/{path:id}", response={204: None, **problems(403, 404)})
+def delete_councilor(request: Call, id: str) -> Status[None]:
+    """Takes it out of the library. A folder that was made here goes to the home's trash."""
+    services.remove(_editable(request, id), request.auth)
+    return Status(204, None)
+
+
+def _find(call: Call, id: str) -> Councilor:
+    try:
+        return services.find(id[:400], call.auth)
+    except CouncilError as error:
+        raise RefusedError(404, "not_found", str(error)) from error
+
+
+def _editable(call: Call, id: str) -> Councilor:
+    councilor = _find(call, id)
+    try:
+        councilor.require_editor(call.auth)
+    except CouncilError as error:
+        raise RefusedError(403, "forbidden", f"{error} Create one of your own.") from error
+    return councilor
+
+
+def _check_backend(name: str, user: User) -> None:
+    names = ["default", *Backends(user).names()]
+    if name not in names:
+        raise CouncilError(f"There is no backend called {name!r}. Use one of {', '.join(names)}.")
+
+
+def _listed(councilor: Councilor, user: User) -> dict[str, Any]:
+    return {
+        "id": councilor.handle,
+        "name": councilor.name,
+        "description": councilor.description,
+        "backend": councilor.backend,
+        "model": councilor.model,
+        "interests": councilor.interests,
+        "shared": councilor.shared,
+        "editable": councilor.may_edit(user),
+        "state": councilor.state,
+        "problem": councilor.problem or councilor.warning,
+    }
+
+
+def _whole(councilor: Councilor, user: User) -> dict[str, Any]:
+    file = None if councilor.missing else services.read(councilor, user)
+    if file is None or file.fields is None:
+        return _listed(councilor, user)
+    return _listed(councilor, user) | {
+        "prompt": file.fields.prompt,
+        "temperature": file.fields.temperature,
+        "skills": file.fields.skills,
+        "version": file.version,
+    }
