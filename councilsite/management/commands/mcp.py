@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from settings_app.commands import CouncilCommand, add_user_option
+from settings_app.owner import acting_user
+
+
+class Command(CouncilCommand):
+    help = "Serve the council to a coding agent, over MCP on standard input and output."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_user_option(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # A mistyped name is refused now, and not in every call.
+        acting_user(options["user"])
+        from councilsite.mcp.detached import launch
+        from councilsite.mcp.server import CouncilServer
+
+        CouncilServer(options["user"], launch).run()

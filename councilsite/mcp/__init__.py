@@ -1,0 +1,1 @@
+"""`council mcp`: the council as tools for a coding agent."""

@@ -1,0 +1,145 @@
+"""The tools for discussions. Their docstrings are what the agent reads."""
+
+import time
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from councilsite.mcp import arguments as arg
+from councilsite.mcp import starting
+from councilsite.mcp.acting import Acting
+from councilsite.mcp.outcome import History, Outcome, history, outcome
+from councilsite.mcp.waiting import wait
+from discussions import services
+from discussions.models import Access, Status
+from discussions.proposal import Proposal
+from settings_app.errors import CouncilError
+
+STOP_PATIENCE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class DiscussionTools:
+    acting: Acting
+    launch: starting.Launch
+
+    async def convene(
+        self,
+        context: Context[Any, Any],
+        topic: arg.Topic,
+        mode: arg.ModeName = None,
+        councilors: arg.Councilors = (),
+        attach: arg.Attach = (),
+        rounds: arg.Rounds = None,
+        roles: arg.Roles = None,
+        web_search: arg.WebSearch = False,
+        always_debate: arg.AlwaysDebate = False,
+        backend: arg.Backend = "",
+        model: arg.Model = "",
+        cost_cap: arg.CostCap = None,
+        allow_unread_links: arg.AllowUnreadLinks = False,
+        wait_seconds: arg.Wait = arg.USUAL_WAIT,
+    ) -> Outcome:
+        """Put a question to the council, and get its conclusion, the caveats and an id.
+
+        It may take minutes. If the status is still `queued` or `running`, the discussion carries
+        on by itself: call read_discussion with the id.
+        """
+        deadline = time.monotonic() + wait_seconds
+        proposal = Proposal(
+            topic,
+            mode=mode or "",
+            councilors=councilors,
+            paths=_paths(attach),
+            rounds=rounds,
+            roles=roles or {},
+            web_search=web_search,
+            always_debate=always_debate,
+            backend=backend,
+            model=model,
+            cost_cap=_dollars(cost_cap),
+        )
+        started = await self.acting(
+            starting.start, proposal, self.launch, allow_unread_links=allow_unread_links
+        )
+        return await self._result(context, started, deadline)
+
+    async def follow_up(
+        self,
+        context: Context[Any, Any],
+        id: arg.Id,
+        topic: arg.Topic,
+        attach: arg.Attach = (),
+        rounds: arg.Rounds = None,
+        cost_cap: arg.CostCap = None,
+        allow_unread_links: arg.AllowUnreadLinks = False,
+        wait_seconds: arg.Wait = arg.USUAL_WAIT,
+    ) -> Outcome:
+        """Ask the same council a further question, once a discussion has ended.
+
+        It remembers its conclusions and sources; attach a file again if it has changed. This is a
+        new discussion with its own id, and returns as convene does.
+        """
+        deadline = time.monotonic() + wait_seconds
+        proposal = Proposal(topic, paths=_paths(attach), rounds=rounds, cost_cap=_dollars(cost_cap))
+        started = await self.acting(
+            starting.start, proposal, self.launch, follows=id, allow_unread_links=allow_unread_links
+        )
+        return await self._result(context, started, deadline)
+
+    async def read_discussion(
+        self,
+        context: Context[Any, Any],
+        id: arg.Id,
+        transcript_page: arg.TranscriptPage = None,
+        wait_seconds: arg.Wait = arg.USUAL_WAIT,
+    ) -> Outcome:
+        """Read a discussion's conclusion, or a page of its transcript. Waits if it is running."""
+        found = await wait(self.acting, context, id, time.monotonic() + wait_seconds)
+        return await self.acting(outcome, found, transcript_page)
+
+    async def list_discussions(
+        self,
+        search: Annotated[str, Field(description="Words in the title, topic or turns.")] = "",
+        limit: Annotated[int, Field(ge=1, le=100)] = 10,
+    ) -> History:
+        """The user's discussions, newest first, whether begun here, in the portal or elsewhere."""
+        return await self.acting(history, search, limit)
+
+    async def stop_discussion(self, context: Context[Any, Any], id: arg.Id) -> Outcome:
+        """Stop a running discussion, and with it the spending. What was said is kept."""
+        found = await self.acting(services.find, id, Access.OWN)
+        await self.acting(lambda user: services.stop(found))
+        await wait(self.acting, context, found.pk, time.monotonic() + STOP_PATIENCE_SECONDS)
+        return await self.acting(outcome, found.pk)
+
+    async def resume_discussion(
+        self, context: Context[Any, Any], id: arg.Id, wait_seconds: arg.Wait = arg.USUAL_WAIT
+    ) -> Outcome:
+        """Finish a stopped or interrupted discussion, or retry its failed turns."""
+        deadline = time.monotonic() + wait_seconds
+        resumed = await self.acting(starting.resume, id, self.launch)
+        return await self._result(context, resumed, deadline)
+
+    async def _result(self, context: Context[Any, Any], id: str, deadline: float) -> Outcome:
+        await wait(self.acting, context, id, deadline)
+        result = await self.acting(outcome, id)
+        if result.status == Status.FAILED:
+            retry = f"Once that is put right, call resume_discussion with the id {id}."
+            raise CouncilError("\n".join([*result.caveats, retry]))
+        return result
+
+
+def _paths(names: tuple[str, ...]) -> list[Path]:
+    # Path("") is the whole working folder.
+    if any(not name.strip() or "\0" in name for name in names):
+        raise CouncilError("One of the paths in `attach` is empty or not a path. Leave it out.")
+    return [Path(name) for name in names]
+
+
+def _dollars(amount: float | None) -> Decimal | None:
+    return None if amount is None else Decimal(str(amount))

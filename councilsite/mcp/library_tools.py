@@ -1,0 +1,97 @@
+"""The tools for councilors. Their docstrings are what the agent reads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from django.contrib.auth.models import User
+from django.utils.text import Truncator
+from pydantic import BaseModel, Field
+
+from councilors import services
+from councilors.management.output import notes
+from councilors.models import Councilor, Source
+from councilsite.mcp.acting import Acting
+
+MOST_LISTED, DESCRIPTION_CHARACTERS = 50, 300
+
+
+class Described(BaseModel):
+    id: str
+    name: str
+    description: str
+    interests: list[str]
+    model: str
+    verdict_role: bool = Field(description="One of the four whom verdict mode seats by itself.")
+    problems: list[str]
+
+
+class Library(BaseModel):
+    councilors: list[Described]
+    not_shown: int = Field(description="How many more there are. Narrow the search to see them.")
+
+
+@dataclass(frozen=True)
+class LibraryTools:
+    acting: Acting
+
+    async def list_councilors(
+        self,
+        search: Annotated[str, Field(description="Words in a name, description or tag.")] = "",
+    ) -> Library:
+        """The councilors who can be seated. Pick two to five who are likely to disagree."""
+        return await self.acting(_library, search)
+
+    async def create_councilor(
+        self,
+        name: Annotated[str, Field(description='Such as "The Lawyer".')],
+        description: Annotated[str, Field(description="One line on what they bring.")],
+        prompt: Annotated[
+            str,
+            Field(
+                min_length=1,
+                description='The system prompt, as "You are…": what they believe, what they ask '
+                "first, what they argue against and how they speak. Source material may follow.",
+            ),
+        ],
+        id: Annotated[str, Field(description="Made from the name if left out.")] = "",
+        interests: Annotated[tuple[str, ...], Field(description="Tags.")] = (),
+        backend: Annotated[
+            str, Field(description="anthropic, openai, google, ollama or a connection's name.")
+        ] = "default",
+        model: Annotated[str, Field(description="The backend's default if left out.")] = "",
+    ) -> Described:
+        """Add a councilor to the user's library, to be seated by id. It never overwrites one."""
+        fields = {
+            "name": name,
+            "description": description,
+            "backend": backend,
+            "model": model,
+            "interests": list(interests),
+            "prompt": prompt,
+        }
+        return await self.acting(lambda user: _described(services.create(user, fields, slug=id)))
+
+
+def _library(user: User | None, search: str) -> Library:
+    words = search.casefold().split()
+    found = [row for row in services.library_and_nearby(user, Path.cwd()) if _holds(row, words)]
+    shown = [_described(row) for row in found[:MOST_LISTED]]
+    return Library(councilors=shown, not_shown=len(found) - len(shown))
+
+
+def _holds(row: Councilor, words: list[str]) -> bool:
+    text = " ".join([str(row), row.name, row.description, *row.interests]).casefold()
+    return all(word in text for word in words)
+
+
+def _described(row: Councilor) -> Described:
+    return Described(
+        id=str(row),
+        name=row.name,
+        description=Truncator(row.description).chars(DESCRIPTION_CHARACTERS),
+        interests=row.interests,
+        model="/".join(filter(None, (row.backend, row.model))),
+        verdict_role=row.source.kind == Source.Kind.VERDICT,
+        problems=notes(row),
+    )

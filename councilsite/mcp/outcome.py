@@ -1,0 +1,124 @@
+"""What an agent is told of a discussion. Its context is dear, so all of it is bounded."""
+
+from django.contrib.auth.models import User
+from django.utils.text import Truncator
+from pydantic import BaseModel, Field
+
+from discussions import search, services
+from discussions.exports import phrases
+from discussions.exports.document import Document, document
+from discussions.exports.markdown import as_markdown, position_map_markdown, ranking_markdown
+from discussions.models import Access, Discussion, Status
+from discussions.models.discussion import ACTIVE
+from discussions.running.leases import settle_abandoned
+from discussions.terminal import report
+from settings_app.errors import CouncilError
+
+PAGE_CHARACTERS = 20_000
+MOST_CAVEATS, CAVEAT_CHARACTERS = 20, 600
+BUILT_IN_CAVEAT = "The small built-in model spoke. It invents facts: do not decide on its word."
+
+
+class Outcome(BaseModel):
+    id: str
+    status: Status
+    title: str
+    mode: str
+    council: list[str] = Field(description="Who sat, and on which model.")
+    caveats: list[str] = Field(description="What to know before trusting the conclusion.")
+    conclusion: str = Field(description="Markdown. Empty until there is one.")
+    transcript: str | None = Field(description="The page that was asked for, as Markdown.")
+    usage: str
+    next: str = Field(description="What can be done from here.")
+
+
+class Listed(BaseModel):
+    id: str
+    title: str
+    mode: str
+    status: str
+    started: str
+    follows: str | None
+
+
+class History(BaseModel):
+    discussions: list[Listed]
+
+
+def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> Outcome:
+    whole = document(services.find(user, ref), images=False)
+    transcript, advice = None, _advice(whole)
+    if transcript_page:
+        transcript, advice = _page(as_markdown(whole), transcript_page)
+    return Outcome(
+        id=whole["id"],
+        status=Status(whole["status"]),
+        title=phrases.heading(whole),
+        mode=whole["mode"],
+        council=[f"{seat['name']} ({phrases.voice(seat)})" for seat in whole["councilors"]],
+        caveats=_caveats(whole),
+        conclusion="" if transcript_page else _conclusion(whole),
+        transcript=transcript,
+        usage=phrases.total_phrase(whole),
+        next=advice,
+    )
+
+
+def history(user: User | None, words: str, limit: int) -> History:
+    settle_abandoned()
+    own = Discussion.objects.visible_to(user, Access.OWN).defer("earlier", "imported")
+    found = search.matching(own, words) if words.strip() else own
+    return History(discussions=[_listed(row) for row in found[:limit]])
+
+
+def _listed(row: Discussion) -> Listed:
+    return Listed(
+        id=row.pk,
+        title=str(row),
+        mode=row.mode,
+        status=row.status,
+        started=row.created_at.isoformat(timespec="seconds"),
+        follows=row.parent_id,
+    )
+
+
+def _conclusion(whole: Document) -> str:
+    if whole["status"] in ACTIVE:
+        return ""
+    blocks = [report.answer(whole)]
+    if ranking := whole["ranking"]:
+        blocks += ["## Ranking", ranking_markdown(ranking)]
+    if positions := whole["positionMap"]:
+        blocks += ["## Position map", position_map_markdown(positions)]
+    text = "\n\n".join(filter(None, blocks))
+    if len(text) > PAGE_CHARACTERS:
+        return f"{text[:PAGE_CHARACTERS]}\n\n[Cut short here. The transcript has all of it.]"
+    return text
+
+
+def _caveats(whole: Document) -> list[str]:
+    built_in = any(seat["backend"] == "local" for seat in whole["councilors"])
+    lines = [BUILT_IN_CAVEAT] if built_in else []
+    lines += [*report.warnings(whole, opened=False), *whole["notices"]]
+    shown = [Truncator(line).chars(CAVEAT_CHARACTERS) for line in lines[:MOST_CAVEATS]]
+    if more := len(lines) - len(shown):
+        shown.append(f"The transcript has {more} more.")
+    return shown
+
+
+def _advice(whole: Document) -> str:
+    if whole["status"] in ACTIVE:
+        return "It is still running. Call read_discussion with this id to wait for the conclusion."
+    if whole["status"] == Status.COMPLETE:
+        return "follow_up asks more. read_discussion with transcript_page=1 shows who said what."
+    return "resume_discussion keeps what was said, and runs only what is missing or failed."
+
+
+def _page(text: str, number: int) -> tuple[str, str]:
+    """The page, and where it stands among the others."""
+    pages = -(-len(text) // PAGE_CHARACTERS)
+    if number > pages:
+        raise CouncilError(f"The transcript has {phrases.counted(pages, 'page')}, not {number}.")
+    onward = f"Ask for transcript_page={number + 1} to read on." if number < pages else "The end."
+    page = text[(number - 1) * PAGE_CHARACTERS : number * PAGE_CHARACTERS]
+    return page, f"Page {number} of {pages}. {onward}"
