@@ -15,9 +15,7 @@ from django.utils.autoreload import DJANGO_AUTORELOAD_ENV
 from servestatic import ServeStaticASGI
 
 from councilsite.origins import SameOriginOnly
-
-# Socket routes go here. They see the signed-in person, or AnonymousUser, as `scope["user"]`.
-websocket_routes: list[Any] = []
+from discussions.routing import websocket_routes
 
 
 def _with_static_files(pages: Any) -> ServeStaticASGI:

@@ -14,4 +14,5 @@ urlpatterns = [
     path("accounts/", include("councilsite.accounts.urls")),
     path("admin/login/", admin_sign_in),
     path("admin/", admin.site.urls),
+    path("", include("discussions.urls")),
 ]

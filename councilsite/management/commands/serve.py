@@ -65,8 +65,11 @@ class Command(CouncilCommand):
 
         It runs on Daphne's event loop. Requests wait for the start, and the exit for the stop.
         """
-        self.announce(host, port, setup)
-        yield
+        from discussions.jobs import engine
+
+        async with engine.running():
+            self.announce(host, port, setup)
+            yield
 
     def announce(self, host: str, port: int, setup: str | None) -> None:
         local = f"http://{'localhost' if host in EVERY_ADDRESS else bracketed(host)}:{port}"

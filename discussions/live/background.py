@@ -1,0 +1,52 @@
+"""Small tools for work that goes on beside the site."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from contextvars import Context
+from typing import Any
+
+from discussions.events import discussion_changed
+
+
+class Alarm:
+    """Wakes one sleeper. Any number of rings before it next sleeps count as one."""
+
+    def __init__(self) -> None:
+        self._rung = asyncio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def wait(self, at_most: float | None = None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(at_most):
+                await self._rung.wait()
+        self._rung.clear()
+
+
+@asynccontextmanager
+async def beside(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@contextmanager
+def hearing_changes(listener: Callable[[str], None]) -> Iterator[None]:
+    """Calls the listener on this event loop, whichever thread changed a discussion."""
+    loop = asyncio.get_running_loop()
+
+    def receiver(discussion_id: str, **kwargs: object) -> None:
+        # The request's context would tie the listener's queries to a thread that is about to end.
+        loop.call_soon_threadsafe(listener, discussion_id, context=Context())
+
+    discussion_changed.connect(receiver)
+    try:
+        yield
+    finally:
+        discussion_changed.disconnect(receiver)

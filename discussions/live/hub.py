@@ -1,0 +1,135 @@
+"""Where a process's runs meet its viewers. A discussion that nobody watches has no room."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import partial
+from typing import assert_never
+
+from django.conf import settings
+
+from discussions import events
+from discussions.formats.values import Kind
+from discussions.live.background import Alarm, beside, hearing_changes
+from discussions.live.relay import Relay
+from discussions.live.room import FRAME_SECONDS, Room
+from discussions.live.viewer import Viewer, review, watched_by
+from discussions.models import Turn
+from discussions.running.database import in_database
+
+logger = logging.getLogger(__name__)
+
+# How soon a change is noticed when nobody announces it: a command's run, a sign-out elsewhere.
+SURVEY_SECONDS = 0.5
+
+
+class Hub:
+    def __init__(self) -> None:
+        self.rooms: dict[str, Room] = {}
+        self.runs: dict[str, dict[int, Turn]] = {}
+        self._relay: Relay | None = None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._alarm = Alarm()
+        async with AsyncExitStack() as stack:
+            if settings.COUNCIL_REDIS_URL:
+                self._relay = Relay(self.runs, self.rooms, self._reload)
+                stack.callback(setattr, self, "_relay", None)
+                await stack.enter_async_context(beside(self._relay.publish(), self._relay.listen()))
+            stack.enter_context(hearing_changes(self.changed))
+            await stack.enter_async_context(beside(self._keep_surveying()))
+            yield
+
+    def join(self, viewer: Viewer) -> None:
+        if viewer.discussion_id not in self.rooms:
+            self.rooms[viewer.discussion_id] = Room(viewer.discussion_id, self.runs)
+            if self._relay:
+                self._relay.ask_for(viewer.discussion_id)
+        self.rooms[viewer.discussion_id].admit(viewer)
+
+    def leave(self, viewer: Viewer) -> None:
+        if room := self.rooms.get(viewer.discussion_id):
+            room.dismiss(viewer)
+            if not room.viewers:
+                self.rooms.pop(room.id).close()
+
+    def changed(self, discussion_id: str) -> None:
+        self._reload(discussion_id)
+        if discussion_id in self.rooms:
+            self._alarm.ring()
+        if self._relay:
+            self._relay.announce(discussion_id)
+
+    @contextmanager
+    def broadcasting(self, discussion_id: str) -> Iterator[events.Sink]:
+        self.runs[discussion_id] = {}
+        try:
+            yield partial(self._hear, discussion_id)
+        finally:
+            del self.runs[discussion_id]
+            self.changed(discussion_id)
+
+    def _reload(self, discussion_id: str) -> None:
+        if room := self.rooms.get(discussion_id):
+            room.reload()
+
+    def _hear(self, discussion_id: str, event: events.Event) -> None:
+        room, turns = self.rooms.get(discussion_id), self.runs[discussion_id]
+        match event:
+            case events.TextAdded(turn_id, text):
+                first = len(text) == len(turns[turn_id].text)
+                if room:
+                    room.text_added(first=first)
+                if first and self._relay:
+                    self._relay.hurry()
+            case events.TurnStarted(turn) | events.TurnEnded(turn):
+                self._turn_changed(discussion_id, turn)
+            case events.ToolUsed(turn_id):
+                self._turn_changed(discussion_id, turns[turn_id])
+            case events.TurnRestarted(turn_id, reason):
+                if room:
+                    room.turn_restarted(turn_id, reason)
+            case events.RunEnded():
+                pass
+            case _:
+                assert_never(event)
+
+    def _turn_changed(self, discussion_id: str, turn: Turn) -> None:
+        turns = self.runs[discussion_id]
+        # These also change rows other than their own.
+        if not turns or (turn.finished_at and (turn.kind == Kind.TITLE or turn.tool_calls)):
+            self._reload(discussion_id)
+        turns[turn.pk] = turn
+        if room := self.rooms.get(discussion_id):
+            room.turn_changed(turn)
+        if self._relay:
+            self._relay.announce(discussion_id)
+
+    async def _keep_surveying(self) -> None:
+        while True:
+            await self._alarm.wait(SURVEY_SECONDS)
+            try:
+                if self.rooms:
+                    await self._survey()
+            except Exception:
+                logger.exception("Could not check on the open pages")
+            await asyncio.sleep(FRAME_SECONDS)
+
+    async def _survey(self) -> None:
+        rooms = list(self.rooms.values())
+        viewers = [viewer for room in rooms for viewer in room.viewers]
+        discussions = await in_database(watched_by, viewers)
+        for viewer, access in (await in_database(review, viewers, discussions)).items():
+            if not access:
+                self.leave(viewer)
+            await viewer.tell(access)
+        for room in rooms:
+            now = discussions.get(room.id)
+            runs_elsewhere = now and now.is_active and room.id not in self.runs
+            if now and (runs_elsewhere or not room.scene or room.scene.is_behind(now)):
+                room.reload()
+
+
+hub = Hub()

@@ -1,0 +1,195 @@
+"""Everyone in this process who watches one discussion. A frame is made once for them all."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from discussions.formats.values import TurnStatus
+from discussions.live.background import Alarm
+from discussions.live.parts import Part, parts_of
+from discussions.live.scene import Scene
+from discussions.live.stream import Stream
+from discussions.live.viewer import TOO_SLOW, Viewer
+from discussions.models import Turn
+from discussions.running.database import in_database
+
+logger = logging.getLogger(__name__)
+
+FRAME_SECONDS = 0.1
+# Daphne buffers without limit for a page that has stopped reading. Pages report every 20 frames.
+MOST_UNREAD_FRAMES = 200
+# Daphne refuses a message of over 1 MiB.
+FRAME_CHARACTERS = 200_000
+
+Change = dict[str, Any]
+
+
+class Room:
+    def __init__(self, discussion_id: str, runs: Mapping[str, Mapping[int, Turn]]) -> None:
+        """`runs` has the turns of this process's runs, which are ahead of the database."""
+        self.id, self._runs = discussion_id, runs
+        self.scene: Scene | None = None
+        self.viewers: set[Viewer] = set()
+        self._arriving: set[Viewer] = set()
+        self._parts: dict[str, Part] = {}
+        self._streams: dict[int, Stream] = {}
+        self._relayed: dict[int, str] = {}
+        self._reasons: dict[int, str] = {}
+        self._rearranged = False
+        self._number, self._last_frame = 0, 0.0
+        self._timer: asyncio.TimerHandle | None = None
+        self._due, self._stale = Alarm(), Alarm()
+        self._tasks = [asyncio.create_task(work) for work in (self._read(), self._broadcast())]
+
+    def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def admit(self, viewer: Viewer) -> None:
+        viewer.seen = self._number
+        self.viewers.add(viewer)
+        self._arriving.add(viewer)
+        self._schedule()
+
+    def dismiss(self, viewer: Viewer) -> None:
+        self.viewers.discard(viewer)
+        self._arriving.discard(viewer)
+
+    def reload(self) -> None:
+        self._stale.ring()
+
+    def turn_changed(self, turn: Turn) -> None:
+        if self.scene:
+            self.scene.turns[turn.pk] = turn
+            self._rearranged = True
+            self._schedule()
+
+    def turn_restarted(self, turn_id: int, reason: str) -> None:
+        self._reasons[turn_id] = reason
+        self._schedule()
+
+    def text_added(self, *, first: bool) -> None:
+        if first:
+            self._due.ring()
+        else:
+            self._schedule()
+
+    def text_relayed(self, turn_id: int, offset: int, text: str) -> bool:
+        """From a run in another process. False if something before it has been missed."""
+        known = self._relayed.get(turn_id, "")
+        if offset not in (0, len(known)):
+            return False
+        self._relayed[turn_id] = known[:offset] + text
+        # The sender has already gathered a frame's worth.
+        self._due.ring()
+        return True
+
+    def _schedule(self) -> None:
+        if self._timer is None:
+            when = self._last_frame + FRAME_SECONDS
+            self._timer = asyncio.get_running_loop().call_at(when, self._due.ring)
+
+    async def _read(self) -> None:
+        while True:
+            # A run may end, or begin, while the rows are on their way.
+            ending = self._runs.get(self.id, {})
+            known = dict(self.scene.turns) if self.scene else {}
+            try:
+                scene = await in_database(Scene.load, self.id, known)
+            except Exception:
+                logger.exception("Could not read discussion %s for its viewers", self.id)
+                scene = None
+            if scene:
+                scene.turns |= {**ending, **self._runs.get(self.id, {})}
+                self.scene, self._rearranged = scene, True
+                self._due.ring()
+            await asyncio.sleep(FRAME_SECONDS / 4)
+            await self._stale.wait()
+
+    async def _broadcast(self) -> None:
+        while True:
+            await self._due.wait()
+            if self._timer:
+                self._timer.cancel()
+            self._timer, self._last_frame = None, asyncio.get_running_loop().time()
+            try:
+                if self.scene:
+                    await self._send_frames(self.scene)
+            except Exception:
+                logger.exception("Could not update the viewers of discussion %s", self.id)
+
+    async def _send_frames(self, scene: Scene) -> None:
+        arriving, self._arriving = self._arriving, set()
+        present = self.viewers - arriving
+        changes = [*self._rearrange(scene, render=bool(present)), *self._new_text(scene)]
+        frames = list(self._frames(changes))
+        self._number += len(frames)
+        for viewer in present:
+            await self._deliver(viewer, frames)
+        for viewer in arriving:
+            await self._deliver(viewer, list(self._frames(self._catch_up(viewer), step=0)))
+
+    async def _deliver(self, viewer: Viewer, frames: list[str]) -> None:
+        if self._number - viewer.seen > MOST_UNREAD_FRAMES:
+            self.dismiss(viewer)
+            await viewer.close(TOO_SLOW)
+        for frame in frames:
+            if viewer in self.viewers:
+                await viewer.send(frame)
+
+    def _rearrange(self, scene: Scene, *, render: bool) -> list[Change]:
+        if not self._rearranged:
+            return []
+        before, self._parts, self._rearranged = self._parts, {}, False
+        changed = []
+        for part in parts_of(scene):
+            same = part.id in before and before[part.id].version == part.version
+            self._parts[part.id] = before[part.id] if same else part
+            if render and not same:
+                changed.append({"part": part.id, "html": part.html})
+        return changed if list(before) == list(self._parts) else [*changed, self._layout()]
+
+    def _new_text(self, scene: Scene) -> Iterator[Change]:
+        running = {pk: t for pk, t in scene.turns.items() if t.status == TurnStatus.RUNNING}
+        for ended in self._streams.keys() - running.keys():
+            del self._streams[ended]
+            self._relayed.pop(ended, None)
+        for pk, turn in running.items():
+            relayed = self._relayed.get(pk, "")
+            text = relayed if relayed.startswith(turn.text) else turn.text
+            if pk not in self._streams:
+                self._streams[pk] = Stream()
+                self._streams[pk].advance(text)
+                yield {"turn": pk, **self._streams[pk].whole()}
+            elif update := self._streams[pk].advance(text):
+                yield {"turn": pk, **update}
+        reasons, self._reasons = self._reasons, {}
+        yield from ({"turn": pk, "reason": reason} for pk, reason in reasons.items())
+
+    def _catch_up(self, viewer: Viewer) -> list[Change]:
+        has, viewer.has = viewer.has, {}
+        missed = [part for part in self._parts.values() if has.get(part.id) != part.version]
+        return [
+            *({"part": part.id, "html": part.html} for part in missed),
+            self._layout(),
+            *({"turn": pk, **stream.whole()} for pk, stream in self._streams.items()),
+        ]
+
+    def _layout(self) -> Change:
+        return {"layout": {part.id: part.region for part in self._parts.values()}}
+
+    def _frames(self, changes: list[Change], step: int = 1) -> Iterator[str]:
+        """Nearly always one. Those for a single viewer repeat the last number."""
+        batches: list[list[str]] = []
+        size = FRAME_CHARACTERS
+        for change in changes:
+            encoded = json.dumps(change, ensure_ascii=False, separators=(",", ":"))
+            size += len(encoded)
+            if size > FRAME_CHARACTERS:
+                batches.append([])
+                size = len(encoded)
+            batches[-1].append(encoded)
+        for index, batch in enumerate(batches, 1):
+            yield f'{{"n":{self._number + index * step},"changes":[{",".join(batch)}]}}'

@@ -1,0 +1,81 @@
+"""One open page, and the rule that closes it when its person may no longer see it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from discussions.live.scene import PULSE_FIELDS
+from discussions.models import Access, Discussion, Share
+
+# Close codes, which the page's script also knows.
+SIGNED_OUT = 4401
+NOT_FOUND = 4404
+TOO_SLOW = 4408
+
+
+@dataclass(eq=False)
+class Viewer:
+    discussion_id: str
+    user: User
+    session_key: str
+    send: Callable[[str], Awaitable[None]]
+    close: Callable[[int], Awaitable[None]]
+    # The version of each part that its page already had.
+    has: Mapping[str, object] = field(default_factory=dict)
+    # The last frame that it said it had read.
+    seen: int = 0
+    access: Access = Access.NONE
+    # Who the discussion was shared with when `access` was worked out.
+    checked_under: object = None
+
+    async def tell(self, access: Access | None) -> None:
+        if not access:
+            await self.close(SIGNED_OUT if access is None else NOT_FOUND)
+        elif access != self.access:
+            self.access = access
+            await self.send(json.dumps({"access": access.name.lower()}))
+
+
+def watched_by(viewers: Sequence[Viewer]) -> dict[str, Discussion]:
+    rows = Discussion.objects.only("owner", "site_access", *PULSE_FIELDS).order_by()
+    return rows.in_bulk({viewer.discussion_id for viewer in viewers})
+
+
+def access_of(viewer: Viewer) -> Access | None:
+    return review([viewer], watched_by([viewer]))[viewer]
+
+
+def review(
+    viewers: Sequence[Viewer], discussions: Mapping[str, Discussion]
+) -> dict[Viewer, Access | None]:
+    """The access of each viewer for whom it may have changed. None means signed out.
+
+    It takes three queries for any number of viewers, until a discussion's sharing changes.
+    """
+    keys = {viewer.session_key for viewer in viewers}
+    sessions = Session.objects.filter(pk__in=keys, expire_date__gt=timezone.now())
+    signed_in = set(sessions.values_list("pk", flat=True))
+    people = User.objects.filter(pk__in={viewer.user.pk for viewer in viewers}, is_active=True)
+    passwords = dict(people.values_list("pk", "password"))
+    shares = defaultdict(set)
+    rows = Share.objects.filter(discussion__in=list(discussions))
+    for discussion_id, *share in rows.values_list("discussion", "user", "access"):
+        shares[discussion_id].add(tuple(share))
+
+    changed: dict[Viewer, Access | None] = {}
+    for viewer in viewers:
+        discussion, user = discussions.get(viewer.discussion_id), viewer.user
+        if viewer.session_key not in signed_in or passwords.get(user.pk) != user.password:
+            changed[viewer] = None
+        elif discussion is None:
+            changed[viewer] = Access.NONE
+        else:
+            sharing = (discussion.owner_id, discussion.site_access, shares[discussion.pk])
+            if sharing != viewer.checked_under:
+                changed[viewer], viewer.checked_under = discussion.access_for(user), sharing
+    return changed

@@ -1,0 +1,109 @@
+// A discussion's page. It scrolls only while the reader has asked it to follow.
+
+import { onSendKey } from "./keys.js";
+import { arrange, putPart, stream, versions } from "./patching.js";
+import { watch } from "./socket.js";
+
+const byId = (id) => document.getElementById(id);
+const [page, form, problem] = ["discussion", "ask", "problem"].map(byId);
+const words = form.elements.text;
+const PROMPTS = {
+  listening: "Say something to the council…",
+  concluding: "Write a follow-up for when it ends…",
+  ended: "Ask the council something more…",
+};
+let following = false;
+// Words begun as an interjection are never sent by the keyboard as a new, paid discussion.
+let interjecting = false;
+let sent = "";
+
+function apply(changes) {
+  for (const change of changes) {
+    if (change.part) putPart(change.part, change.html);
+    else if (change.layout) arrange(change.layout);
+    else stream(change);
+  }
+  if (following) byId("end").scrollIntoView({ block: "end" });
+  if (changes.some((change) => change.part)) showState();
+}
+
+function showState() {
+  const { phase } = byId("status").dataset;
+  if (phase === "ended" && page.dataset.phase !== "ended") finish();
+  page.dataset.phase = phase;
+  words.placeholder = PROMPTS[phase];
+  byId("follow-up").disabled = phase !== "ended";
+  document.title = `${page.querySelector("h1").textContent} · Council`;
+}
+
+// The conclusion goes first, unless that would move the page under someone who is reading it.
+function finish() {
+  const outcome = byId("outcome");
+  if (following && outcome.firstElementChild) outcome.scrollIntoView();
+  else if (scrollY === 0 && getSelection().isCollapsed) byId("transcript").before(outcome);
+  follow(false);
+}
+
+function follow(wanted) {
+  following = wanted;
+  page.classList.toggle("following", wanted);
+  if (wanted) byId("end").scrollIntoView({ block: "end" });
+}
+
+async function copyFrom(address) {
+  const response = await fetch(address);
+  if (!response.ok || response.redirected) return location.reload();
+  const text = await response.text();
+  try {
+    await navigator.clipboard.writeText(text);
+    byId("toast").textContent = "Copied as Markdown.";
+  } catch {
+    // Browsers keep the clipboard from pages served over plain HTTP.
+    byId("toast").textContent = "This browser keeps its clipboard from the page. Download the Markdown instead.";
+  }
+  setTimeout(() => (byId("toast").textContent = ""), 5000);
+}
+
+page.addEventListener("click", ({ target }) => {
+  const { dialog, copyFrom: address } = target.closest("button")?.dataset ?? {};
+  if (target.closest("[data-follow]")) follow(true);
+  if (target.closest(".menu-items :is(a, button)")) target.closest("details").open = false;
+  if (address) copyFrom(address);
+  if (dialog === "#rename") byId("rename").querySelector("input").value = page.querySelector("h1").textContent;
+  if (dialog) document.querySelector(dialog).showModal();
+});
+
+for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
+  addEventListener(type, ({ target }) => {
+    if (type === "wheel" || !target.closest?.(".dock")) follow(false);
+  }, { passive: true });
+}
+
+words.addEventListener("beforeinput", () => {
+  if (!words.value) interjecting = page.dataset.phase === "listening";
+});
+onSendKey(words, () => {
+  const interjects = interjecting || page.dataset.phase !== "ended";
+  form.requestSubmit(byId(interjects ? "interject" : "follow-up"));
+});
+form.addEventListener("htmx:configRequest", ({ detail }) => {
+  const { submitter } = detail.triggeringEvent;
+  if (submitter.hasAttribute("formaction")) detail.path = submitter.getAttribute("formaction");
+  sent = words.value;
+});
+form.addEventListener("council:done", () => {
+  if (words.value.startsWith(sent)) words.value = words.value.slice(sent.length);
+});
+byId("rename")?.addEventListener("council:done", () => byId("rename").close());
+words.addEventListener("input", () => problem.replaceChildren());
+
+showState();
+watch(page.dataset.socket, {
+  versions,
+  onChanges: apply,
+  onAccess: (access) => (page.dataset.access = access),
+  onTrouble(message) {
+    if (byId("connection").textContent === message) return;
+    Object.assign(byId("connection"), { textContent: message, hidden: !message });
+  },
+});

@@ -1,0 +1,91 @@
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
+from functools import partial
+from urllib.parse import urlencode
+
+from django import template
+from django.urls import reverse
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+
+from councilors.appearance import hue_of
+from discussions.exports import phrases, shape
+from discussions.exports.position_map import position_map_svg
+from discussions.markup import Citation, render_markdown
+from discussions.models import Attachment, Seat, Status, Turn
+from discussions.proposal import CENT
+
+register = template.Library()
+
+TONES: dict[str, str] = {
+    Status.QUEUED: "info",
+    Status.RUNNING: "live",
+    Status.COMPLETE: "ok",
+    Status.PARTIAL: "warn",
+    Status.INTERRUPTED: "warn",
+    Status.FAILED: "bad",
+}
+
+
+@register.filter
+def tone(status: str) -> str:
+    return TONES.get(status, "")
+
+
+@register.filter
+def dollars(amount: Decimal) -> str:
+    return phrases.dollars(float(amount))
+
+
+@register.filter
+def cents(amount: Decimal) -> str:
+    """For an estimate, which more digits would flatter."""
+    return f"${max(amount, CENT):,.2f}"
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    span = timesince(moment, depth=1)
+    return "just now" if span.startswith("0") else f"{span} ago"
+
+
+@register.filter
+def size_of(row: Attachment) -> str:
+    return phrases.source_phrase(
+        shape.Source(
+            name=row.name,
+            kind=row.kind,
+            bytes=row.size,
+            characters=row.characters,
+            fetchedByScholar=row.by_tool,
+        )
+    )
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return render_markdown(text)
+
+
+@register.filter
+def words_of(turn: Turn) -> SafeString:
+    return render_markdown(turn.text, turn.citations, partial(_cited_lines, turn.discussion_id))
+
+
+@register.filter
+def usage_of(turn: Turn) -> str:
+    tokens = shape.TokenUsage(input=turn.input_tokens, output=turn.output_tokens)
+    cost = None if turn.cost is None else float(turn.cost)
+    return phrases.usage_phrase(tokens, cost) if any(tokens.values()) else ""
+
+
+@register.filter
+def drawn_for(positions: shape.PositionMap, seats: Iterable[Seat]) -> SafeString:
+    return position_map_svg(positions, {seat.number: hue_of(seat.councilor_id) for seat in seats})
+
+
+def _cited_lines(discussion_id: str, citation: Citation) -> str:
+    page, line = reverse("discussions:source", args=[discussion_id]), citation["line"]
+    query = urlencode({"name": citation["source"], "line": line, "end": citation["end_line"]})
+    return f"{page}?{query}#L{line}"

@@ -1,0 +1,68 @@
+"""What every view of one discussion begins and ends with."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect
+
+from discussions import services
+from discussions.models import Access, Discussion
+from settings_app.errors import CouncilError
+
+View = Callable[..., HttpResponse]
+
+
+def person(request: HttpRequest) -> User:
+    """The middleware has turned away anyone who is not signed in."""
+    return cast(User, request.user)
+
+
+def find(request: HttpRequest, pk: str, need: Access = Access.READ) -> Discussion:
+    try:
+        return services.find(request.user, pk, need)
+    except services.NotFoundError:
+        raise Http404 from None
+
+
+def is_fragment(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+def go_to(request: HttpRequest, address: str) -> HttpResponse:
+    """Or to the form's `next`, if that is on this site."""
+    wanted = request.POST.get("next") or request.GET.get("next", "")
+    if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None):
+        address = wanted
+    return HttpResponseClientRedirect(address) if is_fragment(request) else redirect(address)
+
+
+def action(need: Access) -> Callable[[Callable[..., HttpResponse | None]], View]:
+    """For a POST that changes a discussion. Its open page learns the result from the socket."""
+
+    def decorate(act: Callable[..., HttpResponse | None]) -> View:
+        @require_POST
+        @wraps(act)
+        def view(request: HttpRequest, pk: str, **kwargs: Any) -> HttpResponse:
+            discussion = find(request, pk, need)
+            stays = is_fragment(request) and "next" not in request.POST
+            try:
+                if response := act(request, discussion, **kwargs):
+                    return response
+            except CouncilError as error:
+                if stays:
+                    return render(request, "discussions/problem.html", {"problem": error})
+                messages.error(request, str(error))
+            if stays:
+                return HttpResponse(headers={"HX-Trigger": "council:done"})
+            return go_to(request, discussion.get_absolute_url())
+
+        return view
+
+    return decorate

@@ -1,0 +1,59 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from discussions import services
+from discussions.models import Access, Discussion
+from discussions.views.access import action, go_to, person
+
+
+@action(Access.TAKE_PART)
+def interject(request: HttpRequest, discussion: Discussion) -> None:
+    services.interject(discussion, person(request), request.POST.get("text", ""))
+
+
+@action(Access.OWN)
+def stop(request: HttpRequest, discussion: Discussion) -> None:
+    services.stop(discussion)
+
+
+@action(Access.OWN)
+def wrap_up(request: HttpRequest, discussion: Discussion) -> None:
+    services.wrap_up(discussion)
+
+
+@action(Access.OWN)
+def resume(request: HttpRequest, discussion: Discussion) -> None:
+    services.resume(discussion)
+
+
+@action(Access.OWN)
+def retry(request: HttpRequest, discussion: Discussion, turn_id: int) -> None:
+    services.retry(discussion, turn_id)
+
+
+@action(Access.OWN)
+def rename(request: HttpRequest, discussion: Discussion) -> None:
+    services.rename(discussion, request.POST.get("title", ""))
+
+
+@action(Access.OWN)
+def delete(request: HttpRequest, discussion: Discussion) -> HttpResponse:
+    services.delete(discussion)
+    messages.success(request, f"Deleted “{discussion}”.")
+    return go_to(request, reverse("discussions:new"))
+
+
+@action(Access.OWN)
+def infographic_create(request: HttpRequest, discussion: Discussion) -> None:
+    # A command that only reverses a URL must not pay for importing the job engine.
+    from discussions.jobs import order_infographics
+
+    order_infographics(discussion)
+    services.announce(discussion)
+
+
+@action(Access.OWN)
+def infographic_delete(request: HttpRequest, discussion: Discussion, infographic_id: int) -> None:
+    discussion.infographics.filter(pk=infographic_id).delete()
+    services.announce(discussion)

@@ -1,0 +1,125 @@
+"""Choosing councilors. However large the library, only a handful are read and shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from councilors import panels
+from councilors import services as library
+from councilors.models import Councilor, CouncilorQuerySet, Source
+from discussions.formats.values import VERDICT_ROLES
+from discussions.forms import PanelForm
+from discussions.models import Panel
+from discussions.views.access import person
+from settings_app.backends import Backends
+from settings_app.errors import CouncilError
+from settings_app.providers.local.weights import is_downloaded
+from settings_app.text import printable
+
+OFFERED = 18
+MOST_CHOSEN = 50
+MOST_PANELS = 30
+LONGEST_SEARCH = 100
+
+
+@dataclass(frozen=True)
+class Chip:
+    councilor: Councilor
+    chosen: bool
+    problem: str = ""
+    stand_in: str = ""
+
+
+@require_safe
+def choices(request: HttpRequest) -> HttpResponse:
+    user, chosen = person(request), request.GET.getlist("councilors")
+    name = printable(request.GET.get("panel", ""))
+    if panel := Panel.objects.filter(owner=user, name=name).first():
+        chosen = panel.councilor_ids
+    context = picker(user, Backends(user), chosen, request.GET.get("q", ""))
+    return render(request, "discussions/picker.html#chips", context)
+
+
+@require_safe
+def suggestions(request: HttpRequest) -> HttpResponse:
+    """Councilors to cast in whichever role is being typed."""
+    words = " ".join(request.GET.get(role, "") for role in VERDICT_ROLES)
+    context = {"offered": _matching(person(request), words)[:OFFERED]}
+    return render(request, "discussions/picker.html#suggestions", context)
+
+
+@require_POST
+def saved_panels(request: HttpRequest) -> HttpResponse:
+    """Saves the chosen councilors under a name, or forgets a panel."""
+    user, problem = person(request), None
+    saved = Panel.objects.filter(owner=user)
+    try:
+        if "forget" in request.POST:
+            saved.filter(name=printable(request.POST["forget"])).delete()
+        else:
+            _save_panel(user, PanelForm(request.POST))
+    except CouncilError as error:
+        problem = error
+    context = {"panels": saved, "panel_problem": problem}
+    return render(request, "discussions/picker.html#panels", context)
+
+
+def default_choice(request: HttpRequest) -> list[str]:
+    if linked := request.GET.getlist("councilors"):
+        return linked
+    try:
+        return [persona.id for persona in panels.default_panel(person(request), None)]
+    except CouncilError:
+        return []
+
+
+def picker(
+    user: User, backends: Backends, chosen: Sequence[str], words: str = ""
+) -> dict[str, Any]:
+    """The chosen councilors in their order, then the first others that match."""
+    handles = list(dict.fromkeys(map(printable, chosen[:MOST_CHOSEN])))
+    found = Councilor.objects.visible_to(user).in_bulk(handles, field_name="handle")
+    others = _matching(user, words).exclude(handle__in=handles)
+    rows = [*(found[handle] for handle in handles if handle in found), *others[:OFFERED]]
+    return {
+        "chips": [_chip(row, row.handle in found, backends) for row in library.refresh(rows)],
+        "matches": (matches := others.count()),
+        "unshown": max(matches - OFFERED, 0),
+        "words": words,
+        "panels": Panel.objects.filter(owner=user),
+    }
+
+
+def _matching(user: User, words: str) -> CouncilorQuerySet:
+    visible = Councilor.objects.visible_to(user)
+    if words := printable(words[:LONGEST_SEARCH]).strip():
+        return visible.search(words)
+    return visible.exclude(source__kind=Source.Kind.VERDICT)
+
+
+def _chip(councilor: Councilor, chosen: bool, backends: Backends) -> Chip:
+    if councilor.problem or councilor.missing:
+        return Chip(councilor, chosen, councilor.problem or "Its folder is missing.")
+    try:
+        choice = backends.choose(councilor.backend, councilor.model)
+    except CouncilError as error:
+        return Chip(councilor, chosen, str(error))
+    if choice.backend == "local" and not is_downloaded(choice.model):
+        return Chip(councilor, chosen, "No model is set up for it yet. Add a key in Settings.")
+    stand_in = f"{choice.backend}/{choice.model}" if choice.stands_in_for else ""
+    return Chip(councilor, chosen, stand_in=stand_in)
+
+
+def _save_panel(user: User, form: PanelForm) -> None:
+    given = form.checked()
+    name, handles = printable(given["panel_name"]), list(map(printable, given["councilors"]))
+    if len(handles) > panels.MAX_SEATS:
+        raise CouncilError(f"A council has at most {panels.MAX_SEATS} seats. Choose fewer.")
+    if Panel.objects.filter(owner=user).exclude(name=name).count() >= MOST_PANELS:
+        raise CouncilError(f"You can keep {MOST_PANELS} panels. Forget one first.")
+    Panel.objects.update_or_create(owner=user, name=name, defaults={"councilor_ids": handles})

@@ -1,0 +1,75 @@
+"""What the council was given to read, as it was read."""
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.html import format_html_join
+from django.views.decorators.http import require_safe
+
+from discussions.views.access import find
+from discussions.views.reading import picture
+from settings_app.text import printable
+
+SOURCES_A_PAGE = 100
+LINES_A_PAGE = 400
+LINES_BEFORE = 40
+LONGEST_LINE = 20_000
+
+
+@require_safe
+def sources(request: HttpRequest, pk: str) -> HttpResponse:
+    discussion = find(request, pk)
+    words = printable(request.GET.get("q", ""))[:200].strip()
+    rows = discussion.attachments.defer("text", "image").filter(name__icontains=words)
+    page = Paginator(rows, SOURCES_A_PAGE).get_page(request.GET.get("page"))
+    context = {"discussion": discussion, "page": page, "words": words}
+    return render(request, "discussions/sources.html", context)
+
+
+@require_safe
+def source(request: HttpRequest, pk: str) -> HttpResponse:
+    """A window of lines, which opens a little above the cited ones."""
+    discussion = find(request, pk)
+    row = discussion.attachments.filter(name=printable(request.GET.get("name", ""))).last()
+    if row is None:
+        raise Http404
+    cited, total = _number(request, "line"), row.source.line_count
+    first = _number(request, "from") or cited - LINES_BEFORE
+    first = max(1, min(first, total))
+    last = min(first + LINES_A_PAGE - 1, total)
+    window = row.text.split("\n", last)[first - 1 : last]
+    marked = range(cited, max(cited, _number(request, "end")) + 1)
+    context = {
+        "discussion": discussion,
+        "source": row,
+        "lines": format_html_join(
+            "",
+            '<p id="L{0}" data-line="{0}"><{1} dir="auto">{2}</{1}></p>',
+            (
+                (number, "mark" if number in marked else "span", _shortened(text))
+                for number, text in enumerate(window, first)
+            ),
+        ),
+        "first": first,
+        "last": last,
+        "total": total,
+        "before": max(1, first - LINES_A_PAGE) if first > 1 else None,
+        "after": last + 1 if last < total else None,
+    }
+    return render(request, "discussions/source.html", context)
+
+
+@require_safe
+def source_image(request: HttpRequest, pk: str, source_id: int) -> HttpResponse:
+    row = get_object_or_404(find(request, pk).attachments, pk=source_id, kind="image")
+    return picture(bytes(row.image), row.media_type, f"source-{row.pk}")
+
+
+def _shortened(line: str) -> str:
+    more = len(line) - LONGEST_LINE
+    return f"{line[:LONGEST_LINE]} … and {more:,} more characters" if more > 0 else line
+
+
+def _number(request: HttpRequest, name: str) -> int:
+    text = request.GET.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 12 else 0
