@@ -57,7 +57,9 @@ def documented(shape: type[Body], *, files: bool = False) -> dict[str, Any]:
     content = {"application/json": {"schema": schema}}
     if files:
         uploads = {"type": "array", "items": {"type": "string", "format": "binary"}}
-        content[FORM] = {"schema": schema | {"properties": schema["properties"] | {FILES: uploads}}}
+        # A form has no null, which is the second choice of an optional field.
+        fields = {name: each.get("anyOf", [each])[0] for name, each in schema["properties"].items()}
+        content[FORM] = {"schema": schema | {"properties": fields | {FILES: uploads}}}
     return {"requestBody": {"required": "required" in schema, "content": content}}
 
 

@@ -46,7 +46,7 @@ class Discussions(Schema):
     items: list[ListedDiscussion]
 
 
-@router.post("", response={201: Started, **problems(400, 413)}, openapi_extra=ASKS)
+@router.post("", response={201: Started, **problems(400, 409, 413)}, openapi_extra=ASKS)
 def start_discussion(request: Call) -> Status[Discussion]:
     """Returns the id once the sources are read. The council then meets in the background."""
     return start(request, None)

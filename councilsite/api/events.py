@@ -32,7 +32,7 @@ KEEP_ALIVE_SECONDS = 15
     response={200: None, **problems(404)},
     openapi_extra={"responses": {200: {"content": {MEDIA_TYPE: {"schema": {"type": "string"}}}}}},
 )
-def follow(request: Call, id: str) -> StreamingHttpResponse:
+def stream_events(request: Call, id: str) -> StreamingHttpResponse:
     """Server-sent events: all that has been said, and then the rest as it comes.
 
     `turn_started` empties a turn's text, `text` adds to it, and `turn_ended` has its final

@@ -1,12 +1,13 @@
 """Councilors."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from django.contrib.auth.models import User
 from ninja import Router, Schema, Status
 from pydantic import ConfigDict, Field
 
-from councilors import services
+from councilors import names, services
 from councilors.about import MAX_LENGTHS
 from councilors.models import Councilor
 from councilsite.api.access import Call
@@ -44,14 +45,21 @@ class NewCouncilor(Persona):
 
     name: Name
     description: Description
-    id: str = Field("", max_length=200, description="By default, made from the name.")
+    id: str = Field("", max_length=names.MAX_LENGTH, description="By default, made from the name.")
     shared: bool | None = Field(None, description="By default, only staff's are shared.")
+
+
+def _as_changes(schema: dict[str, Any]) -> None:
+    # A generated client would send the defaults, and so empty the fields that it was not given.
+    for field in schema["properties"].values():
+        del field["default"]
+    schema["examples"] = [{"prompt": "Count it twice."}]
 
 
 class CouncilorChanges(Persona):
     """Only the fields that are sent change."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"prompt": "Count it twice."}]})
+    model_config = ConfigDict(json_schema_extra=_as_changes)
 
     shared: bool | None = None
     version: str | None = Field(None, description="Refuse the edit unless this is still current.")
@@ -118,7 +126,7 @@ def read_councilor(request: Call, id: str) -> dict[str, Any]:
 )
 def edit_councilor(request: Call, id: str) -> dict[str, Any]:
     """Writes to the councilor's ABOUT.md. Past discussions keep the councilor as they were."""
-    councilor, user = _editable(request, id), request.auth
+    councilor, user = _permitted(request, id, Councilor.require_editor), request.auth
     changes = read_json(request, CouncilorChanges)
     fields = changes.model_dump(include=set(Persona.model_fields), exclude_unset=True)
     if fields.get("backend", councilor.backend) != councilor.backend:
@@ -141,7 +149,7 @@ def edit_councilor(request: Call, id: str) -> dict[str, Any]:
 @router.delete("/{path:id}", response={204: None, **problems(403, 404)})
 def delete_councilor(request: Call, id: str) -> Status[None]:
     """Takes it out of the library. A folder that was made here goes to the home's trash."""
-    services.remove(_editable(request, id), request.auth)
+    services.remove(_permitted(request, id, services.check_removable), request.auth)
     return Status(204, None)
 
 
@@ -152,19 +160,19 @@ def _find(call: Call, id: str) -> Councilor:
         raise RefusedError(404, "not_found", str(error)) from error
 
 
-def _editable(call: Call, id: str) -> Councilor:
+def _permitted(call: Call, id: str, check: Callable[[Councilor, User], None]) -> Councilor:
     councilor = _find(call, id)
     try:
-        councilor.require_editor(call.auth)
+        check(councilor, call.auth)
     except CouncilError as error:
-        raise RefusedError(403, "forbidden", f"{error} Create one of your own.") from error
+        raise RefusedError(403, "forbidden", str(error)) from error
     return councilor
 
 
 def _check_backend(name: str, user: User) -> None:
-    names = ["default", *Backends(user).names()]
-    if name not in names:
-        raise CouncilError(f"There is no backend called {name!r}. Use one of {', '.join(names)}.")
+    known = ["default", *Backends(user).names()]
+    if name not in known:
+        raise CouncilError(f"There is no backend called {name!r}. Use one of {', '.join(known)}.")
 
 
 def _listed(councilor: Councilor, user: User) -> dict[str, Any]:

@@ -1,4 +1,3 @@
-
 from ninja import P, QueryEx
 
 PAGE_SIZE = 50

@@ -82,7 +82,7 @@ def _digest(*parts: object) -> str:
 
 def _reused(result: str) -> RefusedError:
     return RefusedError(
-        422,
+        409,
         "key_reused",
         f"This {HEADER} was used for a different request, which made {result}. Use a new key.",
     )

@@ -18,7 +18,8 @@ router = Router(tags=["Steering"])
 
 class Interjection(Body):
     text: str = Field(
-        json_schema_extra={"minLength": 1, "maxLength": services.MAX_INTERJECTION_CHARACTERS},
+        min_length=1,
+        max_length=services.MAX_INTERJECTION_CHARACTERS,
         examples=["We are a team of four."],
     )
 

@@ -79,7 +79,8 @@ def test_an_interjection_is_heard_once_and_not_after_the_end(api, loopback):
     path, said = f"discussions/{discussion.pk}/interjections", {"text": " We are four. "}
     first = api.post(path, said, key="k")
     assert (first.status_code, first.json()) == (201, api.post(path, said, key="k").json())
-    assert refusal(api.post(path, {"text": "Five."}, key="k")) == (422, "key_reused")
+    assert refusal(api.post(path, {"text": "Five."}, key="k")) == (409, "key_reused")
+    assert refusal(api.post(path, {"text": "Hi" + "\f" * 10_000})) == (422, "invalid")
     run(discussion)
     assert any(call.prompt.count("We are four.") == 1 for call in loopback.calls)
     assert discussion.turns.filter(kind="interjection").count() == 1

@@ -40,6 +40,12 @@ def test_a_private_councilor_is_hidden_until_shared_and_then_read_only(api, othe
     assert refusal(other.delete(PATH)) == (403, "forbidden")
 
 
+def test_a_starter_is_edited_by_staff_but_never_deleted(api, owner):
+    caller = Caller(owner)
+    assert caller.patch("councilors/critic", {"prompt": "Doubt."}).json()["prompt"] == "Doubt."
+    assert refusal(caller.delete("councilors/critic")) == (403, "forbidden")
+
+
 def test_an_edit_from_an_old_version_changes_nothing(api):
     version = api.post("councilors", AUDITOR).json()["version"]
     current = api.patch(PATH, {"prompt": "First.", "version": version}).json()

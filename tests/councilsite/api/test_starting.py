@@ -152,13 +152,13 @@ def test_a_key_is_refused_for_any_other_request(api):
 
     earlier = discuss(api.user, councilors=["critic"], rounds=1)
     assert started(send(b"Ship.")) == started(send(b"Ship."))
-    assert refusal(send(b"Wait.")) == (422, "key_reused")
-    assert refusal(send(b"Ship.", rounds=3)) == (422, "key_reused")
-    assert refusal(send(b"Ship.", f"discussions/{earlier.pk}/follow-ups")) == (422, "key_reused")
+    assert refusal(send(b"Wait.")) == (409, "key_reused")
+    assert refusal(send(b"Ship.", rounds=3)) == (409, "key_reused")
+    assert refusal(send(b"Ship.", f"discussions/{earlier.pk}/follow-ups")) == (409, "key_reused")
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize(("last_topic", "statuses"), [("a", [201, 201]), ("b", [201, 422])])
+@pytest.mark.parametrize(("last_topic", "statuses"), [("a", [201, 201]), ("b", [201, 409])])
 def test_simultaneous_repeats_start_one(api, monkeypatch, last_topic, statuses):
     both_prepared, prepare = Barrier(2, timeout=20), starting.prepare
     monkeypatch.setattr(starting, "prepare", lambda *a: (prepare(*a), both_prepared.wait())[0])
