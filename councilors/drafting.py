@@ -207,4 +207,4 @@ class _Writer:
             return self._loop.run(self.gateway.ask(self._endpoint, request, meter)).message.text
         finally:
             for _, settle in payers:
-                settle(meter.usages)
+                settle(meter.usages)  # type: ignore[operator, misc]

@@ -1,9 +1,7 @@
 """The list of councilors, and each one's own page."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
-from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -12,10 +10,10 @@ from django.views.decorators.vary import vary_on_headers
 
 from councilors import services
 from councilors.models import Councilor
+from councilors.readiness import readiness_of
 from councilors.views.access import visible
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
-from settings_app.providers.local.weights import is_downloaded
 from settings_app.text import printable
 from settings_app.views.access import SignedInRequest, page_for
 
@@ -23,16 +21,6 @@ PAGE_SIZE = 24
 LONGEST_SEARCH = 200
 # Characters of a prompt that a page shows. Its includes may come to megabytes.
 LONGEST_PREVIEW = 50_000
-
-
-@dataclass(frozen=True)
-class Card:
-    """A councilor as one person would find it if they seated it now."""
-
-    councilor: Councilor
-    runs_on: str = ""
-    stands_in_for: str = ""
-    obstacle: str = ""
 
 
 @require_safe
@@ -53,7 +41,7 @@ def browse(request: SignedInRequest) -> HttpResponse:
         rows = rows.filter(source__name=source)
     page = Paginator(rows.search(words), PAGE_SIZE).get_page(request.GET.get("page"))
     backends = Backends(request.user)
-    cards = [_card(row, request.user, backends) for row in services.refresh(page)]
+    cards = [readiness_of(row, request.user, backends) for row in services.refresh(page)]
     context = {"page": page, "cards": cards, "words": words, "mine": mine, "source": source}
     return render(request, "councilors/list.html" + "#results" * searching, context)
 
@@ -65,7 +53,7 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
     may_edit = councilor.may_edit(request.user)
     context = {
         "councilor": councilor,
-        "card": _card(councilor, request.user, Backends(request.user)),
+        "card": readiness_of(councilor, request.user, Backends(request.user)),
         "may_edit": may_edit,
         "may_sync": councilor.source.is_added and councilor.source.may_edit(request.user),
         "preview": LONGEST_PREVIEW,
@@ -77,20 +65,3 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         if may_edit and about and (whole := councilor.folder.read().prompt) != about.prompt:
             context["whole_prompt"] = whole
     return render(request, "councilors/detail.html", context)
-
-
-def _card(councilor: Councilor, user: User, backends: Backends) -> Card:
-    if councilor.problem:
-        # The problem may name a path on the server.
-        vague = "Its files are missing or broken. Its maker or staff can mend them."
-        return Card(councilor, obstacle=councilor.problem if councilor.may_edit(user) else vague)
-    try:
-        choice = backends.choose(councilor.backend, councilor.model)
-    except CouncilError as error:
-        return Card(councilor, obstacle=str(error))
-    obstacle = ""
-    if choice.backend == "ollama":
-        obstacle = next(status.problem for status in backends.statuses() if status.name == "ollama")
-    elif choice.backend == "local" and not is_downloaded(choice.model):
-        obstacle = "There is no model to run it on yet. Save a key in Settings."
-    return Card(councilor, choice.model, choice.stands_in_for, obstacle)

@@ -1,0 +1,39 @@
+"""Whether a councilor could run now, as far as that can be known without calling a model."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from councilors.models import Councilor
+from settings_app.backends import Backends
+from settings_app.errors import CouncilError
+from settings_app.providers.local.weights import is_downloaded
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """A councilor as one person would find it if they seated it now."""
+
+    councilor: Councilor
+    runs_on: str = ""
+    stands_in_for: str = ""
+    obstacle: str = ""
+
+
+def readiness_of(councilor: Councilor, user: User, backends: Backends) -> Readiness:
+    if councilor.problem:
+        # The problem may name a path on the server.
+        vague = "Its files are missing or broken. Its maker or staff can mend them."
+        return Readiness(
+            councilor, obstacle=councilor.problem if councilor.may_edit(user) else vague
+        )
+    try:
+        choice = backends.choose(councilor.backend, councilor.model)
+    except CouncilError as error:
+        return Readiness(councilor, obstacle=str(error))
+    obstacle = ""
+    if choice.backend == "ollama":
+        obstacle = next(status.problem for status in backends.statuses() if status.name == "ollama")
+    elif choice.backend == "local" and not is_downloaded(choice.model):
+        obstacle = "There is no model to run it on yet. Save a key in Settings."
+    return Readiness(councilor, choice.model, choice.stands_in_for, obstacle)
