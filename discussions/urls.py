@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discussions.views import actions, history, picking, reading, sharing, sources, starting
+from discussions.views import actions, history, picking, reading, sharing, sources, starting, usage
 
 app_name = "discussions"
 
@@ -35,5 +35,6 @@ urlpatterns = [
     path("new/choices/", picking.choices, name="choices"),
     path("new/suggestions/", picking.suggestions, name="suggestions"),
     path("new/panels/", picking.saved_panels, name="panels"),
+    path("settings/usage/", usage.usage, name="usage"),
     path("d/<slug:pk>/", include(one_discussion)),
 ]
