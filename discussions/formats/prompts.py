@@ -93,7 +93,7 @@ def user_message(
 def _brief(step: Step) -> str:
     if step.kind == Kind.SPEECH and step.speaker.description:
         style = clip(step.speaker.description, STYLE_TOKENS)
-        return f"Your style: {style}\nReply in that style, in the first person. {step.task.brief}"
+        return f"Your style: {style}\nAnswer the question in that style. {step.task.brief}"
     return step.task.brief
 
 

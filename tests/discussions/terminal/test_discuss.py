@@ -1,0 +1,202 @@
+import io
+import json
+from pathlib import Path
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.core.management import CommandError, call_command
+
+from discussions.models import Discussion
+from settings_app.providers.gateway import Gateway
+from tests.discussions.driving import TOPIC, asked
+from tests.loopback import Answer
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def discuss(loopback, capsys, monkeypatch):
+    """Runs the command, and returns its exit status, output and error output."""
+    loopback.use("anthropic")
+    monkeypatch.setattr("discussions.terminal.running._with_gateway", on_this_thread)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
+
+    def run(*arguments):
+        status = 0
+        try:
+            call_command("discuss", *arguments)
+        except SystemExit as exit:
+            status = exit.code
+        except CommandError as error:
+            return error.returncode, capsys.readouterr().out, str(error)
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@async_to_sync
+async def on_this_thread(work):
+    """Keeps the ORM inside the test's transaction. test_process.py covers the real event loop."""
+    async with Gateway() as gateway:
+        await work(gateway)
+
+
+def exported():
+    return json.loads(
+        max(Path("output").glob("*.json"), key=lambda p: p.stat().st_mtime_ns).read_text()
+    )
+
+
+def councilor(
+    folder, text="---\nname: 批评 家\ndescription: Doubts.\nbackend: anthropic\n---\nDoubt.\n"
+):
+    Path(folder).mkdir(parents=True)
+    Path(folder, "ABOUT.md").write_text(text)
+
+
+def test_a_piped_run_is_plain_text_and_writes_both_files(discuss):
+    status, out, _ = discuss(TOPIC)
+    result = exported()
+    assert (status, result["status"], len(result["turns"])) == (0, "complete", 6)
+    assert "\x1b" not in out
+    for shown in (
+        "== Round 2 of 2 ==",
+        "a stand-in for google/",
+        result["summary"],
+        " tokens in, ",
+    ):
+        assert shown in out
+    assert sorted(path.suffix for path in Path("output").iterdir()) == [".json", ".md"]
+
+
+def test_quiet_prints_only_the_conclusion_and_still_admits_stand_ins(discuss):
+    _, out, err = discuss(TOPIC, "--quiet", "-f", "json")
+    assert out.strip() == exported()["summary"]
+    assert "stood in" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ([" \n"], "empty"),
+        ([], "no topic"),
+        (["./notes/plan.md"], "no file"),
+        (["plan.txt"], "no file"),
+        (["~/My Notes/the plan.md"], "no file"),
+        (["x" * 200_001], "longer than"),
+        ([TOPIC, "--rounds", "0"], "1 to 20"),
+        ([TOPIC, "--rounds", "21"], "1 to 20"),
+        ([TOPIC, "--council", "many"], "12"),
+        ([TOPIC, "--councilors", "./broken"], "ABOUT.md, line"),
+        ([TOPIC, "--councilors", "critc"], "critic"),
+        ([TOPIC, "--output", "a-file/below"], "output folder"),
+        ([TOPIC, "--backend", "google"], "GOOGLE_API_KEY"),
+        ([TOPIC, "--attach", "gone.pdf"], "gone.pdf"),
+        ([TOPIC, "--infographic"], "needs a key"),
+        ([TOPIC, "--web"], "verdict mode"),
+        ([TOPIC, "-m", "verdict", "--role", "judge=critic"], "no role"),
+        ([TOPIC, "--cap", "nan"], "cap must be"),
+        ([TOPIC, "--continue", "last"], "no earlier discussion"),
+        (["--resume", "last", "--rounds", "3"], "--rounds"),
+        ([TOPIC, "--user", "nobody"], "no active user"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_one_message_before_any_call(discuss, loopback, arguments, named):
+    for number in range(13):
+        councilor(f"many/{number}")
+    councilor("broken", "---\nname: [\n---\n")
+    Path("a-file").touch()
+    status, out, message = discuss(*arguments)
+    assert (status, out, loopback.calls, Discussion.objects.count()) == (2, "", [], 0)
+    assert named in message
+
+
+@pytest.mark.parametrize(
+    "topic",
+    ["Node.js", "CI/CD", "Should we drop README.md", "我们应该用微服务吗？", "$740 for $5 million"],
+)
+def test_a_topic_that_only_resembles_a_path_is_text(discuss, topic):
+    discuss(topic, "-r", "1", "--councilors", "critic", "--no-summary")
+    assert (exported()["topic"], exported()["topicSource"]) == (topic, "inline")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("argument", ["topic.txt", "-"])
+def test_a_topic_is_read_from_a_file_or_standard_input(discuss, monkeypatch, encoding, argument):
+    data = "Faut-il ouvrir un café ?\r\nEt où ?\r\n".encode(encoding)
+    Path("topic.txt").write_bytes(data)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+    discuss(argument, "-r", "1", "--councilors", "critic", "--no-summary")
+    assert exported()["topic"] == "Faut-il ouvrir un café ?\nEt où ?"
+
+
+def test_councilors_are_separated_by_spaces_or_commas(discuss, loopback):
+    councilor("my panel/one")
+    discuss(TOPIC, "-r", "1", "--councilors", "my panel/one,critic", "creative strategist")
+    assert [seat["id"] for seat in exported()["councilors"]] == [
+        "one",
+        "critic",
+        "creative",
+        "strategist",
+    ]
+    assert "[批评 家, round 1]" in asked(loopback, "Critic")[0].prompt
+
+
+def test_a_forced_model_also_speaks_for_the_secretary(discuss, loopback):
+    discuss(TOPIC, "-r", "1", "--model", "claude-haiku-4-5")
+    assert {call.model for call in loopback.calls} == {"claude-haiku-4-5"}
+
+
+def test_failed_turns_give_status_3_until_a_resume_mends_them(discuss, loopback):
+    loopback.queue(Answer(refuse="no_credit"))
+    status, _, err = discuss(TOPIC, "-r", "1")
+    assert (status, "credit" in err, "--resume" in err) == (3, True, True)
+    assert discuss("--resume", "last")[0] == 0
+    calls = len(loopback.calls)
+    assert discuss("--resume", "last")[0] == 0
+    assert (len(loopback.calls), len(list(Path("output").glob("*.json")))) == (calls, 3)
+
+
+def test_nothing_usable_gives_status_1(discuss, loopback):
+    loopback.script = lambda call: Answer(thinking_only=True)
+    assert discuss(TOPIC)[0] == 1
+
+
+def test_a_follow_up_names_its_parent(discuss):
+    discuss(TOPIC, "-r", "1")
+    first = exported()["id"]
+    discuss("And then?", "--continue", "last", "-r", "1")
+    assert exported()["continuedFrom"] == first
+
+
+def test_a_dead_link_is_reported_and_its_error_is_not_source_material(discuss, loopback, dead_url):
+    _, _, err = discuss(f"Is {dead_url}/plan sound?", "-r", "1")
+    assert f"{dead_url}/plan" in err
+    assert not any("Source material" in call.system for call in loopback.calls)
+
+
+@pytest.mark.parametrize("backend", ["openai", "google"])
+def test_an_infographic_is_written_beside_the_exports(discuss, loopback, backend):
+    loopback.use(backend)
+    assert discuss(TOPIC, "-r", "1", "--infographic")[0] == 0
+    [picture] = Path("output").glob("*infographic*")
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert exported()["summary"] in loopback.calls[-1].prompt
+
+
+def test_no_picture_is_paid_for_without_a_conclusion(discuss, loopback):
+    loopback.use("google")
+    loopback.script = lambda call: (
+        Answer(refuse="no_credit") if "final summary" in call.prompt else None
+    )
+    assert discuss(TOPIC, "-r", "1", "--infographic")[0] == 3
+    assert not any(call.picture for call in loopback.calls)
+
+
+def test_the_built_in_model_needs_agreement_without_a_terminal(discuss, monkeypatch, dead_url):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("OLLAMA_HOST", dead_url)
+    monkeypatch.setattr("settings_app.providers.local.memory.available", lambda: 10**12)
+    status, _, message = discuss(TOPIC)
+    assert (status, "--yes" in message, Discussion.objects.count()) == (2, True, 0)
