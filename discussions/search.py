@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from django.contrib.auth.models import AnonymousUser, User
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -50,14 +49,6 @@ class Hit:
     snippet: Snippet
 
 
-def search(
-    user: User | AnonymousUser | None, query: str, *, limit: int = 20, offset: int = 0
-) -> list[Hit]:
-    """Among all that the person may read, newest first."""
-    found = matching(Discussion.objects.visible_to(user), query).defer("earlier", "imported")
-    return hits(list(found[offset : offset + limit]), query)
-
-
 def matching(discussions: QuerySet[Discussion], query: str) -> QuerySet[Discussion]:
     """Those that hold every word of the query, or a word that begins with it."""
     terms = terms_in(query)
@@ -80,7 +71,7 @@ def hits(discussions: Sequence[Discussion], query: str) -> list[Hit]:
     """Each with the passage that holds most of the query. One query."""
     terms = terms_in(query)
     passages = {each.pk: [("", each.topic)] for each in discussions}
-    for pk, name, text in _turns(list(passages)):
+    for pk, name, text in _turns(list(passages) if terms else []):
         passages[pk].append((name, text))
     return [Hit(each, _best(passages[each.pk], terms)) for each in discussions]
 

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
+from discussions.exports import outline
 from discussions.exports.document import Document, document
 from discussions.exports.markdown import as_markdown
-from discussions.formats.values import TurnStatus
 from discussions.models import Discussion
 from settings_app.errors import CouncilError
 
@@ -62,7 +62,7 @@ def _render(
 
 
 def _pictures(whole: Document, stem: str) -> dict[str, bytes]:
-    drawn = [each for each in whole["infographicDetails"] if each["status"] == TurnStatus.COMPLETE]
+    drawn = outline.drawn(whole)
     return {
         f"{stem}-infographic-{number}.{each['mediaType'].rpartition('/')[2]}": b64decode(image)
         for number, (each, image) in enumerate(zip(drawn, whole["infographics"], strict=True), 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from discussions.exports import shape
-from discussions.formats.values import Kind, Mode
+from discussions.formats.values import Kind, Mode, TurnStatus
 
 ROUND_NAMES: dict[tuple[str, int], str] = {
     (Mode.DEBATE, 1): "opening positions",
@@ -30,7 +30,7 @@ def sections(document: shape.Document) -> list[Section]:
         rounds.setdefault(turn["round"], []).append(turn)
     found = [
         Section("Triage", of_kind(document, Kind.TRIAGE)),
-        *(Section(_round_name(document["mode"], n), turns) for n, turns in rounds.items()),
+        *(Section(round_name(document["mode"], n), turns) for n, turns in rounds.items()),
         Section("Ballots", of_kind(document, Kind.BALLOT)),
     ]
     return [section for section in found if section.turns]
@@ -45,11 +45,17 @@ def of_kind(document: shape.Document, kind: Kind) -> list[shape.Turn]:
     return [turn for turn in document["proceedings"] if turn["kind"] == kind]
 
 
+def drawn(document: shape.Document) -> list[shape.Infographic]:
+    return [
+        each for each in document["infographicDetails"] if each["status"] == TurnStatus.COMPLETE
+    ]
+
+
 def speaker(turn: shape.Turn) -> str:
     is_summary = turn["kind"] == Kind.ROUND_SUMMARY
     return f"Summary of round {turn['round']}" if is_summary else turn["councilorName"]
 
 
-def _round_name(mode: str, number: int) -> str:
+def round_name(mode: str, number: int) -> str:
     name = ROUND_NAMES.get((mode, number), "rebuttal" if mode == Mode.DEBATE else "")
     return f"Round {number}: {name}" if name else f"Round {number}"

@@ -30,16 +30,14 @@ class Band:
 class Line:
     name: str
     label: str
-    hue: int
+    hue: int | None
     first_y: int
     last_y: int
     moved: bool
     unverified: bool
 
 
-def position_map_svg(
-    positions: shape.PositionMap, hues: Mapping[int | None, int] | None = None
-) -> SafeString:
+def position_map_svg(positions: shape.PositionMap, hues: Mapping[int, int]) -> SafeString:
     """`hues` gives each seat's number its colour. Empty if the map failed."""
     if positions["error"]:
         return SafeString("")
@@ -58,7 +56,7 @@ def position_map_svg(
             Line(
                 name=stance["name"],
                 label=_fitted(stance["name"], NAME_ROOM),
-                hue=(hues or {}).get(stance["seat"], (stance["seat"] or 0) % 12),
+                hue=hues.get(stance["seat"] or 0),
                 first_y=firsts[stance["first"]],
                 last_y=lasts[stance["last"]],
                 moved=moved,

@@ -1,0 +1,3 @@
+from discussions.admin import allowances, discussions
+
+__all__ = ["allowances", "discussions"]

@@ -1,0 +1,83 @@
+"""The admin's forms for starting and importing discussions."""
+
+import secrets
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import AdminForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+
+from discussions import services
+from discussions.admin.acting import find
+from discussions.admin.forms import ImportForm, StartForm
+from discussions.forms import request_key
+from discussions.models import Access, Discussion
+from discussions.preparing import prepare
+from discussions.views.access import person
+from settings_app.errors import CouncilError
+
+MOST_PROBLEMS_SHOWN = 20
+
+
+def start(request: HttpRequest, parent: Discussion | None = None) -> HttpResponse:
+    form = StartForm(person(request), *_sent(request))
+    if form.is_valid():
+        try:
+            return redirect("admin:discussions_discussion_change", _start(request, form, parent).pk)
+        except CouncilError as error:
+            form.add_error(None, str(error))
+    title = f"Follow up “{parent}”" if parent else "Start a discussion"
+    return _page(request, title, "Start", form, StartForm.FIELDSETS)
+
+
+def follow_up(request: HttpRequest, pk: str) -> HttpResponse:
+    return start(request, find(request, pk, Access.TAKE_PART))
+
+
+def import_history(request: HttpRequest) -> HttpResponse:
+    # Every command that loads the URLs would otherwise pay for pydantic.
+    from discussions.importing import storing
+
+    user = person(request)
+    form = ImportForm(user, *_sent(request))
+    if not form.is_valid():
+        fieldsets = [(None, {"fields": list(form.fields)})]
+        return _page(request, "Import history", "Import", form, fieldsets)
+    outcomes = storing.import_files(form.cleaned_data["files"], user)
+    if form.cleaned_data.get("from_home"):
+        outcomes += storing.import_paths([storing.default_folder()], user)
+    problems = [outcome.problem for outcome in outcomes if outcome.problem]
+    level = messages.WARNING if problems else messages.SUCCESS
+    messages.add_message(request, level, storing.tally(outcomes))
+    for problem in problems[:MOST_PROBLEMS_SHOWN]:
+        messages.error(request, f"Not imported. {problem}")
+    return redirect("admin:discussions_discussion_changelist")
+
+
+def _start(request: HttpRequest, form: StartForm, parent: Discussion | None) -> Discussion:
+    key = request_key(request.POST, form.cleaned_data["attachments"])
+    prepared = prepare(person(request), form.proposal(parent, key))
+    if prepared.unread_links and not form.cleaned_data["skip_unread"]:
+        unread = " ".join(prepared.unread_links)
+        raise CouncilError(f"{unread} Mend the link, or choose to start even so.")
+    return services.start(prepared)
+
+
+def _sent(request: HttpRequest) -> tuple[Any, ...]:
+    return (request.POST, request.FILES) if request.method == "POST" else ()
+
+
+def _page(
+    request: HttpRequest, title: str, button: str, form: forms.Form, fieldsets: Any
+) -> HttpResponse:
+    context = admin.site.each_context(request) | {
+        "opts": Discussion._meta,
+        "title": title,
+        "button": button,
+        "adminform": AdminForm(form, fieldsets, {}),
+        "request_key": secrets.token_hex(12),
+    }
+    return TemplateResponse(request, "admin/discussions/form.html", context)

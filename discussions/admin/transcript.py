@@ -1,0 +1,60 @@
+"""One discussion in the admin, and its downloads."""
+
+from django.contrib import admin
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from discussions.admin.acting import allowed, controls, find
+from discussions.exports import formats, outline, phrases
+from discussions.exports.document import document
+from discussions.exports.html import report_context
+from discussions.formats.values import TurnStatus
+from discussions.models import Access, Discussion
+from discussions.running import leases
+from discussions.views.reading import picture
+
+
+def page(request: HttpRequest, pk: str) -> HttpResponse:
+    leases.settle_abandoned()
+    discussion = find(request, pk)
+    whole = document(discussion, images=False)
+    context = {
+        **admin.site.each_context(request),
+        **report_context(discussion, whole),
+        "opts": Discussion._meta,
+        "title": str(discussion),
+        "discussion": discussion,
+        "may_act": controls(request, discussion),
+        "may_follow_up": allowed(request, Access.TAKE_PART).filter(pk=pk).exists(),
+        "in_portal": Discussion.objects.visible_to(request.user).filter(pk=pk).exists(),
+        "failed": [
+            (turn["id"], phrases.step_name(turn))
+            for turn in (*whole["turns"], *whole["proceedings"])
+            if turn["status"] == TurnStatus.FAILED
+        ],
+        "pictures": [
+            reverse("admin:discussions_discussion_infographic", args=[pk, each["id"]])
+            for each in outline.drawn(whole)
+        ],
+    }
+    return TemplateResponse(request, "admin/discussions/transcript.html", context)
+
+
+def export(request: HttpRequest, pk: str, format: str) -> HttpResponse:
+    discussion = find(request, pk)
+    if format not in formats.FORMATS:
+        raise Http404
+    disposition = f'attachment; filename="{formats.file_stem(discussion)}.{format}"'
+    return HttpResponse(
+        formats.render(discussion, format),
+        content_type=f"{formats.FORMATS[format]}; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def infographic(request: HttpRequest, pk: str, infographic_id: int) -> HttpResponse:
+    drawn = find(request, pk).infographics.filter(status=TurnStatus.COMPLETE)
+    row = get_object_or_404(drawn, pk=infographic_id)
+    return picture(bytes(row.image), row.media_type, "infographic")

@@ -1,0 +1,102 @@
+"""A discussion as one HTML file that loads nothing and runs nothing."""
+
+import hashlib
+import io
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+from PIL import Image, ImageOps
+
+from councilors import avatars
+from councilors.appearance import hue_of, initials_of
+from discussions.exports import outline, phrases, shape
+from discussions.exports.excerpts import Excerpts
+from discussions.exports.position_map import position_map_svg
+from discussions.formats.values import TurnStatus
+from discussions.markup import render_markdown
+from discussions.models import Discussion
+
+STYLESHEETS = ("council.css", "discussions/transcript.css", "discussions/report.css")
+AVATAR_PIXELS = (108, 108)
+
+
+def as_html(discussion: Discussion, document: shape.Document) -> str:
+    sheets = [Path(str(finders.find(name))).read_text("utf-8") for name in STYLESHEETS]
+    # As rules, so that each picture is in the file once and not once for every turn.
+    sheets += [
+        f'.portrait-{seat} {{ background: url("{image}") center / cover; color: transparent; }}'
+        for seat, image in _portraits(discussion)
+    ]
+    css = "\n".join(sheets)
+    context = report_context(discussion, document) | {
+        "css": SafeString(css),
+        "css_hash": b64encode(hashlib.sha256(css.encode()).digest()).decode(),
+        "pictures": [
+            f"data:{details['mediaType']};base64,{image}"
+            for details, image in zip(
+                outline.drawn(document), document["infographics"], strict=True
+            )
+        ],
+    }
+    return render_to_string("exports/page.html", context)
+
+
+def report_context(discussion: Discussion, document: shape.Document) -> dict[str, Any]:
+    """For exports/report.html, which also takes `pictures`: the infographics' addresses."""
+    excerpts = Excerpts(discussion, document)
+    hues = {councilor["seat"]: hue_of(councilor["id"]) for councilor in document["councilors"]}
+
+    def look(seat: int | None, name: str) -> dict[str, Any]:
+        return {"hue": f"hue-{hues[seat]}" if seat in hues else "", "initials": initials_of(name)}
+
+    def shown(turn: shape.Turn) -> dict[str, Any]:
+        return {
+            **turn,
+            **look(turn["seat"], turn["councilorName"]),
+            "speaker": outline.speaker(turn),
+            "call": phrases.call_phrase(turn),
+            "problem": turn.get("error") if turn["status"] != TurnStatus.COMPLETE else "",
+            "html": render_markdown(turn["content"], turn["citations"], excerpts.link_for),
+        }
+
+    conclusion, positions = outline.conclusion(document), document["positionMap"]
+    return {
+        "document": document,
+        "heading": phrases.heading(document),
+        "byline": phrases.byline(document),
+        "question": render_markdown(document["topic"]),
+        "caveats": list(phrases.caveats(document)),
+        "conclusion": conclusion and shown(conclusion),
+        "svg": positions and position_map_svg(positions, hues),
+        "councilors": [
+            {**each, **look(each["seat"], each["name"]), "voice": phrases.voice(each)}
+            for each in document["councilors"]
+        ],
+        "sections": [(s.heading, list(map(shown, s.turns))) for s in outline.sections(document)],
+        "sources": [(each["name"], phrases.source_phrase(each)) for each in document["sources"]],
+        "excerpts": list(excerpts.by_place.values()),
+        "total": phrases.total_phrase(document),
+    }
+
+
+def _portraits(discussion: Discussion) -> Iterator[tuple[int, str]]:
+    for seat in discussion.seats.exclude(avatar=""):
+        # Initials stand in for a picture that is gone or damaged.
+        with suppress(OSError):
+            yield seat.number, _small_copy(avatars.path_of(seat.avatar))
+
+
+def _small_copy(path: Path) -> str:
+    if path.suffix == ".svg":
+        return f"data:image/svg+xml;base64,{b64encode(path.read_bytes()).decode()}"
+    small = io.BytesIO()
+    with Image.open(path) as image:
+        upright = ImageOps.exif_transpose(image).convert("RGBA")
+        ImageOps.fit(upright, AVATAR_PIXELS).save(small, "PNG")
+    return f"data:image/png;base64,{b64encode(small.getvalue()).decode()}"

@@ -1,0 +1,88 @@
+"""The History page: a searchable list of the discussions that a person may read."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from discussions import infographics, search
+from discussions.formats.values import Kind, Mode, Role, TurnStatus
+from discussions.models import Access, Discussion, Infographic, Seat, Status, Turn
+from discussions.models.fields import choices
+from discussions.running import leases
+from discussions.views.access import is_fragment, person
+
+PAGE_SIZE = 20
+
+
+class Filters(forms.Form):
+    """A value that makes no sense is ignored."""
+
+    q = forms.CharField(required=False)
+    whose = forms.ChoiceField(
+        required=False, choices=[("", "Everyone’s"), ("mine", "Mine"), ("shared", "Shared with me")]
+    )
+    mode = forms.ChoiceField(required=False, choices=[("", "Any mode"), *choices(Mode)])
+    status = forms.ChoiceField(required=False, choices=[("", "Any status"), *Status.choices])
+    page = forms.IntegerField(required=False, min_value=1, max_value=10**6)
+
+
+@require_safe
+@never_cache
+def history(request: HttpRequest) -> HttpResponse:
+    leases.settle_abandoned()
+    # Gives up on drawings whose process died, or their rows would wait for ever.
+    infographics.pending()
+    form = Filters(request.GET)
+    form.is_valid()
+    given = {name: value for name, value in form.cleaned_data.items() if value}
+    page = given.pop("page", 1)
+    # One more than a page shows whether there is another, without counting them all.
+    found = list(_found(request, given)[(page - 1) * PAGE_SIZE : page * PAGE_SIZE + 1])
+    context = {
+        "form": form,
+        "rows": _rows(request, found[:PAGE_SIZE], given.get("q", "")),
+        "is_filtered": bool(given),
+        "page": page,
+        "has_older": len(found) > PAGE_SIZE,
+    }
+    only_results = is_fragment(request) and "HX-History-Restore-Request" not in request.headers
+    return render(request, "discussions/history.html" + "#results" * only_results, context)
+
+
+def _found(request: HttpRequest, given: dict[str, Any]) -> QuerySet[Discussion]:
+    user, whose = person(request), given.get("whose")
+    found = Discussion.objects.visible_to(user, Access.OWN if whose == "mine" else Access.READ)
+    if whose == "shared":
+        found = found.exclude(owner=user)
+    found = found.filter(**{name: given[name] for name in ("mode", "status") if name in given})
+    if "q" in given:
+        found = search.matching(found, given["q"])
+    return found.defer("earlier", "imported", "notices")
+
+
+def _rows(request: HttpRequest, discussions: list[Discussion], query: str) -> list[dict[str, Any]]:
+    prefetch_related_objects(
+        discussions,
+        "owner",
+        Prefetch("seats", Seat.objects.exclude(role=Role.SECRETARY), to_attr="councilors"),
+        Prefetch("infographics", Infographic.objects.defer("image"), to_attr="pictures"),
+    )
+    conclusions = Turn.objects.filter(
+        discussion__in=discussions, key=Kind.CONCLUSION, status=TurnStatus.COMPLETE
+    )
+    concluded = set(conclusions.order_by().values_list("discussion_id", flat=True))
+    return [
+        {
+            "discussion": hit.discussion,
+            "title": search.highlighted(str(hit.discussion), query),
+            "snippet": hit.snippet if hit.snippet.text != str(hit.discussion) else None,
+            "mine": hit.discussion.owner_id == request.user.pk,
+            "concluded": hit.discussion.pk in concluded,
+        }
+        for hit in search.hits(discussions, query)
+    ]

@@ -1,0 +1,127 @@
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from discussions.models import Access, Allowance, Discussion
+from tests.benchmarks.stock import stock
+from tests.discussions.exports import samples
+from tests.discussions.exports.elements import assert_inert
+from tests.discussions.history.old_files import old_file, save
+
+
+def url(name, *args):
+    return reverse(f"admin:discussions_discussion_{name}", args=args)
+
+
+@pytest.fixture
+def staff(client, member):
+    member.is_staff = True
+    member.save()
+    client.force_login(member)
+    return member
+
+
+@pytest.fixture
+def superuser(client, owner):
+    client.force_login(owner)
+    return owner
+
+
+def test_staff_cannot_reach_a_private_discussion(client, staff, stranger):
+    private = samples.verdict(stranger)
+    pk = private.pk
+    assert pk not in client.get(url("changelist"), {"q": "orders"}).text
+    for address in (
+        *(url(name, pk) for name in ("change", "follow_up")),
+        url("export", pk, "json"),
+        url("infographic", pk, private.infographics.get().pk),
+    ):
+        assert client.get(address).status_code == 404
+    for name in ("act", "delete"):
+        assert client.post(url(name, pk), {"act": "stop", "post": "yes"}).status_code == 404
+
+
+def test_staff_who_can_only_read_cannot_act(client, staff, stranger):
+    shared = samples.stored(stranger, status="stopped", site_access=Access.READ)
+    assert 'value="resume"' not in client.get(url("change", shared.pk)).text
+    for name in ("act", "delete", "follow_up"):
+        assert client.post(url(name, shared.pk), {"act": "resume"}).status_code == 403
+    for action in ("resume", "delete_selected"):
+        client.post(url("changelist"), {"action": action, "_selected_action": shared.pk, "post": 1})
+    assert Discussion.objects.get().status == "stopped"
+
+
+def test_a_superuser_reads_searches_and_exports_but_sees_no_prompt(client, superuser, stranger):
+    discussion = samples.verdict(stranger)
+    for query in ("deploy", discussion.pk):
+        assert url("change", discussion.pk) in client.get(url("changelist"), {"q": query}).text
+    for address in (url("change", discussion.pk), url("export", discussion.pk, "md")):
+        text = client.get(address).text
+        assert "Crashes are rare" in text and samples.SECRET_PROMPT not in text
+    assert client.get(url("changelist"), {"seats__prompt__startswith": "A"}).status_code == 400
+
+
+def test_hostile_text_is_inert(client, superuser):
+    html = client.get(url("change", samples.hostile(superuser).pk)).text
+    assert_inert(html[html.index('<div class="breadcrumbs">') :].partition("</main>")[0])
+
+
+def test_the_list_does_not_query_for_each_row(client, superuser):
+    counts = []
+    for seed, count in enumerate((1, 10)):
+        stock(count, superuser, seed=seed, words_per_turn=20)
+        with CaptureQueriesContext(connection) as queries:
+            client.get(url("changelist"))
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+def test_start_stop_resume_follow_up_and_delete(client, staff, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-test")
+    assert "belong to verdict mode" in client.post(url("add"), {"topic": "?", "web_search": 1}).text
+    for _ in range(2):
+        notes = SimpleUploadedFile("notes.txt", b"Facts.")
+        sent = {"topic": "Tabs?", "mode": "debate", "attachments": notes, "request_key": "once"}
+        client.post(url("add"), sent)
+    first = Discussion.objects.get()
+    assert (first.owner, first.on_server, first.attachments.get().text) == (staff, True, "Facts.")
+    for act, status in [("stop", "stopped"), ("resume", "queued"), ("stop", "stopped")]:
+        client.post(url("act", first.pk), {"act": act})
+        assert Discussion.objects.get().status == status
+    client.post(url("follow_up", first.pk), {"topic": "And spaces?"})
+    second = first.follow_ups.get()
+    assert second.mode == "debate"
+    client.post(url("delete", second.pk), {"post": "yes"})
+    assert Discussion.objects.get() == first
+
+
+def test_retry(client, superuser, stranger):
+    discussion = samples.troubled(stranger)
+    assert "Retry: The Critic in round 1" in client.get(url("change", discussion.pk)).text
+    turn = discussion.turns.get(kind="speech", status="failed")
+    client.post(url("act", discussion.pk), {"retry": turn.pk})
+    turn.refresh_from_db()
+    assert (turn.retried, Discussion.objects.get().status) == (True, "queued")
+
+
+def test_staff_import_uploads_but_not_the_homes_files(client, staff, home):
+    save(home / "history" / "a.json", old_file(topic="The operator's own"))
+    files = [
+        SimpleUploadedFile("good.json", json.dumps(old_file()).encode()),
+        SimpleUploadedFile("bad.json", b"{"),
+    ]
+    text = client.post(url("import"), {"files": files, "from_home": "on"}, follow=True).text
+    assert "1 imported, 0 already there, 1 failed." in text
+    assert "bad.json is not valid JSON" in text
+    assert Discussion.objects.get().owner == staff
+
+
+def test_there_is_one_allowance_for_everyone(client, superuser):
+    for budget in (30, 40):
+        sent = {"monthly_budget": budget, "unknown_price": 10}
+        client.post(reverse("admin:discussions_allowance_add"), sent)
+    assert Allowance.objects.get().monthly_budget == 30

@@ -1,0 +1,107 @@
+import json
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from discussions.exports.document import document
+from discussions.exports.formats import FORMATS, render
+from discussions.importing.storing import import_paths
+from discussions.models import Discussion
+from tests.discussions.exports import samples
+from tests.discussions.history.old_files import old_file, save
+
+pytestmark = pytest.mark.django_db
+
+
+def assert_holds(whole, part):
+    if isinstance(part, dict):
+        for key, value in part.items():
+            assert_holds(whole[key], value)
+    elif isinstance(part, list):
+        for pair in zip(whole, part, strict=True):
+            assert_holds(*pair)
+    else:
+        assert whole == part
+
+
+def imported(path, content, owner=None, **options):
+    [outcome] = import_paths([save(path, content, **options)], owner)
+    assert outcome.result == "imported", outcome.problem
+    return Discussion.objects.get(pk=outcome.id)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_everything_in_an_old_file_comes_out_again(tmp_path, encoding):
+    discussion = imported(tmp_path / "a.json", old_file(), encoding=encoding)
+    whole = json.loads(render(discussion, "json"))
+    assert_holds(whole, old_file())
+    assert (whole["mode"], whole["status"], whole["totalCost"]) == ("freeform", "partial", None)
+    assert all("Mind the staff." in render(discussion, format) for format in FORMATS)
+
+
+def test_the_oldest_spellings_are_read(tmp_path):
+    content = json.loads(json.dumps(old_file()).replace("councilor", "counsellor"))
+    [content["infographic"]] = content.pop("infographics")
+    assert_holds(document(imported(tmp_path / "a.json", content)), old_file())
+
+
+@pytest.mark.parametrize("sample", [samples.verdict, samples.review, samples.troubled])
+def test_our_own_exports_come_back_the_same(tmp_path, owner, member, sample):
+    before = document(sample(owner))
+    after = document(imported(tmp_path / "a.json", before, member))
+    assert after.pop("importedId") == before["id"]
+    assert import_paths([tmp_path], owner)[0].result == "already there"
+    for whole in (before, after):
+        for entry in (whole, *whole["turns"], *whole["proceedings"], *whole["infographicDetails"]):
+            del entry["id"]
+    assert after == before
+
+
+def test_twice_makes_no_duplicate_even_across_set_up(home, django_user_model, capsys):
+    path = save(home / "history" / "a.json", old_file())
+    original = path.read_bytes()
+    call_command("import_history")
+    owner = django_user_model.objects.create_superuser("owner")
+    save(home / "history" / "copy.JSON", old_file(), "utf-16")
+    call_command("import_history")
+    assert capsys.readouterr().out.endswith("0 imported, 2 already there, 0 failed.\n")
+    assert Discussion.objects.get().owner == owner
+    assert path.read_bytes() == original
+
+
+def test_follow_ups_are_linked_whichever_comes_first(tmp_path):
+    later = old_file(startedAt="2026-03-01T00:00:00Z", continuedFrom="first")
+    child = imported(tmp_path / "second.json", later)
+    assert document(child)["continuedFrom"] == "first"
+    parent = imported(tmp_path / "first.json", old_file())
+    child.refresh_from_db()
+    assert (child.parent, child.thread) == (parent, parent.pk)
+    assert document(child)["continuedFrom"] == parent.pk
+
+
+def test_what_is_not_an_image_is_kept_and_never_served(tmp_path):
+    whole = document(imported(tmp_path / "a.json", old_file(infographics=["PHN2Zy8+"])))
+    assert (whole["infographics"], whole["unreadInfographics"]) == ([], ["PHN2Zy8+"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"topic":\n', "line 2"),
+        ("[]", "one JSON object"),
+        ("[" * 100_000, "cannot be stored"),
+        (json.dumps(old_file(diagram=float("nan"))), "cannot be stored"),
+        (json.dumps(old_file(startedAt="last week")), "at startedAt"),
+        (json.dumps(old_file(turns=[{"round": -1, "councilorId": "a"}])), "at turns.0.round"),
+    ],
+    ids=range(6),
+)
+def test_a_broken_file_is_named_and_hides_no_other(tmp_path, capsys, text, cause):
+    (tmp_path / "a.json").write_text(text)
+    save(tmp_path / "b.json", old_file())
+    with pytest.raises(CommandError, match="1 of 2") as caught:
+        call_command("import_history", tmp_path)
+    assert caught.value.returncode == 3
+    problem = capsys.readouterr().err
+    assert "a.json" in problem and cause in problem
+    assert Discussion.objects.count() == 1
