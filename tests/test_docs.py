@@ -13,6 +13,7 @@ import yaml
 from django.core.management import get_commands, load_command_class
 from markdown_it import MarkdownIt
 
+from councilors import drafting
 from councilsite.cli import main
 from tests import commands_page
 
@@ -26,6 +27,7 @@ STATEMENT = re.compile(
 ENTRY_POINT = re.compile(r"\s*(?:\w+=\S+ |\w+=\$\()*(?:\S*\bcouncil|(?:\S*python )?\S*manage\.py) ")
 FILE_COMMANDS = ("mkdir ", "cp ", "cat > ")
 NEVER_ENDING = {"serve", "runserver", "worker", "mcp"}
+DRAFT = {"description": "Calm.", "interests": [], "prompt": "You ask what is up to us. " * 3}
 
 
 def name_of(path):
@@ -82,6 +84,7 @@ def test_the_commands_run_in_order(path, council, loopback, monkeypatch, tmp_pat
     """Servers, and commands that would fetch a link, are only parsed, by the next test."""
     monkeypatch.setenv("HOME", str(tmp_path))
     loopback.use("anthropic")
+    loopback.script = lambda call: DRAFT if call.system == drafting.SYSTEM else None
     Path("notes.md").write_text("Some things are up to us, and some are not.\n")
     for statement in statements(path):
         arguments = arguments_of(statement)

@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context
@@ -54,7 +53,7 @@ class DiscussionTools:
             topic,
             mode=mode or "",
             councilors=councilors,
-            paths=_paths(attach),
+            paths=[starting.attachment(name) for name in attach],
             rounds=rounds,
             roles=roles or {},
             web_search=web_search,
@@ -85,7 +84,12 @@ class DiscussionTools:
         new discussion with its own id, and returns as convene does.
         """
         deadline = time.monotonic() + wait_seconds
-        proposal = Proposal(topic, paths=_paths(attach), rounds=rounds, cost_cap=_dollars(cost_cap))
+        proposal = Proposal(
+            topic,
+            paths=[starting.attachment(name) for name in attach],
+            rounds=rounds,
+            cost_cap=_dollars(cost_cap),
+        )
         started = await self.acting(
             starting.start, proposal, self.launch, follows=id, allow_unread_links=allow_unread_links
         )
@@ -132,13 +136,6 @@ class DiscussionTools:
             retry = f"Once that is put right, call resume_discussion with the id {id}."
             raise CouncilError("\n".join([*result.caveats, retry]))
         return result
-
-
-def _paths(names: tuple[str, ...]) -> list[Path]:
-    # Path("") is the whole working folder.
-    if any(not name.strip() or "\0" in name for name in names):
-        raise CouncilError("One of the paths in `attach` is empty or not a path. Leave it out.")
-    return [Path(name) for name in names]
 
 
 def _dollars(amount: float | None) -> Decimal | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.contrib.auth.models import User
 from django.utils.text import Truncator
@@ -12,6 +12,8 @@ from councilors import services
 from councilors.management.output import notes
 from councilors.models import Councilor, Source
 from councilsite.mcp.acting import Acting
+from settings_app.backends import Backends
+from settings_app.errors import CouncilError
 
 MOST_LISTED, DESCRIPTION_CHARACTERS = 50, 300
 
@@ -70,7 +72,14 @@ class LibraryTools:
             "interests": list(interests),
             "prompt": prompt,
         }
-        return await self.acting(lambda user: _described(services.create(user, fields, slug=id)))
+        return await self.acting(_create, fields, id)
+
+
+def _create(user: User | None, fields: dict[str, Any], id: str) -> Described:
+    backends = Backends(user)
+    if fields["backend"] not in ("default", *backends.names()):
+        raise CouncilError(backends.problem(fields["backend"]))
+    return _described(services.create(user, fields, slug=id))
 
 
 def _library(user: User | None, search: str) -> Library:

@@ -1,3 +1,5 @@
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -37,14 +39,18 @@ class CouncilServer(MCPServer[None]):
         )
         acting = Acting(username)
         library, discussions = LibraryTools(acting), DiscussionTools(acting, launch)
-        self.add_tool(discussions.convene, annotations=CALLS_MODELS)
-        self.add_tool(discussions.follow_up, annotations=CALLS_MODELS)
-        self.add_tool(discussions.read_discussion, annotations=READS)
-        self.add_tool(discussions.list_discussions, annotations=READS)
-        self.add_tool(discussions.stop_discussion, annotations=WRITES)
-        self.add_tool(discussions.resume_discussion, annotations=CALLS_MODELS)
-        self.add_tool(library.list_councilors, annotations=READS)
-        self.add_tool(library.create_councilor, annotations=WRITES)
+        tools: dict[Callable[..., Any], ToolAnnotations] = {
+            discussions.convene: CALLS_MODELS,
+            discussions.follow_up: CALLS_MODELS,
+            discussions.read_discussion: READS,
+            discussions.list_discussions: READS,
+            discussions.stop_discussion: WRITES,
+            discussions.resume_discussion: CALLS_MODELS,
+            library.list_councilors: READS,
+            library.create_councilor: WRITES,
+        }
+        for tool, annotations in tools.items():
+            self.add_tool(tool, description=inspect.getdoc(tool), annotations=annotations)
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None

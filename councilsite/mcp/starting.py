@@ -1,5 +1,6 @@
 """Starting and resuming, with nobody at a terminal to ask."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -26,8 +27,6 @@ def start(
     follows: str | None = None,
     allow_unread_links: bool,
 ) -> str:
-    for path in proposal.paths:
-        _check_meant(path)
     parent = None if follows is None else services.find(user, follows, Access.TAKE_PART)
     prepared = prepare(user, replace(proposal, parent=parent, by_operator=True))
     if prepared.unread_links and not allow_unread_links:
@@ -50,15 +49,19 @@ def resume(user: User | None, ref: str, launch: Launch) -> str:
     return discussion.pk
 
 
-def _check_meant(path: Path) -> None:
-    """Some clients start servers in `/` or the home folder, where `.` is not the project."""
-    here = Path.cwd()
-    is_relative = not (path.is_absolute() or str(path).startswith("~"))
-    if is_relative and Path.home().resolve().is_relative_to(here):
+def attachment(name: str) -> Path:
+    # Path("") is the whole working folder.
+    if not name.strip() or "\0" in name:
+        raise CouncilError("One of the paths in `attach` is empty or not a path. Leave it out.")
+    # Unlike pathlib, os.path leaves `~` before an unknown user's name as it is.
+    path, here = Path(os.path.expanduser(name)), Path.cwd()  # noqa: PTH111
+    # Some clients start servers in `/` or the home folder, where `.` is not the project.
+    if not path.is_absolute() and Path.home().resolve().is_relative_to(here):
         raise CouncilError(
-            f"This server runs in {here}, not in a project, so {str(path)!r} is unclear. "
+            f"This server runs in {here}, not in a project, so {name!r} is unclear. "
             "Attach it by its absolute path."
         )
+    return path.absolute()
 
 
 def _check_built_in(model: str) -> None:

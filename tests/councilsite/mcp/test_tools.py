@@ -131,6 +131,7 @@ def test_bad_input_names_its_cause_and_starts_nothing(as_agent, loopback, dead_u
         ({"councilors": ["nobody"]}, "nobody"),
         ({"roles": {"scholar": "critic"}}, "belong to verdict mode"),
         ({"attach": ["missing.md"]}, "could not be opened"),
+        ({"attach": ["~nobody-at-all/plan.md"]}, "could not be opened"),
         ({"attach": [".env"]}, "may hold keys"),
         ({"attach": [""]}, "empty or not a path"),
         ({"attach": ["a\0b"]}, "empty or not a path"),
@@ -147,6 +148,8 @@ def test_bad_input_names_its_cause_and_starts_nothing(as_agent, loopback, dead_u
         assert "no earlier discussion" in await agent.refusal("read_discussion", id="last")
         taken = {"id": "critic", "name": "A", "description": "B", "prompt": "C"}
         assert "is taken" in await agent.refusal("create_councilor", **taken)
+        unknown = taken | {"id": "new", "backend": "nowhere"}
+        assert "no backend called" in await agent.refusal("create_councilor", **unknown)
 
     assert (Discussion.objects.count(), loopback.calls) == (0, [])
 
