@@ -143,7 +143,9 @@ class _Writer:
         self.gateway = Gateway()
 
     def write(self, material: Material, instruction: str) -> tuple[dict[str, Any], list[str]]:
-        context = self._loop.run(self.gateway.traits(self._endpoint, self._model)).context_tokens
+        traits = self._loop.run(self.gateway.traits(self._endpoint, self._model))
+        context = traits.context_tokens
+        caution = ["The default model is small, so expect to rewrite its draft."] * traits.small
         answer = min(LONGEST_ANSWER, context // 4)
         # A second asking repeats the first answer.
         rest = 2 * answer + INSTRUCTION_TOKENS + len(instruction) // BYTES_PER_TOKEN
@@ -160,7 +162,7 @@ class _Writer:
                 context_tokens=min(context, rest + len(sample.encode()) // BYTES_PER_TOKEN),
             )
             try:
-                return self._ask_twice(request), self._disclosure(material, sample)
+                return self._ask_twice(request), self._disclosure(material, sample) + caution
             except ProviderError as error:
                 if error.kind != "too_long" or shrink == SHRINKS[-1]:
                     raise
