@@ -24,6 +24,7 @@ LONGEST_HIGHLIGHTED = 20_000
 # Unicode noncharacters carry a citation's edges through the parser.
 _RESERVED = re.compile("[\ufdd0-\ufdd2]")
 _EDGE = re.compile("(\ufdd0\\d+\ufdd1|\ufdd2)")
+_CLOSING_MARKS = tuple('"”“’»」』')
 _DIRECTED = {"p", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "blockquote", "table"}
 _FORMATTER = HtmlFormatter(nowrap=True)
 _CLEANER = nh3.Cleaner(
@@ -72,6 +73,8 @@ def _with_edges(text: str, citations: Sequence[Citation]) -> str:
     for number, citation in enumerate(citations):
         start, end = citation["start"], citation["end"]
         if position <= start < end <= len(text):
+            # The flag belongs after the closing quotation mark, not inside the quotation.
+            end += not citation["found"] and text.startswith(_CLOSING_MARKS, end)
             pieces += [text[position:start], f"\ufdd0{number}\ufdd1", text[start:end], "\ufdd2"]
             position = end
     return "".join([*pieces, text[position:]])

@@ -20,7 +20,7 @@ from settings_app.text import printable
 class DiscussionAdmin(ExplainingAdmin):
     """Reads and acts through the services. No field of a discussion is edited here."""
 
-    list_display = ["discussion", "id", "owner", "mode", "status", "created_at"]
+    list_display = ["discussion", "status", "mode", "owner", "created_at"]
     list_filter = ["status", "mode", "created_at"]
     search_fields = ["topic"]
     search_help_text = "Words in titles, questions and turns, or an id."

@@ -2,9 +2,8 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.core.files.uploadedfile import UploadedFile
 
-from councilors.models import Councilor
+from councilors.services import library
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.forms import contents
 from discussions.models import Discussion
@@ -24,12 +23,12 @@ class FilesInput(forms.FileInput):
 class FilesField(forms.Field):
     widget = FilesInput
 
-    def to_python(self, value: Any) -> list[UploadedFile]:
+    def to_python(self, value: Any) -> list[Any]:
         return list(value or [])
 
 
 class ImportForm(forms.Form):
-    files = FilesField(
+    uploads = FilesField(
         required=False,
         widget=FilesInput({"accept": ".json"}),
         help_text="The original's history files, or Council's JSON exports. They become yours.",
@@ -85,9 +84,8 @@ class StartForm(forms.Form):
 
     def __init__(self, user: User, *args: Any) -> None:
         super().__init__(*args)
-        library = Councilor.objects.visible_to(user).values_list("handle", "name")
         self.fields["councilors"].choices = [  # type: ignore[attr-defined]
-            (handle, f"{name} ({handle})") for handle, name in library if handle
+            (row.handle, f"{row.name} ({row.handle})") for row in library(user) if row.handle
         ]
         for role in VERDICT_ROLES:
             self.fields[str(role)] = forms.CharField(

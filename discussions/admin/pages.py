@@ -46,7 +46,7 @@ def import_history(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         fieldsets = [(None, {"fields": list(form.fields)})]
         return _page(request, "Import history", "Import", form, fieldsets)
-    outcomes = storing.import_files(form.cleaned_data["files"], user)
+    outcomes = storing.import_files(form.cleaned_data["uploads"], user)
     if form.cleaned_data.get("from_home"):
         outcomes += storing.import_paths([storing.default_folder()], user)
     problems = [outcome.problem for outcome in outcomes if outcome.problem]
@@ -77,7 +77,7 @@ def _page(
         "opts": Discussion._meta,
         "title": title,
         "button": button,
-        "adminform": AdminForm(form, fieldsets, {}),
+        "adminform": AdminForm(form, fieldsets, {}),  # type: ignore[arg-type]
         "request_key": secrets.token_hex(12),
     }
     return TemplateResponse(request, "admin/discussions/form.html", context)

@@ -28,7 +28,10 @@ def verdict_of(turns: Sequence[Turn]) -> shape.Verdict | None:
 def ranking_of(seats: Sequence[Seat], turns: Sequence[Turn]) -> shape.Ranking | None:
     """None unless ballots were asked for and the voting is over."""
     ballots = [turn for turn in turns if turn.kind == Kind.BALLOT]
-    if not ballots or any(turn.status == TurnStatus.RUNNING for turn in ballots):
+    # A ballot that a stop cut short is no abstention, unless the discussion concluded without it.
+    concluded = any(t.kind == Kind.CONCLUSION and t.status == TurnStatus.COMPLETE for t in turns)
+    awaited = any(turn.status in (TurnStatus.RUNNING, TurnStatus.STOPPED) for turn in ballots)
+    if not ballots or (awaited and not concluded):
         return None
     numbers: dict[int | None, int] = {seat.pk: seat.number for seat in seats}
     counted = count_ballots(

@@ -60,9 +60,8 @@ def _found(request: HttpRequest, given: dict[str, Any]) -> QuerySet[Discussion]:
     if whose == "shared":
         found = found.exclude(owner=user)
     found = found.filter(**{name: given[name] for name in ("mode", "status") if name in given})
-    if "q" in given:
-        found = search.matching(found, given["q"])
-    return found.defer("earlier", "imported", "notices")
+    found = found.defer("earlier", "imported", "notices")
+    return search.matching(found, given["q"]) if "q" in given else found
 
 
 def _rows(request: HttpRequest, discussions: list[Discussion], query: str) -> list[dict[str, Any]]:

@@ -89,6 +89,12 @@ def test_a_found_citation_links_across_emphasis():
     assert "<strong>" in html
 
 
+def test_the_flag_on_a_false_quotation_follows_its_closing_mark():
+    text = "It says “never so”."
+    html = render_markdown(text, [citation(text, "never so", found=False)])
+    assert 'never so”</span><span class="citation-problem">' in html
+
+
 def test_an_unfound_citation_shows_its_problem_and_links_nowhere():
     text = "See `a.py:99` now."
     unfound = citation(text, "a.py:99", found=False, problem="<a.py> has no such line.")

@@ -51,3 +51,10 @@ def test_the_ranking_names_abstentions():
         *((1, "The Critic"), (2, "The Strategist"), (2, "The Creative"))
     ]
     assert ranking["abstained"] == ["The Critic"]
+
+
+def test_a_vote_that_was_stopped_has_no_ranking_yet():
+    discussion = samples.review()
+    discussion.turns.filter(kind="conclusion").delete()
+    discussion.turns.filter(kind="ballot", seat__number=2).update(status="stopped")
+    assert document(discussion)["ranking"] is None

@@ -82,6 +82,7 @@ def test_the_list_does_not_query_for_each_row(client, superuser):
 
 def test_start_stop_resume_follow_up_and_delete(client, staff, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-test")
+    assert "The Critic (critic)" in client.get(url("add")).text
     assert "belong to verdict mode" in client.post(url("add"), {"topic": "?", "web_search": 1}).text
     for _ in range(2):
         notes = SimpleUploadedFile("notes.txt", b"Facts.")
@@ -114,7 +115,7 @@ def test_staff_import_uploads_but_not_the_homes_files(client, staff, home):
         SimpleUploadedFile("good.json", json.dumps(old_file()).encode()),
         SimpleUploadedFile("bad.json", b"{"),
     ]
-    text = client.post(url("import"), {"files": files, "from_home": "on"}, follow=True).text
+    text = client.post(url("import"), {"uploads": files, "from_home": "on"}, follow=True).text
     assert "1 imported, 0 already there, 1 failed." in text
     assert "bad.json is not valid JSON" in text
     assert Discussion.objects.get().owner == staff
