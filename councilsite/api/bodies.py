@@ -101,6 +101,8 @@ def _form_value(form: QueryDict, name: str, shape: type[Body]) -> Any:
         return [item.strip() for value in values for item in value.split(",") if item.strip()]
     if len(values) > 1:
         raise CouncilError(f"`{name[:60]}` is given {len(values)} times. Give it once.")
+    if field and field.annotation is bool and values[0].lower() not in ("true", "false"):
+        raise CouncilError(f"Write `{name}` as true or false.")
     if container is not dict:
         return values[0]
     try:

@@ -16,7 +16,7 @@ from councilsite.api.errors import RefusedError, problems
 from councilsite.api.telling import Stage, Teller, event
 from discussions import services
 from discussions.formats.values import TurnStatus
-from discussions.live.hub import SURVEY_SECONDS, hub
+from discussions.live.hub import hub
 from discussions.live.room import FRAME_SECONDS
 from discussions.models import Discussion, Turn
 
@@ -25,12 +25,22 @@ router = Router(tags=["Discussions"])
 MEDIA_TYPE = "text/event-stream"
 # Well inside the minute of silence after which proxies drop a connection.
 KEEP_ALIVE_SECONDS = 15
+# A run stores its text once a second, so reading more often would find nothing new.
+FRAMES_BETWEEN_READS = 10
+EVENT = {
+    "type": "object",
+    "required": ["event", "data"],
+    "properties": {
+        "event": {"enum": ["status", "turn_started", "text", "turn_ended", "end", "error"]},
+        "data": {"type": "string", "contentMediaType": "application/json"},
+    },
+}
 
 
 @router.get(
     "/{id}/events",
     response={200: None, **problems(404)},
-    openapi_extra={"responses": {200: {"content": {MEDIA_TYPE: {"schema": {"type": "string"}}}}}},
+    openapi_extra={"responses": {200: {"content": {MEDIA_TYPE: {"schema": EVENT}}}}},
 )
 def stream_events(request: Call, id: str) -> StreamingHttpResponse:
     """Server-sent events: all that has been said, and then the rest as it comes.
@@ -76,7 +86,7 @@ async def _news(token: str, discussion_id: str, teller: Teller) -> AsyncIterator
         # A run may have ended, or begun, while the rows were on their way. It is ahead of them.
         run = hub.runs.get(discussion_id, run)
         yield teller.status(discussion.status) + teller.turns((rows | dict(run or {})).values())
-        for _ in range(round(SURVEY_SECONDS / FRAME_SECONDS)):
+        for _ in range(FRAMES_BETWEEN_READS):
             await asyncio.sleep(FRAME_SECONDS)
             if hub.runs.get(discussion_id) is not run:
                 break

@@ -20,7 +20,6 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(events, "FRAME_SECONDS", 0.005)
-    monkeypatch.setattr(events, "SURVEY_SECONDS", 0.02)
 
 
 def parse(stream):

@@ -102,6 +102,8 @@ def test_a_bad_form_is_explained(api, monkeypatch):
         ({"files": "plan.md"}, 422, "-F files=@"),
         ({"file": file()}, 422, "-F files=@"),
         ({"rounds": ["1", "2"]}, 422, "Give it once"),
+        ({"infographic": "0"}, 422, "true or false"),
+        ({"cost_cap": ""}, 422, "`cost_cap`"),
         ({"roles": "scholar"}, 422, "as JSON"),
         ({"files": [file() for _ in range(1001)]}, 413, "send fewer"),
     ]:
