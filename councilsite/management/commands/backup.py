@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from councilsite.backups import back_up
+from settings_app.commands import CouncilCommand
+
+
+class Command(CouncilCommand):
+    help = "Copy the database, keys and councilors into one file. Discussions can go on meanwhile."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="a new file, such as council.tar.gz")
+
+    def handle(self, *args: Any, file: str, **options: Any) -> None:
+        elsewhere = back_up(Path(file))
+        self.say(f"Wrote {file}. It holds your API keys and every discussion, so keep it private.")
+        for folder in elsewhere:
+            self.warn(f"The councilors in {folder} are outside the home, and were not copied.")
