@@ -105,7 +105,8 @@ def _turn(turn: shape.Turn) -> Iterator[str]:
 
 def _citation(citation: shape.Citation) -> str:
     if citation["found"]:
-        return f"- Found at {literal(phrases.place(citation))}: {literal(citation['text'])}"
+        place, words = literal(phrases.place(citation)), literal(citation["text"])
+        return f"- Found: {place}" if words == place else f"- Found at {place}: {words}"
     return f"- **Not found:** {literal(citation['text'])} ({literal(citation['problem'])})"
 
 

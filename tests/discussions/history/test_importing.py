@@ -105,3 +105,18 @@ def test_a_broken_file_is_named_and_hides_no_other(tmp_path, capsys, text, cause
     problem = capsys.readouterr().err
     assert "a.json" in problem and cause in problem
     assert Discussion.objects.count() == 1
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("mode", ["debate", "verdict", "review"])
+def test_a_discussion_that_really_ran_can_be_imported_and_followed_up(loopback, tmp_path, mode):
+    loopback.use("openai")
+    call_command("discuss", "Tabs or spaces?", "--mode", mode, "--output", tmp_path)
+    before = json.loads(next(tmp_path.glob("*.json")).read_text())
+    Discussion.objects.all().delete()
+    call_command("import_history", tmp_path)
+    after = document(Discussion.objects.get())
+    for key in ("summary", "roundSummaries", "verdict", "ranking", "positionMap", "totalCost"):
+        assert after[key] == before[key]
+    call_command("discuss", "And in YAML?", "--continue", "last", "--output", tmp_path)
+    assert Discussion.objects.get(parent=after["id"]).status == "complete"
