@@ -5,8 +5,10 @@ and one that died with its process is simply replaced when the lease lapses.
 """
 
 import asyncio
+import gc
 import logging
 import secrets
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
@@ -57,6 +59,9 @@ class Engine:
     async def running(self) -> AsyncIterator[None]:
         """Leaving stores every run as it stands, for the next server to carry on."""
         self._alarm = Alarm()
+        # A thread gives up the interpreter at every query, and by default waits 5 ms to get it
+        # back from a busy event loop.
+        sys.setswitchinterval(0.001)
         if not settings.COUNCIL_DATABASE_URL:
             await in_database(_lapse_leases)
         async with hub.running(), Gateway() as gateway, _launched():
@@ -214,3 +219,5 @@ async def _warm_up() -> None:
         keyed = [s.name for s in backends.statuses(probe=False) if s.ready and s.masked_key]
         await asyncio.to_thread(preload, [backends.endpoint(name) for name in keyed])
     await asyncio.to_thread(pricing.price_list)
+    # All this stays until exit. Searching it for garbage would pause every stream now and then.
+    gc.freeze()

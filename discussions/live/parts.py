@@ -49,7 +49,8 @@ def parts_of(scene: Scene) -> list[Part]:
 def _frame(scene: Scene, turns: list[Turn]) -> Iterator[Part]:
     discussion, progress = scene.discussion, progress_of(scene)
     shared = {"scene": scene, "discussion": discussion}
-    yield Part("heading", "heading", "heading", shared, (discussion, discussion.rounds))
+    named = (discussion.title, discussion.rounds, discussion.is_active)
+    yield Part("heading", "heading", "heading", shared, named)
     if scene.sources:
         yield Part("sources", "sources", "sources", shared, (scene.source_count,))
     failed = [t for t in turns if t.status == TurnStatus.FAILED and not Kind(t.kind).is_extra]

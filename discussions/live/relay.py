@@ -8,6 +8,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from channels.layers import get_channel_layer
@@ -70,13 +71,15 @@ class Relay:
         layer = get_channel_layer()
         while True:
             try:
-                await layer.flush()
                 channel = await layer.new_channel()
                 await layer.group_add(GROUP, channel)
                 while True:
                     self._hear(await layer.receive(channel))
             except Exception as error:
                 await self._sit_out(error)
+                # Or the group would go on filling the queue of a channel that nobody reads.
+                with suppress(Exception):
+                    await layer.flush()
 
     async def _sit_out(self, error: Exception) -> None:
         if not self._down:

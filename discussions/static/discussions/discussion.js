@@ -8,9 +8,9 @@ const byId = (id) => document.getElementById(id);
 const [page, form, problem] = ["discussion", "ask", "problem"].map(byId);
 const words = form.elements.text;
 const PROMPTS = {
-  listening: "Say something to the council…",
-  concluding: "Write a follow-up for when it ends…",
-  ended: "Ask the council something more…",
+  listening: "Speak to the council…",
+  concluding: "Draft a follow-up…",
+  ended: "Ask something more…",
 };
 let following = false;
 // Words begun as an interjection are never sent by the keyboard as a new, paid discussion.
@@ -33,7 +33,7 @@ function showState() {
   page.dataset.phase = phase;
   words.placeholder = PROMPTS[phase];
   byId("follow-up").disabled = phase !== "ended";
-  document.title = `${page.querySelector("h1").textContent} · Council`;
+  document.title = `${page.querySelector("h1").dataset.title} · Council`;
 }
 
 // The conclusion goes first, unless that would move the page under someone who is reading it.
@@ -69,7 +69,7 @@ page.addEventListener("click", ({ target }) => {
   if (target.closest("[data-follow]")) follow(true);
   if (target.closest(".menu-items :is(a, button)")) target.closest("details").open = false;
   if (address) copyFrom(address);
-  if (dialog === "#rename") byId("rename").querySelector("input").value = page.querySelector("h1").textContent;
+  if (dialog === "#rename") byId("rename").querySelector("input").value = page.querySelector("h1").dataset.title;
   if (dialog) document.querySelector(dialog).showModal();
 });
 

@@ -1,0 +1,75 @@
+"""Real Chromium, against a real `council serve` and the loopback provider.
+
+`visit("member", "/path")` gives a signed-in page. Any console error in it fails the test.
+"""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.site import Site
+
+PATIENCE_MS = 30_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+# Playwright keeps an event loop running in this thread, which other packages' tests must not meet.
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(path).exists():
+            refuse = pytest.fail if os.environ.get("CI") else pytest.skip
+            refuse("Chromium is not installed. Install it, or run `playwright install chromium`.")
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
+
+
+@pytest.fixture(scope="session")
+def shared_site(tmp_path_factory, loopback_server):
+    variables = loopback_server.environment("anthropic", "openai")
+    with Site(tmp_path_factory.mktemp("site"), variables) as site:
+        site.cookies = site.sessions("owner", "member", "stranger")
+        yield site
+
+
+@pytest.fixture
+def site(browser, shared_site, loopback):
+    return shared_site
+
+
+@pytest.fixture
+def console_errors():
+    errors = []
+    yield errors
+    assert not errors
+
+
+@pytest.fixture
+def new_page(browser, console_errors):
+    def new_page(**options):
+        page = browser.new_context(**options).new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: console_errors.append(str(error)))
+        page.on("console", lambda said: said.type == "error" and console_errors.append(said.text))
+        return page
+
+    yield new_page
+    for context in browser.contexts:
+        context.close()
+
+
+@pytest.fixture
+def visit(site, new_page):
+    def visit(name, path="/", **options):
+        page = new_page(base_url=site.url, **options)
+        cookie = {"name": "council_session", "value": site.cookies[name], "url": site.url}
+        page.context.add_cookies([cookie])
+        page.goto(path)
+        return page
+
+    return visit

@@ -1,0 +1,160 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.steps import assert_accessible, expect_status, press, speeches, start
+from tests.loopback import Answer
+from tests.site import Site
+
+OPENING = "A **first** paragraph.\n\n- one\n- two\n\nHalf a sentence and then its end."
+SO_FAR = re.compile(r"^A first paragraph.\s*one\s*two\s*Half a sentence$")
+WHOLE = re.compile(r"^A first paragraph.\s*one\s*two\s*Half a sentence and then its end.\s*$")
+HOSTILE = (
+    "<img src=x onerror=window.hit=1> <script>window.hit=1</script> [x](javascript:window.hit=1)"
+    ' ![](/healthz) <b hx-get="/healthz" hx-trigger="load">b</b>'
+)
+
+
+@pytest.fixture
+def paused(loopback):
+    """Opening turns stop in the middle of a sentence, until `loopback.release()`."""
+    answers = {"opening round": Answer(OPENING, hold_after=10), "a title": "Services"}
+    loopback.script = lambda call: next(
+        (a for cue, a in answers.items() if cue in call.prompt), None
+    )
+    return loopback
+
+
+def test_first_run(new_page, loopback, tmp_path):
+    with Site(tmp_path, {**loopback.environment("anthropic"), "HOME": str(tmp_path)}) as site:
+        page = new_page()
+        page.goto(site.setup_link())
+        page.get_by_label("Username").fill("owner")
+        for field in page.locator("[type=password]").all():
+            field.fill("a long and unusual phrase")
+        press(page, "Create account")
+        page.get_by_role("button", name=re.compile("use.* anthropic", re.I)).first.click()
+        expect(page.locator("#estimate")).to_contain_text("model calls")
+        assert_accessible(page)
+        expect_status(start(page, "freeform"), "Complete")
+        expect(page.locator(".conclusion")).to_contain_text("This is answer number")
+        page.close()
+    assert site.log == ""
+
+
+def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
+    owner = start(visit("owner"), rounds=2)
+    expect(speeches(owner)).to_have_text([SO_FAR] * 3)
+    assert len({speech.bounding_box()["y"] for speech in speeches(owner).all()}) == 1
+    press(owner, "Share")
+    owner.get_by_label("Username").fill("member")
+    owner.get_by_label("What they may do").select_option("Can take part")
+    press(owner, "Add")
+    expect(owner.get_by_label("member")).to_be_visible()
+    press(owner, "Done")
+
+    member = visit("member", owner.url, color_scheme="dark")
+    expect(speeches(member)).to_have_text([SO_FAR] * 3)
+    expect(member.get_by_role("button", name="Stop")).to_be_hidden()
+    assert_accessible(member)
+    owner.locator("[name=text]").fill("Half typed")
+    member.locator("[name=text]").fill("Mind the budget.")
+    member.keyboard.press("Control+Enter")
+    expect(owner.locator(".interjection")).to_contain_text("Mind the budget.")
+    expect(member.locator("[name=text]")).to_have_value("")
+
+    speeches(owner).first.locator("p").first.select_text()
+    owner.evaluate("scrollTo(0, 120)")
+    place = speeches(owner).first.bounding_box()["y"]
+    paused.release()
+    for page in (owner, member):
+        expect_status(page, "Complete")
+    assert owner.evaluate("getSelection().toString()").strip() == "A first paragraph."
+    assert speeches(owner).first.bounding_box()["y"] == pytest.approx(place, abs=2)
+    assert sum("Mind the budget." in c.prompt for c in paused.calls if "rebuttal" in c.prompt) == 3
+
+    # Begun as an interjection, so the send key must not buy a follow-up with it.
+    owner.locator("[name=text]").press("Control+Enter")
+    expect(owner.locator("#problem")).to_contain_text("as a follow-up")
+    expect(owner.locator("[name=text]")).to_have_value("Half typed")
+    live = member.locator("#transcript").inner_text()
+    member.reload()
+    assert member.locator("#transcript").inner_text() == live
+    assert_accessible(owner)
+
+    press(owner, "Share")
+    owner.get_by_label("member").select_option("No access")
+    expect(member.locator("#connection")).to_contain_text("no longer shared")
+    press(owner, "Done")
+    press(owner, "Follow up")
+    expect(owner.locator(".thread")).to_be_visible()
+    expect_status(owner, "Complete")
+
+
+def test_reload_stop_and_resume(visit, paused):
+    page = start(visit("owner"))
+    expect(speeches(page)).to_have_text([SO_FAR] * 3)
+    page.reload()
+    expect(page.locator(".tail")).to_have_text(["Half a sentence"] * 3)
+    expect(speeches(page)).to_have_text([SO_FAR] * 3)
+    press(page, "Stop")
+    expect_status(page, "Stopped")
+    paused.wait_for(lambda: all(call.hung_up for call in paused.calls))
+    assert len(paused.calls) == 3
+    expect(page.locator(".turn .spinner")).to_have_count(0)
+    paused.release()
+    press(page, "Resume")
+    expect_status(page, "Complete")
+    expect(speeches(page)).to_have_text([WHOLE] * 3)
+
+
+def test_an_open_page_outlives_a_killed_server(site, visit, paused, console_errors):
+    paused.queue(Answer(OPENING))
+    page = start(visit("owner"))
+    expect(page.locator(".speech.is-complete")).to_have_count(1)
+    expect(page.locator(".speech .tail")).to_have_text(["Half a sentence"] * 2)
+    site.kill()
+    expect(page.locator("#connection")).to_contain_text("catch up")
+    paused.release()
+    site.start()
+    expect_status(page, "Complete")
+    expect(speeches(page)).to_have_text([WHOLE] * 3)
+    expect(page.locator("#connection")).to_be_hidden()
+    assert sum("opening round" in call.prompt for call in paused.calls) == 3 + 2
+    console_errors[:] = [error for error in console_errors if "WebSocket" not in error]
+
+
+def test_hostile_markup_is_inert_while_it_streams_and_after(visit, loopback):
+    chunks = [f"{HOSTILE}\n\n", HOSTILE, " End."]
+    loopback.script = lambda call: None if call.schema else Answer(chunks=chunks, hold_after=2)
+    page = start(visit("owner"), topic=HOSTILE)
+    active = page.locator("main :is(img, script, b, [href^=javascript])")
+    expect(page.locator(".tail").first).to_have_text(HOSTILE)
+    expect(active).to_have_count(0)
+    loopback.release()
+    expect_status(page, "Complete")
+    expect(active).to_have_count(0)
+    assert page.evaluate("window.hit") is None
+
+
+def test_a_dropped_file_is_cited_and_drawn(visit, loopback):
+    loopback.script = lambda call: None if call.schema else "It is in notes.txt:2 for all to see."
+    page = visit("owner")
+    files = page.evaluate_handle("new DataTransfer()")
+    files.evaluate("files => files.items.add(new File(['one\\ntwo\\n'], 'notes.txt'))")
+    page.dispatch_event("main", "drop", {"dataTransfer": files})
+    page.locator("#topic").fill("Where is it?")
+    page.locator("#topic").dispatch_event(
+        "keydown", {"key": "Enter", "ctrlKey": True, "isComposing": True}
+    )
+    page.get_by_label("Search councilors").press("Enter")
+    page.locator("#topic").fill(" ")
+    press(page, "Start the discussion")
+    expect(page.locator("#problem")).to_contain_text("The topic is empty")
+    assert not loopback.calls
+    page.get_by_label("Draw an infographic").check()
+    expect_status(start(page, "review"), "Complete")
+    expect(page.locator("img.infographic")).to_have_js_property("complete", True)
+    page.locator("a.citation").first.click()
+    expect(page.locator("mark")).to_have_text("two")

@@ -1,0 +1,79 @@
+from html import escape
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discussions.live import stream as module
+from discussions.live.stream import Stream
+from discussions.markup import render_markdown
+
+TEXT = """# Plan
+
+A **bold** start, for $740 of $5 million.
+
+1. First
+
+   Still the first.
+2. Second
+
+````python
+def f():
+
+```
+    return 1
+````
+
+| a | b |
+|---|---|
+| <img src=x onerror=alert(1)> | 2 |
+
+The end.
+"""
+
+
+class Page:
+    """Applies updates as the browser's script does."""
+
+    blocks = open = tail = ""
+
+    def apply(self, update):
+        if update and "open" in update:
+            self.blocks = ("" if update.get("reset") else self.blocks) + update["blocks"]
+            self.open, self.tail = update["open"], ""
+        self.tail += update["tail"] if update else ""
+
+    @property
+    def shown(self):
+        return self.blocks + self.open + escape(self.tail)
+
+
+@given(st.lists(st.integers(0, len(TEXT))))
+def test_any_chunking_ends_as_the_whole_text_would_and_a_late_page_agrees(cuts):
+    stream, page = Stream(), Page()
+    for end in [*sorted(cuts), len(TEXT)]:
+        page.apply(stream.advance(TEXT[:end]))
+        late = Page()
+        late.apply(stream.whole())
+        assert late.shown == page.shown
+    assert page.shown == render_markdown(TEXT)
+
+
+def test_text_that_starts_again_replaces_what_was_shown():
+    stream, page = Stream(), Page()
+    for text in ("One.\n\nTwo.\nThr", "Other"):
+        page.apply(stream.advance(text))
+    assert page.shown == "Other"
+
+
+def test_rendering_grows_with_the_text_and_no_faster(monkeypatch):
+    rendered = []
+    monkeypatch.setattr(module, "render_markdown", lambda text: rendered.append(text) or text)
+    for text, most in (
+        ("A short paragraph.\n\n" * 1000, 1),
+        ("```\n" + "a line of code\n" * 4000, 7),
+    ):
+        rendered.clear()
+        stream = Stream()
+        for end in range(0, len(text), 5):
+            stream.advance(text[:end])
+        assert 0 < sum(map(len, rendered)) <= most * len(text)

@@ -1,0 +1,161 @@
+from decimal import Decimal
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from councilors.models import Councilor, Source
+from discussions import services
+from discussions.estimates import estimate
+from discussions.formats.values import Mode
+from discussions.models import Access, Discussion, Panel
+from discussions.views.picking import OFFERED
+from settings_app.backends import Backends
+from tests.discussions.driving import discuss
+
+FORM = {
+    "topic": "Should we move?",
+    "mode": "debate",
+    "rounds": "3",
+    "councilors": ["critic", "strategist"],
+    "request_key": "once",
+}
+HTMX = {"HX-Request": "true"}
+
+
+@pytest.fixture(autouse=True)
+def signed_in(client, member, loopback):
+    loopback.use("anthropic")
+    client.force_login(member)
+
+
+def chips(response):
+    return {chip.councilor.handle: chip for chip in response.context["chips"]}
+
+
+def test_the_default_panel_is_seated_and_a_stand_in_is_marked(client):
+    shown = chips(client.get("/"))
+    assert [name for name in shown if shown[name].chosen] == ["strategist", "creative", "critic"]
+    assert shown["critic"].stand_in.startswith("anthropic/")
+    assert not shown["creative"].stand_in
+
+
+def test_with_no_model_at_all_the_chips_say_so(client, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setattr("discussions.views.picking.is_downloaded", lambda model: False)
+    assert all(chip.problem for chip in chips(client.get("/")).values())
+
+
+def test_a_broken_configuration_is_explained(client, home):
+    (home / "config.json").write_text("{")
+    assert "config.json" in client.get("/").text
+
+
+def test_starting_stores_what_was_asked(client, member):
+    notes = SimpleUploadedFile("notes.txt", b"Rent is due.")
+    response = client.post("/", {**FORM, "files": notes, "cost_cap": "1.50"})
+    discussion = Discussion.objects.get()
+    assert response.url == discussion.get_absolute_url()
+    assert (discussion.owner, discussion.mode, discussion.rounds) == (member, "debate", 3)
+    assert (discussion.cost_cap, discussion.on_server) == (Decimal("1.50"), True)
+    assert [seat.councilor_id for seat in discussion.seats.all()][:2] == FORM["councilors"]
+    assert discussion.attachments.get().text == "Rent is due."
+
+
+def test_a_double_submit_starts_one_and_a_changed_form_another(client):
+    assert client.post("/", FORM).url == client.post("/", FORM).url
+    client.post("/", {**FORM, "topic": "Should we stay?"})
+    assert Discussion.objects.count() == 2
+
+
+def test_the_hidden_fields_of_other_modes_are_ignored(client):
+    client.post("/", {**FORM, "mode": "verdict", "scholar": "critic"})
+    assert Discussion.objects.get().seats.get(role="scholar").councilor_id == "critic"
+    assert client.post("/", {**FORM, "scholar": "critic", "web_search": "on"}).status_code == 302
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"councilors": []}, "Nobody is seated"),
+        ({"councilors": ["/etc"]}, "no councilor called"),
+        ({"councilors": ["a\0b"]}, "no councilor called"),
+        ({"rounds": "21"}, "Rounds"),
+        ({"mode": "brawl"}, "Mode"),
+        ({"cost_cap": "-1"}, "A cap must be"),
+        ({"infographic": "on"}, "needs a key"),
+    ],
+)
+def test_a_refusal_keeps_what_was_typed(client, change, message):
+    page = client.post("/", {**FORM, **change}).text
+    assert message in page
+    assert FORM["topic"] in page
+    assert not Discussion.objects.exists()
+
+
+def test_an_unread_link_is_confirmed_before_anything_starts(client, dead_url):
+    form = {**FORM, "topic": f"What does {dead_url}/plan say?"}
+    assert "Start without them" in client.post("/", form, headers=HTMX).text
+    assert not Discussion.objects.exists()
+    response = client.post("/", {**form, "confirmed": "yes"}, headers=HTMX)
+    assert response["HX-Redirect"] == Discussion.objects.get().get_absolute_url()
+
+
+def test_a_participants_follow_up_is_their_own(client, owner, member):
+    first = discuss(owner, rounds=1)
+    services.share(first, member, Access.TAKE_PART)
+    address = client.post(reverse("discussions:follow_up", args=[first.pk]), {"text": "Why?"}).url
+    assert first.follow_ups.get().owner == member
+    assert client.get(address).context["earlier"] == [first]
+    services.share(first, member, Access.NONE)
+    assert client.get(address).context["earlier"] == []
+    client.force_login(owner)
+    assert client.get(first.get_absolute_url()).context["later"] == []
+
+
+def test_search_shows_a_handful_and_keeps_the_chosen(client, stranger, tmp_path):
+    client.get("/")
+    source = Source.objects.create(name="many", kind="folder", location=str(tmp_path))
+    Councilor.objects.bulk_create(
+        Councilor(source=source, slug=f"extra-{n}", handle=f"extra-{n}", name="Extra")
+        for n in range(60)
+    )
+    Councilor.objects.filter(handle="extra-0").update(owner=stranger, shared=False)
+    asked = {"q": "extra", "councilors": ["critic", "extra-0"]}
+    response = client.get(reverse("discussions:choices"), asked)
+    assert len(chips(response)) == 1 + OFFERED
+    assert [name for name, chip in chips(response).items() if chip.chosen] == ["critic"]
+    assert response.context["unshown"] == 59 - OFFERED
+    assert "critic" in client.get(reverse("discussions:suggestions"), {"scholar": "crit"}).text
+
+
+def test_a_panel_is_saved_seated_and_forgotten(client, stranger):
+    client.get("/")
+    Panel.objects.create(owner=stranger, name="Pair", councilor_ids=["creative"])
+    client.post(reverse("discussions:panels"), {**FORM, "panel_name": "Pair"})
+    shown = chips(client.get(reverse("discussions:choices"), {"panel": "Pair"}))
+    assert [name for name in shown if shown[name].chosen] == FORM["councilors"]
+    client.post(reverse("discussions:panels"), {"forget": "Pair"})
+    assert Panel.objects.get().owner == stranger
+
+
+def test_the_estimate_grows_with_sources_and_shows_the_budget(client):
+    plain = client.post(reverse("discussions:estimate"), FORM)
+    laden = client.post(reverse("discussions:estimate"), {**FORM, "source_bytes": 200_000})
+    low, high = plain.context["estimate"].low, plain.context["estimate"].high
+    assert 0 < low < high < laden.context["estimate"].high
+    assert "$20.00 of your $20.00" in plain.text
+
+
+def test_an_unknown_price_is_said_to_be_unknown(client, loopback, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    loopback.use("openai")
+    assert "Cost unknown" in client.post(reverse("discussions:estimate"), FORM).text
+
+
+@pytest.mark.parametrize("mode", Mode)
+def test_the_estimate_counts_the_turns_that_a_run_takes(member, loopback, mode):
+    loopback.script = lambda call: {"debate": True} if "deserves" in call.prompt else None
+    discussion = discuss(member, mode=mode)
+    expected = estimate(list(discussion.seats.all()), mode, discussion.rounds, Backends(member))
+    assert expected.calls == discussion.turns.count()
