@@ -33,6 +33,9 @@ check: install
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
+docs: install
+	$(BIN)/python -m tests.commands_page
+
 constraints: install
 	$(BIN)/uv pip compile --quiet --universal --all-extras --no-header --no-annotate \
 		--python-version 3.11 --output-file constraints.txt $(ARGS) pyproject.toml
