@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Func, IntegerField, QuerySet
 from django.db.models.expressions import RawSQL
+from django.db.models.lookups import In
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
@@ -19,6 +20,7 @@ from discussions.models import Discussion, Turn
 from discussions.words import fold, is_prefix, matches, terms_in, words_in
 
 BATCH = 400
+MANY_MATCHES = 3_000
 # PostgreSQL refuses a tsvector of a megabyte. No real discussion has so many distinct words.
 MOST_BYTES = 900_000
 INDEXING_LOCK = 0x5EA2C4
@@ -56,14 +58,11 @@ def matching(discussions: QuerySet[Discussion], query: str) -> QuerySet[Discussi
         return discussions.none()
     catch_up()
     if connection.vendor == "sqlite":
-        expression = " ".join(f'"{term}"' + "*" * is_prefix(term) for term in terms)
-        sql = (
-            "SELECT discussion_id FROM discussions_search_words(%s) AS found"
-            " CROSS JOIN discussions_search AS entry ON entry.id = found.rowid"
+        return _in_fts5(
+            discussions, " ".join(f'"{term}"' + "*" * is_prefix(term) for term in terms)
         )
-    else:
-        expression = " & ".join(f"'{term}'" + ":*" * is_prefix(term) for term in terms)
-        sql = "SELECT discussion_id FROM discussions_search WHERE words @@ %s::tsquery"
+    expression = " & ".join(f"'{term}'" + ":*" * is_prefix(term) for term in terms)
+    sql = "SELECT discussion_id FROM discussions_search WHERE words @@ %s::tsquery"
     return discussions.filter(pk__in=RawSQL(sql, [expression]))
 
 
@@ -89,6 +88,21 @@ def catch_up() -> None:
             if due := _due():
                 _index(list(set(due.values())))
                 _delete("discussions_search_due", "id", list(due))
+
+
+def _in_fts5(discussions: QuerySet[Discussion], expression: str) -> QuerySet[Discussion]:
+    """SQLite cannot tell a common word from a rare one, so the plan is chosen here."""
+    entries = "SELECT rowid FROM discussions_search_words(%s)"
+    with connection.cursor() as cursor:
+        cursor.execute(f"{entries} LIMIT 1 OFFSET %s", [expression, MANY_MATCHES])
+        is_common = cursor.fetchone() is not None
+    if not is_common:
+        ids = f"SELECT discussion_id FROM discussions_search WHERE id IN ({entries})"
+        return discussions.filter(pk__in=RawSQL(ids, [expression]))
+    # Walks the discussions from the newest, and stops once a page is full.
+    own_entry = "(SELECT id FROM discussions_search WHERE discussion_id = %(expressions)s)"
+    entry = Func("pk", template=own_entry, output_field=IntegerField())
+    return discussions.filter(In(entry, RawSQL(entries, [expression])))
 
 
 def _due() -> dict[int, str]:

@@ -45,7 +45,10 @@ def test_finds_and_marks(text, query, marked):
     assert [hit.snippet.text[start:end] for start, end in hit.snippet.marks] == marked
 
 
-def test_every_word_must_be_somewhere_in_the_discussion():
+@pytest.mark.parametrize("many", [0, 100], ids=["as common words", "as rare words"])
+def test_every_word_must_be_somewhere_in_the_discussion(monkeypatch, many):
+    monkeypatch.setattr(search, "MANY_MATCHES", many)
+    stored(title="Pricing")
     discussion = stored(title="Pricing", topic="What about tiers?")
     say(discussion, 1, "Charge annually.")
     assert found("annual pricing tiers") == [discussion]
