@@ -13,7 +13,6 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from discussions.events import discussion_changed
-from discussions.formats.plan import round_summary_key
 from discussions.formats.values import Kind, Mode, Role, TurnStatus
 from discussions.models import Access, Attachment, Discussion, Seat, Share, Status, Turn
 from discussions.preparing import Prepared
@@ -107,6 +106,7 @@ def wrap_up(discussion: Discussion) -> None:
             )
         discussion.wrap_up = True
         discussion.save(update_fields=["wrap_up"])
+        discussion.turns.filter(status=TurnStatus.STOPPED).update(retried=False)
         if not discussion.is_active:
             _queue(discussion, on_server=True)
 
@@ -119,7 +119,7 @@ def resume(discussion: Discussion, *, on_server: bool = True) -> None:
         if discussion.status == Status.COMPLETE:
             raise WrongStateError("This discussion is complete. Ask a follow-up to go on.")
         if discussion.status in (Status.PARTIAL, Status.FAILED):
-            _reopen(discussion, discussion.turns.filter(status=TurnStatus.FAILED))
+            _reopen(discussion, _retryable(discussion))
         _queue(discussion, on_server=on_server)
 
 
@@ -129,9 +129,11 @@ def retry(discussion: Discussion, turn_id: int) -> None:
             raise WrongStateError(
                 "Wait until the discussion has ended, or stop it, and then retry."
             )
-        failed = discussion.turns.filter(pk=turn_id, status=TurnStatus.FAILED)
+        failed = _retryable(discussion).filter(pk=turn_id)
         if not failed.exists():
-            raise WrongStateError("Only a failed turn can be retried.")
+            raise WrongStateError(
+                "Only a failed turn can be retried, and no triage once the council has debated."
+            )
         _reopen(discussion, failed)
         _queue(discussion, on_server=True)
 
@@ -237,15 +239,12 @@ def _queue(discussion: Discussion, *, on_server: bool) -> None:
     discussion.refresh_from_db()
 
 
+def _retryable(discussion: Discussion) -> QuerySet[Turn]:
+    failed = discussion.turns.filter(status=TurnStatus.FAILED)
+    # A triage that came after the debate could still call the debate off.
+    return failed if discussion.status == Status.FAILED else failed.exclude(kind=Kind.TRIAGE)
+
+
 def _reopen(discussion: Discussion, failed: QuerySet[Turn]) -> None:
-    """Marks these turns to be spoken again, and whatever was written from their absence."""
-    spoken = list(
-        failed.filter(kind__in=(Kind.SPEECH, Kind.BALLOT)).values_list("round", flat=True)
-    )
     # If nothing at all was said, the discussion starts over, and its speakers hear each other.
     failed.update(status=TurnStatus.STOPPED, retried=discussion.status != Status.FAILED, error="")
-    if spoken:
-        outdated = [Kind.CONCLUSION, Kind.POSITION_MAP, *map(round_summary_key, spoken)]
-        discussion.turns.filter(key__in=outdated).update(status=TurnStatus.STOPPED)
-        # A wrapped-up discussion starts no councilor's turn, and this one is now wanted.
-        Discussion.objects.filter(pk=discussion.pk).update(wrap_up=False)

@@ -5,7 +5,18 @@ from dataclasses import replace
 
 from discussions.formats import debate, freeform, position_map, review, secretary, verdict
 from discussions.formats.rounds import round_settled
-from discussions.formats.values import Agenda, Kind, Mode, Role, Speaker, Step, Task, Transcript
+from discussions.formats.values import (
+    Agenda,
+    Kind,
+    Mode,
+    Role,
+    Said,
+    Speaker,
+    Step,
+    Task,
+    Transcript,
+    TurnStatus,
+)
 
 # Each returns the steps now under way or due, or None once the councilors have had their say.
 FORMATS: dict[Mode, Callable[[Agenda, Transcript], list[Step] | None]] = {
@@ -20,7 +31,10 @@ WRAPPED_UP = "The discussion was wrapped up early."
 
 
 def ready_steps(agenda: Agenda, transcript: Transcript) -> list[Step]:
-    speaking = None if agenda.wrap_up else FORMATS[agenda.mode](agenda, transcript)
+    speaking = FORMATS[agenda.mode](agenda, transcript)
+    if agenda.wrap_up:
+        wanted = {key for key in agenda.retrying if not transcript.settled(key)}
+        speaking = [step for step in speaking or () if step.key in wanted] or None
     steps = list(speaking or ())
     if speaking is None and agenda.mode == Mode.VERDICT:
         captain = agenda.in_role(Role.CAPTAIN)
@@ -49,13 +63,14 @@ def _minutes(
     speaker: Speaker, voice: int, agenda: Agenda, transcript: Transcript
 ) -> Iterator[Step]:
     yield Step(Kind.TITLE, Kind.TITLE, 0, LAST, speaker, (), secretary.TITLE, voice)
-    if agenda.mode != Mode.DEBATE or agenda.wrap_up:
+    if agenda.mode != Mode.DEBATE:
         return
     for number in range(1, agenda.rounds + 1):
         key = round_summary_key(number)
         if not round_settled(number, agenda.councilors, transcript):
             return
-        if key not in transcript and transcript.speeches(number):
+        wanted = not agenda.wrap_up or key in agenda.retrying
+        if wanted and key not in transcript and transcript.speeches(number):
             sees = transcript.view(transcript.speeches(number - 1, number))
             task = secretary.round_summary(number)
             yield Step(key, Kind.ROUND_SUMMARY, number, LAST, speaker, sees, task, voice)
@@ -63,6 +78,13 @@ def _minutes(
 
 def round_summary_key(number: int) -> str:
     return f"round-{number}-summary"
+
+
+def outdated_by(turn: Said) -> tuple[str, ...]:
+    """The keys of what was written in this turn's absence, if it comes late."""
+    if turn.status != TurnStatus.COMPLETE or not turn.kind.is_deliberation:
+        return ()
+    return Kind.CONCLUSION, Kind.POSITION_MAP, round_summary_key(turn.round)
 
 
 def _closing(

@@ -48,8 +48,14 @@ def conclusion(agenda: Agenda, transcript: Transcript) -> Task:
     result = "The councilors ranked each other's answers blind. The count: " + "; ".join(
         f"{standing.place}. {standing.name}" for standing in standings
     )
+    ranked = {standing.seat for standing in standings}
     return replace(
         secretary.SUMMARY,
+        preface=tuple(
+            f"The answer of {answer.name} is on no valid ballot, so it is not ranked."
+            for answer in transcript.speeches(1)
+            if answer.seat not in ranked
+        ),
         instruction=(
             f"{result}. Do not count again. Give the best-ranked answers their weight, and keep "
             f"the minority view in plain sight.\n\n{secretary.SUMMARY.instruction}"

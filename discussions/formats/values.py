@@ -32,6 +32,11 @@ class Kind(StrEnum):
         """Whether the discussion is whole without it."""
         return self in (Kind.TITLE, Kind.POSITION_MAP, Kind.TRIAGE)
 
+    @property
+    def is_deliberation(self) -> bool:
+        """Whether a conclusion rests on it, and a wrap-up cuts it short."""
+        return self in (Kind.SPEECH, Kind.BALLOT)
+
 
 class Role(StrEnum):
     COUNCILOR = "councilor"
@@ -72,6 +77,8 @@ class Agenda:
     secretary: Speaker | None = None
     always_debate: bool = False
     wrap_up: bool = False
+    # The keys of turns that are wanted again although the discussion was wrapped up.
+    retrying: frozenset[str] = frozenset()
     has_sources: bool = False
 
     def in_role(self, role: Role) -> Speaker:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from discussions.budgets import Purse
 from discussions.events import Sink
-from discussions.formats.plan import ready_steps
+from discussions.formats.plan import outdated_by, ready_steps
 from discussions.formats.values import Agenda, Kind, Mode, Role, Step, Transcript, TurnStatus
 from discussions.models import Attachment, Charge, Discussion, Status, Turn
 from discussions.running.draft import Draft
@@ -77,6 +77,10 @@ class Record:
         with self.lease.writing():
             return self.purse.affords(draft.turn.backend, most) and bool(this.update(reserved=most))
 
+    def is_wanted(self, turn: Turn) -> bool:
+        """Whether it was asked for again after the wrap-up, which then does not cut it short."""
+        return turn.retried and self.discussion.wrap_up
+
     def _agenda(self, rounds: int, wrap_up: bool) -> Agenda:
         speakers = [seat.speaker for seat in self.seats.values()]
         return Agenda(
@@ -87,6 +91,7 @@ class Record:
             secretary=next((s for s in speakers if s.role == Role.SECRETARY), None),
             always_debate=self.discussion.always_debate,
             wrap_up=wrap_up,
+            retrying=frozenset(key for key, turn in self._turns.items() if self.is_wanted(turn)),
             has_sources=bool(self.sources),
         )
 
@@ -124,6 +129,16 @@ class Record:
                 del self._said[turn.key]
             elif turn.kind == Kind.TITLE and turn.status == TurnStatus.COMPLETE:
                 self.lease.row.filter(title="").update(title=turn.text)
+            elif turn.retried:
+                self._reopen(outdated_by(self._said[turn.key]))
+
+    def _reopen(self, keys: Sequence[str]) -> None:
+        """Not before the retry has worked: one that fails again must not cost the conclusion."""
+        for key in keys:
+            if self._said.pop(key, None):
+                turn = self._turns[key]
+                turn.status, turn.retried = TurnStatus.STOPPED, True
+                turn.save(update_fields=["status", "retried"])
 
     def _pay(self, draft: Draft) -> None:
         charges, draft.charges = draft.charges, []

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from discussions.budgets import LimitReachedError
 from discussions.events import RunEnded, Sink, TurnEnded, TurnStarted
-from discussions.formats.values import Kind, TurnStatus
+from discussions.formats.values import TurnStatus
 from discussions.models import Status
 from discussions.models.discussion import ACTIVE
 from discussions.running import leases
@@ -23,8 +23,6 @@ from settings_app.providers.gateway import Gateway
 logger = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.5
-# What a wrap-up cuts short.
-DELIBERATION = (Kind.SPEECH, Kind.BALLOT)
 
 
 class Runner:
@@ -116,7 +114,8 @@ class _Run:
 
     def obey(self, requests: Requests) -> None:
         for task, draft in self._open.items():
-            cut = requests.stop or (requests.wrap_up and draft.step.kind in DELIBERATION)
+            spared = self._record.is_wanted(draft.turn) or not draft.step.kind.is_deliberation
+            cut = requests.stop or (requests.wrap_up and not spared)
             if cut and not task.cancelling():
                 task.cancel()
 
