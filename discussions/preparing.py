@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 
 from discussions import infographics
 from discussions.formats.prompts import Earlier, Exchange, Remark
-from discussions.formats.values import Kind, TurnStatus
+from discussions.formats.values import Kind, Mode, TurnStatus
 from discussions.models import Discussion, Seat
 from discussions.proposal import Proposal
 from discussions.seating import take_seats
@@ -46,7 +46,7 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
         topic_source=proposal.topic_source,
         mode=mode,
         rounds=proposal.checked_rounds(mode),
-        web_search=proposal.web_search,
+        web_search=_searches(user, proposal, mode),
         always_debate=proposal.always_debate,
         wants_infographic=proposal.infographic,
         cost_cap=proposal.checked_cost_cap(),
@@ -59,12 +59,24 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     seats, warnings = take_seats(user, proposal, mode, backends)
     if proposal.infographic:
         infographics.painters(backends)
+        if not proposal.summarise and mode != Mode.VERDICT:
+            raise CouncilError(
+                "An infographic is drawn from the summary. Keep the summary, or go without both."
+            )
     reading = _read(proposal, topic)
     discussion.notices = warnings + reading.notices
     inherited = [row.source for row in parent.attachments.all()] if parent else []
     # A file that is attached again replaces the copy that the follow-up inherits.
     sources = {source.name: source for source in inherited + reading.sources}
     return Prepared(discussion, seats, list(sources.values()), reading.failures, backends)
+
+
+def _searches(user: User | None, proposal: Proposal, mode: Mode) -> bool:
+    """One person's consent to a web search does not cover another's question."""
+    parent = proposal.parent
+    if proposal.web_search is None and parent and parent.owner == user:
+        return parent.web_search and mode == Mode.VERDICT
+    return bool(proposal.web_search)
 
 
 def _read(proposal: Proposal, topic: str) -> Reading:

@@ -31,7 +31,7 @@ class Proposal:
     backend: str = ""
     model: str = ""
     summarise: bool = True
-    web_search: bool = False
+    web_search: bool | None = None
     always_debate: bool = False
     infographic: bool = False
     cost_cap: Decimal | None = None

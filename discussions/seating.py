@@ -1,8 +1,6 @@
 """Turns councilors into seats: who sits, and which backend and model speaks for each."""
 
 from collections import Counter
-from collections.abc import Iterator
-from copy import copy
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -21,18 +19,19 @@ def take_seats(
     user: User | None, proposal: Proposal, mode: Mode, backends: Backends
 ) -> tuple[list[Seat], list[str]]:
     """Unsaved seats, the secretary's last, and any warnings about their councilors."""
-    parent = proposal.parent
-    chosen = proposal.councilors or proposal.council_folder or proposal.roles
-    warnings: list[str] = []
-    if parent and not chosen and (mode == Mode.VERDICT) == (parent.mode == Mode.VERDICT):
-        seats = list(_inherited(parent, user))
+    kept = _inherited(user, proposal, mode)
+    if mode == Mode.VERDICT:
+        taken = {seat.role for seat in kept}
+        cast = _cast(user, proposal, [role for role in VERDICT_ROLES if role not in taken])
     else:
-        cast = _cast(user, proposal) if mode == Mode.VERDICT else _panel(user, proposal)
-        seats = [_seat(role, persona) for role, persona in cast]
-        warnings = [warning for _, persona in cast for warning in persona.warnings]
+        cast = [] if kept else _panel(user, proposal)
+    seats = kept + [_seat(role, persona) for role, persona in cast]
+    if mode == Mode.VERDICT:
+        seats.sort(key=lambda seat: VERDICT_ROLES.index(Role(seat.role)))
+    warnings = [warning for _, persona in cast for warning in persona.warnings]
     _tell_namesakes_apart(seats)
     if proposal.summarise:
-        seats.append(_secretary(backends))
+        seats.append(_secretary(backends, proposal.parent if kept else None))
     forced = (
         backends.exactly(proposal.backend, proposal.model)
         if proposal.backend or proposal.model
@@ -60,13 +59,13 @@ def _check_size(count: int) -> None:
         raise CouncilError(f"A council has at most {MAX_SEATS} seats, not {count}. Choose fewer.")
 
 
-def _cast(user: User | None, proposal: Proposal) -> list[tuple[Role, Persona]]:
+def _cast(user: User | None, proposal: Proposal, roles: list[Role]) -> list[tuple[Role, Persona]]:
     def persona(role: Role) -> Persona:
         if ref := proposal.roles.get(role):
             return panels.personas([ref], user, allow_paths=proposal.by_operator)[0]
         return panels.role_persona(role, user)
 
-    return [(role, persona(role)) for role in VERDICT_ROLES]
+    return [(role, persona(role)) for role in roles]
 
 
 def _seat(role: Role, persona: Persona) -> Seat:
@@ -84,16 +83,27 @@ def _seat(role: Role, persona: Persona) -> Seat:
     )
 
 
-def _inherited(parent: Discussion, user: User | None) -> Iterator[Seat]:
-    for earlier in parent.seats.defer(None).exclude(role=Role.SECRETARY):
+def _inherited(user: User | None, proposal: Proposal, mode: Mode) -> list[Seat]:
+    """The councilors that a follow-up keeps: all but those whom the person has replaced."""
+    parent = proposal.parent
+    if not parent or proposal.councilors or proposal.council_folder:
+        return []
+    if (mode == Mode.VERDICT) != (parent.mode == Mode.VERDICT):
+        return []
+    seats = []
+    for earlier in parent.seats.defer(None).exclude(role__in=[Role.SECRETARY, *proposal.roles]):
         if earlier.prompt or not parent.imported:
-            seat = copy(earlier)
-            seat.pk, seat._state.adding = None, True
-            yield seat
+            seats.append(_unsaved(earlier))
         else:
             # An imported discussion recorded no prompts, so the library supplies them.
             [persona] = panels.personas([earlier.councilor_id], user, allow_paths=False)
-            yield _seat(Role(earlier.role), persona)
+            seats.append(_seat(Role(earlier.role), persona))
+    return seats
+
+
+def _unsaved(seat: Seat) -> Seat:
+    seat.pk, seat._state.adding = None, True
+    return seat
 
 
 def _tell_namesakes_apart(seats: list[Seat]) -> None:
@@ -107,7 +117,12 @@ def _tell_namesakes_apart(seats: list[Seat]) -> None:
             seat.name = f"{seat.name} ({mark})"
 
 
-def _secretary(backends: Backends) -> Seat:
+def _secretary(backends: Backends, parent: Discussion | None) -> Seat:
+    # A thread that was kept on one backend must not reach the configured secretary's vendor.
+    if parent and not parent.imported:
+        earlier = parent.seats.defer(None).filter(role=Role.SECRETARY).first()
+        if earlier:
+            return _unsaved(earlier)
     chosen = backends.preferences
     return Seat(
         role=Role.SECRETARY,
