@@ -36,6 +36,7 @@ class Attempt:
         self._usage = Usage(cost=None)
         self._characters = 0
         self._reply: Reply | None = None
+        self.person = request.person
         self.begun = False
         self.billed = False
 

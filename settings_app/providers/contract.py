@@ -97,6 +97,8 @@ class Request:
     json_schema: Mapping[str, Any] | None = None
     # For servers that must be told how much context to allocate.
     context_tokens: int | None = None
+    # Whose call it is, so that people take turns on a busy backend. It is never sent.
+    person: int | None = None
     # Parameters, by their names on the wire, that this model has refused. The gateway sets it.
     without: frozenset[str] = frozenset()
 

@@ -23,6 +23,7 @@ from settings_app.providers.defaults import IMAGE_MODELS
 from settings_app.providers.failures import check_endpoint, explain
 from settings_app.providers.policy import ATTEMPTS, Policy
 from settings_app.providers.registry import connect, preload
+from settings_app.providers.slots import Slots
 
 __all__ = ["Gateway", "preload"]
 
@@ -40,7 +41,7 @@ class Gateway:
     def __init__(self) -> None:
         self._policy = Policy.from_environment()
         self._providers: dict[Endpoint, asyncio.Future[Provider]] = {}
-        self._slots: dict[str, asyncio.Semaphore] = {}
+        self._slots: dict[str, Slots] = {}
         self._traits: dict[tuple[Endpoint, str], ModelTraits] = {}
         self._refused: dict[tuple[Endpoint, str], frozenset[str]] = defaultdict(frozenset)
         self._prices: asyncio.Future[object] | None = None
@@ -91,7 +92,7 @@ class Gateway:
             raise ProviderError("rejected", f"{endpoint.name} cannot draw. Use openai or google.")
 
         async def paint(provider: Provider) -> tuple[Image, Usage]:
-            async with self._slot(endpoint):
+            async with self._slots_of(endpoint).take():
                 drawing = cast(_Painter, provider).draw(model, prompt)
                 return await _within(self._policy.idle_timeout, drawing)
 
@@ -144,7 +145,7 @@ class Gateway:
         self, attempt: Attempt, provider: Provider, endpoint: Endpoint, listener: Listener
     ) -> Reply:
         try:
-            async with self._slot(endpoint):
+            async with self._slots_of(endpoint).take(attempt.person):
                 reply = await attempt.run(provider, lambda: self._load_prices(endpoint))
             if self._prices:
                 await asyncio.shield(self._prices)
@@ -158,9 +159,9 @@ class Gateway:
         if self._prices is None and endpoint.protocol in pricing.LISTED:
             self._prices = asyncio.get_running_loop().run_in_executor(None, pricing.price_list)
 
-    def _slot(self, endpoint: Endpoint) -> asyncio.Semaphore:
+    def _slots_of(self, endpoint: Endpoint) -> Slots:
         if endpoint.name not in self._slots:
-            self._slots[endpoint.name] = asyncio.Semaphore(self._policy.calls_at_once(endpoint))
+            self._slots[endpoint.name] = Slots(self._policy.calls_at_once(endpoint))
         return self._slots[endpoint.name]
 
     async def _provider(self, endpoint: Endpoint) -> Provider:
