@@ -65,7 +65,9 @@ class Briefer:
         room = (voice.window - answer) // shrink
         researches = seat.role == Role.SCHOLAR and draft.step.kind == Kind.SPEECH
         searches = researches and self._record.discussion.web_search
-        toolbox = self._toolbox(room) if researches and traits.tools and shrink == 1 else None
+        toolbox = None
+        if researches and traits.tools and shrink == 1:
+            toolbox = self._toolbox(room, searches=searches and traits.web_search)
         system, notes = await self._system(seat, voice, room, has_tools=toolbox is not None)
         # Half of the room is kept for what the tools return.
         left = (room // 2 if toolbox else room) - tokens_in(system)
@@ -93,6 +95,7 @@ class Briefer:
             web_search=searches and traits.web_search,
             json_schema=task.schema,
             context_tokens=voice.window,
+            person=self._record.discussion.owner_id,
         )
         no_search = (
             f"{draft.turn.backend} has no web search." if searches and not traits.web_search else ""
@@ -127,14 +130,16 @@ class Briefer:
         needed = 2 * prompt + USUAL_TURN * len(record.seats) * record.discussion.rounds
         return max(OLLAMA_LEAST_CONTEXT, 1 << needed.bit_length())
 
-    def _toolbox(self, room: int) -> Toolbox | None:
+    def _toolbox(self, room: int, *, searches: bool) -> Toolbox | None:
         toolbox = Toolbox(
             self._shelf,
             links=links_in(self._topic),
             allow_private=not self._record.discussion.on_server,
             max_chars=max(1_000, min(MAX_OUTPUT_CHARS, room * BYTES_PER_TOKEN // MAX_TOOL_CALLS)),
+            searches=searches,
+            read_before=self._record.sources,
         )
-        return toolbox if toolbox.tools or self._record.discussion.web_search else None
+        return toolbox if toolbox.tools else None
 
     async def _system(
         self, seat: Seat, voice: _Voice, room: int, *, has_tools: bool

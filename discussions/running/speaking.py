@@ -111,7 +111,6 @@ class Speech:
                     reply.message,
                     Message("user", tool_results=tuple(results)),
                 ),
-                tools=toolbox.tools,
                 may_call_tools=calls < MAX_TOOL_CALLS,
             )
 

@@ -76,16 +76,20 @@ class Toolbox:
         links: Iterable[str],
         allow_private: bool,
         max_chars: int = MAX_OUTPUT_CHARS,
+        searches: bool = False,
+        read_before: Iterable[Source] = (),
     ) -> None:
-        self._shelf = shelf
+        self._shelf, self._searches = shelf, searches
         self._max_chars = max_chars
-        self._readable = dict(shelf.texts)
+        self._readable = {each.name: each for each in read_before if each.text} | shelf.texts
         # Exact addresses only: one that a model could vary would carry the sources out in it.
         self._links = {link_name(url): (url, allow_private) for url in links}
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        return (_SHELF_TOOLS if self._shelf.texts else ()) + ((_READ_LINK,) if self._links else ())
+        # A provider searches within the call, so the tool must be there before any link is.
+        has_links = self._links or self._searches
+        return (_SHELF_TOOLS if self._shelf.texts else ()) + ((_READ_LINK,) if has_links else ())
 
     def allow_links(self, urls: Iterable[str]) -> None:
         for url in urls:

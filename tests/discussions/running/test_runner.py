@@ -1,3 +1,4 @@
+import time
 from datetime import timedelta
 
 import pytest
@@ -253,3 +254,13 @@ def test_a_command_that_died_shows_as_interrupted():
     lapse(discussion)
     assert leases.due_on_server() == []
     assert services.find(None, "last").status == Status.INTERRUPTED
+
+
+def test_one_persons_queued_calls_do_not_starve_another(loopback, monkeypatch, owner, member):
+    monkeypatch.setenv("COUNCIL_MAX_CALLS", "1")
+    loopback.queue(Answer("Half a thought", hold_after=2))
+    options = {"mode": "debate", "rounds": 1, "summarise": False}
+    crowd = [propose(owner, **options) for _ in range(4)]
+    late = propose(member, "Is mine heard?", councilors=["critic"], **options)
+    run(*crowd, late, when=held(loopback), then=lambda: (time.sleep(0.1), loopback.release()))
+    assert ["Is mine heard?" in call.prompt for call in loopback.calls].index(True) <= 3

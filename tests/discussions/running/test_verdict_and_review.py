@@ -2,6 +2,7 @@ import pytest
 
 from discussions.models import Status
 from discussions.sources.tools import MAX_TOOL_CALLS
+from settings_app.reading.source import Source
 from tests.discussions.driving import asked, conclusion, discuss
 from tests.discussions.formats.test_checks import VERDICT
 from tests.loopback import Answer
@@ -19,8 +20,10 @@ def obedient(call):
     return VERDICT if "council's verdict" in call.prompt else None
 
 
-@pytest.mark.parametrize("backend", ["anthropic", "openai", "google", "ollama"])
-def test_the_scholar_reads_with_tools_and_a_false_quotation_is_flagged(loopback, backend):
+@pytest.mark.parametrize("protocol", ["anthropic", "openai", "compatible", "google", "ollama"])
+def test_the_scholar_reads_with_tools_and_a_false_quotation_is_flagged(
+    loopback, monkeypatch, protocol
+):
     def script(call):
         if call.tools and not call.tool_results:
             return Answer(
@@ -33,9 +36,15 @@ def test_the_scholar_reads_with_tools_and_a_false_quotation_is_flagged(loopback,
             return VERDICT.replace("Keep the monolith.", f"It claims {FALSE_QUOTE}.")
         return obedient(call)
 
+    backend = "openai" if protocol == "compatible" else protocol
     loopback.use(backend)
+    if protocol == "openai":
+        # Council speaks Responses only to OpenAI's own address.
+        endpoint = loopback.endpoint("openai")
+        monkeypatch.setattr("settings_app.backends.Backends.endpoint", lambda *_: endpoint)
     loopback.script = script
     discussion = discuss(mode="verdict", backend=backend, uploads=[("store.py", CODE)])
+    assert {(call.protocol, call.refused) for call in loopback.calls} == {(protocol, None)}
     assert discussion.status == Status.COMPLETE
     scholar = discussion.turns.get(name="The Scholar", round=1)
     assert [call["name"] for call in scholar.tool_calls] == ["search", "read_file"]
@@ -71,6 +80,26 @@ def test_only_the_scholar_searches_the_web_and_only_when_allowed(loopback, switc
     searched = [call for call in loopback.calls if call.web_search]
     assert searched == (asked(loopback, "Scholar") if switched_on else [])
     assert ("No evidence was consulted" in conclusion(discussion).text) != switched_on
+
+
+def test_a_page_that_a_search_found_can_be_read_and_is_fetched_once(loopback, monkeypatch):
+    url, fetched = "https://found.test/a", []
+
+    async def read_link(address, *, allow_private):
+        fetched.append((address, allow_private))
+        return Source(address, "link", CODE.decode(), len(CODE))
+
+    def script(call):
+        if "read_link" in call.tools and not call.tool_results:
+            return Answer(web_results=[(url, "A page")], tool_calls=[("read_link", {"url": url})])
+        return f"It says {TRUE_QUOTE}." if call.tool_results else obedient(call)
+
+    monkeypatch.setattr("discussions.sources.tools.read_link", read_link)
+    loopback.script = script
+    discussion = discuss(mode="verdict", web_search=True)
+    assert (fetched, discussion.attachments.count()) == ([(url, False)], 1)
+    for turn in discussion.turns.filter(name="The Scholar"):
+        assert [(c["source"], c["line"]) for c in turn.citations] == [(url, 2)]
 
 
 def test_a_missed_rule_is_asked_for_once_more_and_then_shown(loopback):
