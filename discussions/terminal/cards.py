@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.markdown import Markdown
+from rich.markdown import Markdown, TableElement
 from rich.panel import Panel
 from rich.segment import Segment
 from rich.spinner import Spinner
@@ -28,9 +29,23 @@ _PARSER = (
 _SPINNER = Spinner("dots", style="dim")
 
 
+class _FoldedTable(TableElement):
+    """Rich would cut off a word that is wider than its cell, and in Chinese that is a sentence."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in cast(Table, table).columns:
+                column.overflow = "fold"
+            yield table
+
+
+class _Markdown(Markdown):
+    elements = Markdown.elements | {"table_open": _FoldedTable}
+
+
 @lru_cache(maxsize=32)
 def markdown(text: str) -> Markdown:
-    result = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+    result = _Markdown("", hyperlinks=False, code_theme="ansi_dark")
     result.parsed = _PARSER.parse(text)
     for block in result.parsed:
         for token in (block, *(block.children or ())):
@@ -79,7 +94,7 @@ def side_by_side(cards: Sequence[Panel], width: int) -> Table:
     columns = columns_for(len(cards), width)
     grid = Table.grid()
     for _ in range(columns):
-        grid.add_column(width=min(WIDEST_CARD, width // columns))
+        grid.add_column(width=min(WIDEST_CARD, width // columns), overflow="fold")
     for start in range(0, len(cards), columns):
         grid.add_row(*cards[start : start + columns])
     return grid
