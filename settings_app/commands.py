@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
@@ -34,12 +34,26 @@ class CouncilCommand(BaseCommand):
         "--no-color",
         "--force-color",
     }
+    _in_a_shell = False
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
             return super().execute(*args, **options)
         except CouncilError as error:
-            raise CommandError(printable(str(error)), returncode=WRONG_ARGUMENTS) from error
+            self._fail(CommandError(printable(str(error)), returncode=WRONG_ARGUMENTS))
+        except CommandError as error:
+            self._fail(error)
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        self._in_a_shell = True
+        super().run_from_argv(argv)
+
+    def _fail(self, error: CommandError) -> NoReturn:
+        """In a shell Django would put the name of the exception's class before the message."""
+        if not self._in_a_shell:
+            raise error
+        self.stderr.write(printable(str(error)))
+        sys.exit(error.returncode)
 
     def say(self, text: str = "") -> None:
         self.stdout.write(printable(text))
