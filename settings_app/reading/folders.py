@@ -1,6 +1,7 @@
 """Choosing the files of a folder that are worth reading and safe to send."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from settings_app.reading.ignoring import IgnoreFile, is_ignored, rules_above, r
 
 _NEVER_WANTED = {".git", ".hg", ".svn", ".jj", "__pycache__", ".DS_Store", "Thumbs.db"}
 _EXAMPLES = 3
+_EXPORT = re.compile(r"council-\d{4}-\d\d-\d\dT")
 
 
 class LeftOut:
@@ -59,6 +61,9 @@ def walk(root: Path, prefix: str, left_out: LeftOut) -> Iterator[tuple[str, os.D
 def _reason_to_skip(entry: os.DirEntry[str]) -> str:
     if holds_credentials(entry.name):
         return "what may hold keys or passwords"
+    # A false quotation in an earlier verdict would be found there, and pass for a true one.
+    if _EXPORT.match(entry.name):
+        return "exports of earlier discussions, which can be attached by name"
     # What a link leads to is outside the folder, or is judged under its own name.
     if entry.is_symlink():
         return "symbolic links"
