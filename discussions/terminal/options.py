@@ -23,6 +23,7 @@ SHAPING = (
     "topic", "mode", "rounds", "council", "councilors", "backend", "model", "attach", "continue",
     "web", "role", "always_debate", "no_summary", "cap",
 )  # fmt: skip
+NAMING = ("council", "councilors", "backend", "model", "attach", "continue", "resume", "output")
 
 
 def add_options(parser: CommandParser) -> None:
@@ -73,6 +74,14 @@ def add_options(parser: CommandParser) -> None:
     add_user_option(parser)
 
 
+def check_none_empty(options: Mapping[str, Any]) -> None:
+    """An unset shell variable must not attach the working folder, or pick the default vendor."""
+    for name in NAMING:
+        values = options[name] if isinstance(options[name], list) else [options[name]]
+        if any(value is not None and not value.strip(" \t\n,") for value in values):
+            raise CouncilError(f"--{name} is empty. Give it a value, or leave it out.")
+
+
 def check_only_resuming(options: Mapping[str, Any]) -> None:
     for name in SHAPING:
         if options[name] is not None and options[name] is not False:
@@ -99,7 +108,7 @@ def proposal_from(options: Mapping[str, Any], user: User | None) -> Proposal:
         backend=options["backend"] or "",
         model=options["model"] or "",
         summarise=not options["no_summary"],
-        web_search=options["web"],
+        web_search=options["web"] or None,
         always_debate=options["always_debate"],
         infographic=options["infographic"],
         cost_cap=None if options["cap"] is None else Decimal(str(options["cap"])),

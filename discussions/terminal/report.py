@@ -5,9 +5,27 @@ from collections.abc import Iterator
 from discussions.exports import outline, phrases
 from discussions.exports.document import Document
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
-from discussions.formats.values import Kind, TurnStatus
+from discussions.formats.prompts import tokens_in
+from discussions.formats.values import Kind, Mode, TurnStatus
+from discussions.preparing import Prepared
 
 MOST_SOURCES_LISTED = 8
+COSTLY_TOKENS = 100_000
+FREE_BACKENDS = {"", "ollama", "local"}
+
+
+def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
+    discussion = prepared.discussion
+    yield from discussion.notices
+    if rounds_given and Mode(discussion.mode).fixed_rounds:
+        yield f"--rounds is ignored: a {discussion.mode} always takes the same steps."
+    tokens = sum(tokens_in(source.text) for source in prepared.sources)
+    is_paid = any(seat.backend not in FREE_BACKENDS for seat in prepared.seats)
+    if tokens >= COSTLY_TOKENS and is_paid and discussion.cost_cap is None:
+        yield (
+            f"The sources come to about {round(tokens, -4):,} tokens, and each turn pays for as "
+            "many as its model can hold. To spend less, attach less or set --cap."
+        )
 
 
 def opening(document: Document) -> Iterator[str]:

@@ -20,7 +20,7 @@ def load_sdks(seats: Iterable[Seat], backends: Backends) -> None:
     # An SDK makes a great many objects and no garbage.
     gc.disable()
     try:
-        preload(backends.endpoint(name) for name in names if not backends.problem(name))
+        preload(backends.endpoint(name) for name in names)
     finally:
         gc.freeze()
         gc.enable()

@@ -28,6 +28,10 @@ def read_topic(argument: str) -> tuple[str, str]:
         if source.image:
             raise CouncilError(f"{argument} is an image. Ask a question and pass it with --attach.")
         return source.text, "file"
+    # What a shell makes of `<(command)`.
+    if os.path.exists(path) and Path(path).is_fifo():  # noqa: PTH110
+        with Path(path).open("rb") as pipe:
+            return _from_bytes(pipe.read(_MOST_BYTES + 1), argument), "file"
     if not _PLAINLY_A_PATH.fullmatch(argument):
         return argument, "inline"
     if os.path.isdir(path):  # noqa: PTH112

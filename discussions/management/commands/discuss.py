@@ -38,6 +38,7 @@ class Command(CouncilCommand):
         options.add_options(parser)
 
     def handle(self, *args: Any, **given: Any) -> None:
+        options.check_none_empty(given)
         user, folder = acting_user(given["user"]), Path(given["output"]).expanduser()
         begin = self._start if given["resume"] is None else self._resume
         discussion = begin(user, folder, given)
@@ -72,7 +73,7 @@ class Command(CouncilCommand):
     def _start(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
         prepared = prepare(user, options.proposal_from(given, user))
         _check_writable(folder)
-        for notice in prepared.discussion.notices:
+        for notice in report.cautions(prepared, rounds_given=given["rounds"] is not None):
             self.warn(notice)
         can_ask = sys.stdin.isatty() and not given["yes"]
         if prepared.unread_links and can_ask and not self.confirm("Go on without them?"):
@@ -91,7 +92,11 @@ class Command(CouncilCommand):
             infographics.painters(backends)
         # A command killed at the very end has a complete discussion, and only its files to write.
         if discussion.status != Status.COMPLETE:
-            running.load_sdks(discussion.seats.all(), backends)
+            seats = discussion.seats.exclude(backend="")
+            for seat in seats:
+                if problem := backends.problem(seat.backend):
+                    raise CouncilError(f"{seat.name} cannot go on. {problem}")
+            running.load_sdks(seats, backends)
             if discussion.is_active:
                 self.warn(
                     "Another process held this discussion a moment ago. Waiting for it to let go."

@@ -1,11 +1,13 @@
 import io
 import json
+import os
 from pathlib import Path
 
 import pytest
 from asgiref.sync import async_to_sync
 from django.core.management import CommandError, call_command
 
+from discussions.management.commands.discuss import Command
 from discussions.models import Discussion
 from settings_app.providers.gateway import Gateway
 from tests.discussions.driving import TOPIC, asked
@@ -93,6 +95,10 @@ def test_quiet_prints_only_the_conclusion_and_still_admits_stand_ins(discuss):
         ([TOPIC, "--backend", "google"], "GOOGLE_API_KEY"),
         ([TOPIC, "--attach", "gone.pdf"], "gone.pdf"),
         ([TOPIC, "--infographic"], "needs a key"),
+        *(
+            ([TOPIC, option, ""], f"{option} is empty")
+            for option in ("--attach", "--council", "--councilors", "--backend", "--output")
+        ),
         ([TOPIC, "--web"], "verdict mode"),
         ([TOPIC, "-m", "verdict", "--role", "judge=critic"], "no role"),
         ([TOPIC, "--cap", "nan"], "cap must be"),
@@ -200,3 +206,56 @@ def test_the_built_in_model_needs_agreement_without_a_terminal(discuss, monkeypa
     monkeypatch.setattr("settings_app.providers.local.memory.available", lambda: 10**12)
     status, _, message = discuss(TOPIC)
     assert (status, "--yes" in message, Discussion.objects.count()) == (2, True, 0)
+
+
+def test_an_infographic_without_a_summary_is_refused_before_any_call(discuss, loopback):
+    loopback.use("google")
+    status, _, message = discuss(TOPIC, "--infographic", "--no-summary")
+    assert (status, "from the summary" in message, loopback.calls) == (2, True, [])
+
+
+@pytest.mark.parametrize("mode", ["verdict", "review", "debate"])
+def test_rounds_that_a_mode_cannot_take_are_not_ignored_in_silence(discuss, mode):
+    _, _, err = discuss(TOPIC, "-m", mode, "-r", "1")
+    assert ("--rounds is ignored" in err) == (mode != "debate")
+
+
+def test_a_resume_without_the_key_changes_nothing(discuss, loopback, monkeypatch):
+    loopback.queue(Answer(refuse="no_credit"))
+    discuss(TOPIC, "-r", "1")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    status, _, message = discuss("--resume", "last")
+    assert (status, "ANTHROPIC_API_KEY" in message) == (2, True)
+    assert "credit" in Discussion.objects.get().turns.get(status="failed").error
+
+
+def test_a_topic_is_read_from_a_process_substitution(discuss):
+    reader, writer = os.pipe()
+    os.write(writer, TOPIC.encode())
+    os.close(writer)
+    discuss(f"/dev/fd/{reader}", "-r", "1", "--no-summary")
+    os.close(reader)
+    assert exported()["topic"] == TOPIC
+
+
+def test_earlier_exports_in_an_attached_folder_are_not_evidence(discuss):
+    Path("plan.txt").write_text("Budget is 740.")
+    discuss(TOPIC, "-r", "1", "--attach", ".")
+    _, _, err = discuss(TOPIC, "-r", "1", "--attach", ".")
+    assert [source["name"] for source in exported()["sources"]] == ["plan.txt"]
+    assert "earlier discussions" in err
+
+
+def test_an_error_in_a_shell_is_the_message_alone(capsys, monkeypatch):
+    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
+    with pytest.raises(SystemExit) as exit:
+        Command().run_from_argv(["council", "discuss", " "])
+    assert exit.value.code == 2
+    assert capsys.readouterr().err.startswith("The topic is empty.")
+
+
+@pytest.mark.parametrize(("words", "warned"), [(1_000, False), (70_000, True)])
+def test_sources_that_will_cost_much_are_pointed_out(discuss, words, warned):
+    Path("book.txt").write_text("word " * words)
+    _, _, err = discuss(TOPIC, "-r", "1", "--councilors", "critic", "--attach", "book.txt")
+    assert ("--cap" in err) == warned
