@@ -98,7 +98,7 @@ def _form_value(form: QueryDict, name: str, shape: type[Body]) -> Any:
     field, values = shape.model_fields.get(name), form.getlist(name)
     container = get_origin(field.annotation) if field else None
     if container is list:
-        return [item.strip() for value in values for item in value.split(",") if item.strip()]
+        return [item.strip() for value in values for item in value.split(",")]
     if len(values) > 1:
         raise CouncilError(f"`{name[:60]}` is given {len(values)} times. Give it once.")
     if field and field.annotation is bool and values[0].lower() not in ("true", "false"):

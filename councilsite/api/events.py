@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from asgiref.sync import SyncToAsync
 from channels.db import database_sync_to_async
@@ -35,6 +36,9 @@ EVENT = {
         "data": {"type": "string", "contentMediaType": "application/json"},
     },
 }
+
+# Shared by all streams. The loop's own threads are the job engine's, which ends them first.
+_readers = ThreadPoolExecutor(2, "api-events")
 
 
 @router.get(
@@ -77,7 +81,7 @@ async def _news(token: str, discussion_id: str, teller: Teller) -> AsyncIterator
     """
     while True:
         run = hub.runs.get(discussion_id)
-        read = database_sync_to_async(_read, thread_sensitive=False)
+        read = database_sync_to_async(_read, thread_sensitive=False, executor=_readers)
         discussion, rows = await read(token, discussion_id, teller.stages)
         if not discussion.is_active:
             yield teller.turns(rows.values())

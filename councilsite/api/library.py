@@ -45,7 +45,12 @@ class NewCouncilor(Persona):
 
     name: Name
     description: Description
-    id: str = Field("", max_length=names.MAX_LENGTH, description="By default, made from the name.")
+    id: str | None = Field(
+        None,
+        min_length=1,
+        max_length=names.MAX_LENGTH,
+        description="By default, made from the name.",
+    )
     shared: bool | None = Field(None, description="By default, only staff's are shared.")
 
 
@@ -110,7 +115,7 @@ def create_councilor(request: Call) -> Status[dict[str, Any]]:
     new = read_json(request, NewCouncilor)
     _check_backend(new.backend, request.auth)
     fields = new.model_dump(include=set(Persona.model_fields))
-    councilor = services.create(request.auth, fields, slug=new.id, shared=new.shared)
+    councilor = services.create(request.auth, fields, slug=new.id or "", shared=new.shared)
     return Status(201, _whole(councilor, request.auth))
 
 

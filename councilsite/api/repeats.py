@@ -5,14 +5,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from django.db import transaction
-
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, Uploads
 from councilsite.api.errors import RefusedError
 from discussions import services
 from discussions.models import Discussion, Turn
 from discussions.preparing import Prepared
+from discussions.running.database import brief_transaction
 from settings_app.errors import CouncilError
 from settings_app.text import printable
 
@@ -51,7 +50,7 @@ def start_once(
     return discussion
 
 
-@transaction.atomic
+@brief_transaction()
 def interject_once(call: Call, discussion: Discussion, text: str) -> Turn:
     key = _key(call)
     if not key:

@@ -104,6 +104,7 @@ def test_a_bad_form_is_explained(api, monkeypatch):
         ({"rounds": ["1", "2"]}, 422, "Give it once"),
         ({"infographic": "0"}, 422, "true or false"),
         ({"cost_cap": ""}, 422, "`cost_cap`"),
+        ({"councilors": ""}, 422, "`councilors.0`"),
         ({"roles": "scholar"}, 422, "as JSON"),
         ({"files": [file() for _ in range(1001)]}, 413, "send fewer"),
     ]:
