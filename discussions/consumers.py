@@ -1,6 +1,8 @@
 import json
+from contextlib import suppress
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 
@@ -48,10 +50,15 @@ class DiscussionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             case _:
                 await self.close(BAD_MESSAGE)
 
+    async def _deliver(self, frame: str) -> None:
+        # One socket that is closing must not cost the others their frame.
+        with suppress(Disconnected):
+            await self.send(frame)
+
     async def _join(self, has: dict[str, object]) -> None:
         user, pk = self.scope["user"], self.scope["url_route"]["kwargs"]["pk"]
         session_key = self.scope["session"].session_key
-        viewer = Viewer(pk, user, session_key, self.send, self.close, has)
+        viewer = Viewer(pk, user, session_key, self._deliver, self.close, has)
         # Checked now, not on connecting: a socket may stay silent until its sign-in has ended.
         access = await in_database(access_of, viewer)
         await viewer.tell(access)

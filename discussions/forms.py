@@ -73,7 +73,7 @@ class ShareForm(StrictForm):
     access = forms.TypedChoiceField(choices=Access.choices[:3], coerce=lambda n: Access(int(n)))
 
 
-def request_key(sent: QueryDict, uploads: list[UploadedFile]) -> str:
+def request_key(sent: QueryDict, uploads: "list[UploadedFile[bytes]]") -> str:
     """The same for a repeated submission, and not for a form that was gone back to and changed."""
     if not sent.get("request_key"):
         return ""
@@ -82,7 +82,7 @@ def request_key(sent: QueryDict, uploads: list[UploadedFile]) -> str:
     return hashlib.sha256(ascii([sorted(fields), files]).encode()).hexdigest()
 
 
-def contents(uploads: list[UploadedFile]) -> list[tuple[str, bytes]]:
+def contents(uploads: "list[UploadedFile[bytes]]") -> list[tuple[str, bytes]]:
     if sum(upload.size or 0 for upload in uploads) > limits.MAX_TOTAL_BYTES:
         raise CouncilError(
             f"The files come to more than {limits.MAX_TOTAL_BYTES // limits.MB:,} MB. Attach fewer."

@@ -22,8 +22,9 @@ from django.utils import timezone
 
 from discussions import infographics
 from discussions.formats.values import TurnStatus
-from discussions.live.background import Alarm, beside, hearing_changes
+from discussions.live.background import Alarm, beside, hearing_changes, log_failure
 from discussions.live.hub import hub
+from discussions.markup import render_markdown
 from discussions.models import Discussion, Status
 from discussions.running import leases
 from discussions.running.database import in_database
@@ -83,8 +84,7 @@ class Engine:
             self._tasks.add(task)
             await asyncio.wait([task])
             self._tasks.remove(task)
-            if not task.cancelled() and (error := task.exception()):
-                logger.error("The job for %s broke", subject, exc_info=error)
+            log_failure(task)
 
     async def discuss(self, discussion_id: str) -> None:
         if discussion_id in self._running:
@@ -216,8 +216,9 @@ async def _warm_up() -> None:
     # A broken configuration is reported to whoever starts a discussion.
     with suppress(CouncilError):
         backends = await in_database(Backends, None)
-        keyed = [s.name for s in backends.statuses(probe=False) if s.ready and s.masked_key]
-        await asyncio.to_thread(preload, [backends.endpoint(name) for name in keyed])
+        ready = [backends.endpoint(name) for name in backends.names() if not backends.problem(name)]
+        await asyncio.to_thread(preload, [endpoint for endpoint in ready if endpoint.api_key])
     await asyncio.to_thread(pricing.price_list)
+    await asyncio.to_thread(render_markdown, "```python\npass\n```")
     # All this stays until exit. Searching it for garbage would pause every stream now and then.
     gc.freeze()

@@ -1,12 +1,15 @@
 """Small tools for work that goes on beside the site."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import Context
 from typing import Any
 
 from discussions.events import discussion_changed
+
+logger = logging.getLogger(__name__)
 
 
 class Alarm:
@@ -28,12 +31,19 @@ class Alarm:
 @asynccontextmanager
 async def beside(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
     tasks = [asyncio.create_task(each) for each in work]
+    for task in tasks:
+        task.add_done_callback(log_failure)
     try:
         yield
     finally:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def log_failure(task: asyncio.Task[None]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        logger.error("Background work broke", exc_info=error)
 
 
 @contextmanager

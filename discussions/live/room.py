@@ -11,7 +11,7 @@ from discussions.live.background import Alarm
 from discussions.live.parts import Part, parts_of
 from discussions.live.scene import Scene
 from discussions.live.stream import Stream
-from discussions.live.viewer import TOO_SLOW, Viewer
+from discussions.live.viewer import OUT_OF_STEP, TOO_SLOW, Viewer
 from discussions.models import Turn
 from discussions.running.database import in_database
 
@@ -119,6 +119,9 @@ class Room:
                     await self._send_frames(self.scene)
             except Exception:
                 logger.exception("Could not update the viewers of discussion %s", self.id)
+                for viewer in list(self.viewers):
+                    self.dismiss(viewer)
+                    await viewer.close(OUT_OF_STEP)
 
     async def _send_frames(self, scene: Scene) -> None:
         arriving, self._arriving = self._arriving, set()

@@ -24,6 +24,13 @@ class Stream:
     def __init__(self) -> None:
         self._start_over()
 
+    def _start_over(self) -> None:
+        self._text = self._open = self._fence = ""
+        self._blocks: list[str] = []
+        self._block_start = self._rendered_to = self._read_to = 0
+        self._after_blank = False
+        self._last_rendered = ("", "")
+
     def whole(self) -> Update:
         return {"reset": True, **self._after("".join(self._blocks))}
 
@@ -47,13 +54,6 @@ class Stream:
     def _after(self, blocks: str) -> Update:
         tail = self._text[self._rendered_to :]
         return Update(blocks=blocks, open=self._open, code=bool(self._fence), tail=tail)
-
-    def _start_over(self) -> None:
-        self._text = self._open = self._fence = ""
-        self._blocks: list[str] = []
-        self._block_start = self._rendered_to = self._read_to = 0
-        self._after_blank = False
-        self._last_rendered = ("", "")
 
     def _finish_blocks(self) -> str:
         """A block has ended when an unindented line follows a blank one, outside a fence."""

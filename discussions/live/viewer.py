@@ -12,10 +12,11 @@ from django.utils import timezone
 from discussions.live.scene import PULSE_FIELDS
 from discussions.models import Access, Discussion, Share
 
-# Close codes, which the page's script also knows.
+# Close codes. After any but the first two, a page connects again and catches up.
 SIGNED_OUT = 4401
 NOT_FOUND = 4404
 TOO_SLOW = 4408
+OUT_OF_STEP = 4500
 
 
 @dataclass(eq=False)

@@ -1,7 +1,8 @@
+import json
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import urlencode
 
 from django import template
@@ -12,6 +13,7 @@ from django.utils.timesince import timesince
 from councilors.appearance import hue_of
 from discussions.exports import phrases, shape
 from discussions.exports.position_map import position_map_svg
+from discussions.formats.values import TurnStatus
 from discussions.markup import Citation, render_markdown
 from discussions.models import Attachment, Seat, Status, Turn
 from discussions.proposal import CENT
@@ -70,7 +72,9 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def words_of(turn: Turn) -> SafeString:
-    return render_markdown(turn.text, turn.citations, partial(_cited_lines, turn.discussion_id))
+    if turn.status == TurnStatus.RUNNING:
+        return render_markdown(turn.text)
+    return _finished_words(turn.text, json.dumps(turn.citations), turn.discussion_id)
 
 
 @register.filter
@@ -83,6 +87,11 @@ def usage_of(turn: Turn) -> str:
 @register.filter
 def drawn_for(positions: shape.PositionMap, seats: Iterable[Seat]) -> SafeString:
     return position_map_svg(positions, {seat.number: hue_of(seat.councilor_id) for seat in seats})
+
+
+@lru_cache(maxsize=512)
+def _finished_words(text: str, citations: str, discussion_id: str) -> SafeString:
+    return render_markdown(text, json.loads(citations), partial(_cited_lines, discussion_id))
 
 
 def _cited_lines(discussion_id: str, citation: Citation) -> str:

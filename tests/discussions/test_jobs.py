@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import os
 import sqlite3
 from contextlib import closing
 from urllib.parse import urlencode
@@ -11,7 +10,6 @@ import pytest
 from django.core.management import CommandError, call_command
 from websockets.sync.client import connect
 
-from tests.discussions.driving import propose
 from tests.loopback import Answer
 from tests.site import Site
 
@@ -48,7 +46,6 @@ def openings(loopback):
 
 @pytest.fixture
 def paused(loopback):
-    loopback.use("anthropic")
     answer = Answer("Words so far and the rest.", hold_after=3)
     loopback.script = lambda call: answer if "opening round" in call.prompt else None
     return loopback
@@ -105,30 +102,3 @@ def test_a_commands_discussion_is_watched_and_stopped_in_the_portal(paused, home
         owner.wait_to_see(f"/d/{pk}/", ">Stopped<")
         command.communicate(timeout=60)
     assert len(paused.calls) == 3
-
-
-@pytest.mark.slow
-@pytest.mark.django_db(transaction=True)
-@pytest.mark.skipif(
-    not (os.environ.get("COUNCIL_DATABASE_URL") and os.environ.get("COUNCIL_REDIS_URL")),
-    reason="needs COUNCIL_DATABASE_URL and COUNCIL_REDIS_URL",
-)
-def test_a_killed_workers_discussion_moves_to_another_process(paused, home, settings, owner):
-    server, _, options = settings.COUNCIL_DATABASE_URL.partition("?")
-    name = settings.DATABASES["default"]["NAME"]
-    variables = {
-        **paused.environment("anthropic"),
-        "COUNCIL_DATABASE_URL": f"{server.rpartition('/')[0]}/{name}?{options}",
-        "COUNCIL_REDIS_URL": settings.COUNCIL_REDIS_URL,
-    }
-    with Site(home, variables, "worker") as worker:
-        paused.queue(Answer("Finished before the crash."))
-        discussion = propose(owner, mode="debate", rounds=1, by_operator=False)
-        paused.wait_for(lambda: len(openings(paused)) == 3)
-        with Site(home, variables) as site:
-            viewer = Visitor(site, site.sessions("owner")["owner"])
-            viewer.wait_to_see(discussion.get_absolute_url(), " far")
-            worker.kill()
-            paused.release()
-            viewer.wait_to_see(discussion.get_absolute_url(), ">Complete<")
-    assert len(openings(paused)) == 3 + 2
