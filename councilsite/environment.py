@@ -8,6 +8,16 @@ from urllib.parse import urlsplit
 from settings_app.errors import CouncilError
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+POSTGRES_DEFAULTS = {
+    "connect_timeout": 10,
+    # Without these, a query to a machine that has vanished waits for many minutes.
+    "keepalives_idle": 10,
+    "tcp_user_timeout": 30_000,
+    # No frozen process keeps a lock for ever. The admin may run git inside a transaction.
+    "options": "-c idle_in_transaction_session_timeout=5min",
+}
+# A pool that keeps trying to reconnect pauses for longer each time, and is late after an outage.
+POOL = {"min_size": 1, "max_size": 20, "timeout": 10, "reconnect_timeout": 5}
 
 
 def site_origin(url: str) -> str:
@@ -71,7 +81,7 @@ def postgres_database(url: str) -> dict[str, Any]:
         "NAME": options.pop("dbname"),
         **{key.upper(): options.pop(key, "") for key in ("user", "password", "host", "port")},
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {**options, "pool": {"min_size": 1, "max_size": 20, "timeout": 10}},
+        "OPTIONS": {**POSTGRES_DEFAULTS, **options, "pool": POOL},
     }
 
 

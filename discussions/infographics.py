@@ -12,7 +12,7 @@ from django.utils import timezone
 from discussions.budgets import Purse
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Charge, Discussion, Infographic
-from discussions.running.database import in_database
+from discussions.running.database import brief_transaction, in_database
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
 from settings_app.providers.contract import Endpoint, Image, Usage
@@ -47,7 +47,7 @@ def painters(backends: Backends) -> list[str]:
     return ready if chosen else ready[:1]
 
 
-@transaction.atomic
+@brief_transaction()
 def order(discussion: Discussion) -> list[Infographic]:
     """Rows that wait for `draw`. They are paid for with the owner's key and budget."""
     backends = Backends(discussion.owner)

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from discussions.budgets import Purse
 from discussions.models import Charge
+from discussions.running.database import brief_transaction
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
 from settings_app.providers.contract import Usage
@@ -22,7 +23,7 @@ def reserve(
     purse = Purse(user, backends)
     held = purse.charge(backend, model, Usage(cost=None))
     held.counted = purse.counted(most)
-    with transaction.atomic():
+    with brief_transaction():
         if not purse.affords(backend, held.counted):
             raise CouncilError(
                 "Running discussions hold the rest of the budget. Try again after them."

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import partial
 
 from django.contrib.auth.models import AnonymousUser, User
@@ -16,7 +17,9 @@ from discussions.events import discussion_changed
 from discussions.formats.values import Kind, Mode, Role, TurnStatus
 from discussions.models import Access, Attachment, Discussion, Seat, Share, Status, Turn
 from discussions.preparing import Prepared
+from discussions.proposal import checked_cap
 from discussions.running import leases
+from discussions.running.database import brief_transaction
 from settings_app.errors import CouncilError
 from settings_app.providers.local.weights import is_downloaded
 from settings_app.text import printable
@@ -111,9 +114,13 @@ def wrap_up(discussion: Discussion) -> None:
             _queue(discussion, on_server=True)
 
 
-def resume(discussion: Discussion, *, on_server: bool = True) -> None:
+def resume(
+    discussion: Discussion, *, on_server: bool = True, cost_cap: Decimal | None = None
+) -> None:
     """Finish what is unfinished. If it ended with failed turns, try those again."""
     with _changing(discussion):
+        if cap := checked_cap(cost_cap):
+            Discussion.objects.filter(pk=discussion.pk).update(cost_cap=cap)
         if discussion.is_active:
             return
         if discussion.status == Status.COMPLETE:
@@ -211,7 +218,7 @@ def announce(discussion: Discussion) -> None:
 @contextmanager
 def _changing(discussion: Discussion) -> Iterator[None]:
     """Locks the row, so that a change and the runner's next step cannot cross."""
-    with transaction.atomic():
+    with brief_transaction():
         try:
             discussion.refresh_from_db(
                 from_queryset=Discussion.objects.select_for_update(no_key=True)

@@ -1,8 +1,9 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import DatabaseError, InterfaceError, connection
+from django.db import DatabaseError, InterfaceError, connection, transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -16,6 +17,9 @@ def _call(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         # No request ever ends on this thread, so nothing else would replace a dead connection.
         if not connection.in_atomic_block:
             connection.close()
+            # After a restart they are all dead, and requests would wait to find that out in turn.
+            if pool := getattr(connection, "pool", None):
+                pool.check()
         raise
 
 
@@ -23,3 +27,16 @@ async def in_database(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     """Runs ORM code on the one shared thread, so that a run's writes keep their order."""
     result: T = await _call(work, *args, **kwargs)
     return result
+
+
+@contextmanager
+def brief_transaction() -> Iterator[None]:
+    """For locking rows that runs need. If this process freezes, PostgreSQL lets go of them.
+
+    It does so well inside a lease, so that a healthy process that waits keeps its own leases.
+    """
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '5s'")
+        yield

@@ -4,8 +4,9 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -13,6 +14,7 @@ from django.utils import timezone
 from discussions import budgets
 from discussions.formats.values import TurnStatus
 from discussions.models import Discussion, Status, Turn
+from discussions.running.database import brief_transaction
 
 
 class LeaseLostError(Exception):
@@ -38,7 +40,7 @@ class Lease:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with transaction.atomic():
+        with brief_transaction():
             if not self.row.update(heartbeat_at=Now()):
                 raise LeaseLostError
             yield
@@ -49,7 +51,7 @@ class Lease:
 
 def acquire(discussion_id: str, *, on_server: bool) -> Lease | Status:
     """The lease, or else the status that stands in the way. An active one means: ask again."""
-    with transaction.atomic():
+    with brief_transaction():
         this = Discussion.objects.filter(pk=discussion_id)
         discussion = this.select_for_update(no_key=True).only("status", "owner", "lease").first()
         if discussion is None:
@@ -77,7 +79,7 @@ def renew(drafts: Mapping[Lease, Sequence[tuple[int, str]]]) -> dict[Lease, Requ
     rows = Discussion.objects.filter(
         pk__in=[lease.discussion_id for lease in drafts], lease__in=by_token
     )
-    with transaction.atomic():
+    with brief_transaction():
         rows.update(heartbeat_at=Now())
         held = {
             by_token[token]: Requests(stop, wrap_up)
@@ -85,15 +87,21 @@ def renew(drafts: Mapping[Lease, Sequence[tuple[int, str]]]) -> dict[Lease, Requ
                 "lease", "stop_requested", "wrap_up"
             )
         }
-        texts = [
-            (text, pk, TurnStatus.RUNNING.value) for lease in held for pk, text in drafts[lease]
-        ]
-        with connection.cursor() as cursor:
-            # The ORM's bulk_update costs ten times as much with hundreds of streams open.
-            cursor.executemany(
-                "UPDATE discussions_turn SET text = %s WHERE id = %s AND status = %s", texts
-            )
+        if texts := [each for lease in held for each in drafts[lease]]:
+            _checkpoint(texts)
     return held
+
+
+def _checkpoint(texts: Sequence[tuple[int, str]]) -> None:
+    # The ORM's bulk_update costs ten times as much with hundreds of streams open. And PostgreSQL
+    # never times out a process that freezes in the middle of an executemany.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH draft (id, text) AS (VALUES {', '.join(['(%s, %s)'] * len(texts))})"
+            " UPDATE discussions_turn SET text = draft.text FROM draft"
+            " WHERE discussions_turn.id = draft.id AND status = %s",
+            [*chain.from_iterable(texts), TurnStatus.RUNNING.value],
+        )
 
 
 def due_on_server() -> list[str]:
@@ -139,7 +147,7 @@ def _has_room(discussion: Discussion) -> bool:
     return Discussion.objects.filter(owner=discussion.owner, status=Status.RUNNING).count() < limit
 
 
-@transaction.atomic
+@brief_transaction()
 def _release(rows: QuerySet[Discussion], status: Status, reason: str = "") -> list[str]:
     ids = list(rows.select_for_update(no_key=True).values_list("pk", flat=True))
     Discussion.objects.filter(pk__in=ids).update(
