@@ -8,7 +8,7 @@ from discussions import infographics
 from discussions.formats.prompts import Earlier, Exchange, Remark
 from discussions.formats.values import Kind, Mode, TurnStatus
 from discussions.models import Discussion, Seat
-from discussions.proposal import Proposal
+from discussions.proposal import Proposal, checked_cap
 from discussions.seating import take_seats
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
@@ -49,7 +49,7 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
         web_search=_searches(user, proposal, mode),
         always_debate=proposal.always_debate,
         wants_infographic=proposal.infographic,
-        cost_cap=proposal.checked_cost_cap(),
+        cost_cap=checked_cap(proposal.cost_cap),
         parent=parent,
         earlier=_remembered(parent) if parent else {},
         request_key=proposal.request_key,

@@ -50,7 +50,7 @@ class Proposal:
                 "question and attach the rest as a file."
             )
         topic = printable("\n".join(self.topic.splitlines())).strip()
-        if not topic:
+        if not any(character.isprintable() for character in "".join(topic.split())):
             raise CouncilError("The topic is empty. Give the council a question to discuss.")
         return topic
 
@@ -79,8 +79,8 @@ class Proposal:
             raise CouncilError(f"A discussion has 1 to {MAX_ROUNDS} rounds, not {rounds}.")
         return mode.fixed_rounds or rounds
 
-    def checked_cost_cap(self) -> Decimal | None:
-        cap = self.cost_cap
-        if cap is not None and not (cap.is_finite() and CENT <= cap <= MAX_COST_CAP):
-            raise CouncilError(f"A cap must be between ${CENT} and ${MAX_COST_CAP:,}.")
-        return cap and cap.quantize(CENT)
+
+def checked_cap(cap: Decimal | None) -> Decimal | None:
+    if cap is not None and not (cap.is_finite() and CENT <= cap <= MAX_COST_CAP):
+        raise CouncilError(f"A cap must be between ${CENT} and ${MAX_COST_CAP:,}.")
+    return cap and cap.quantize(CENT)

@@ -19,6 +19,8 @@ def take_seats(
     user: User | None, proposal: Proposal, mode: Mode, backends: Backends
 ) -> tuple[list[Seat], list[str]]:
     """Unsaved seats, the secretary's last, and any warnings about their councilors."""
+    if not proposal.model.isprintable():
+        raise CouncilError(f"The model's name has stray characters in it: {proposal.model!a}.")
     kept = _inherited(user, proposal, mode)
     if mode == Mode.VERDICT:
         taken = {seat.role for seat in kept}

@@ -61,9 +61,12 @@ class CouncilCommand(BaseCommand):
     def warn(self, text: str) -> None:
         self.stderr.write(printable(text), style_func=self.style.WARNING)
 
+    def has_terminal(self) -> bool:
+        return sys.stdin is not None and sys.stdin.isatty()
+
     def confirm(self, question: str) -> bool:
         """Ask on a terminal. Without one the answer is no."""
-        if not sys.stdin.isatty():
+        if not self.has_terminal():
             return False
         self.stderr.write(f"{printable(question)} [y/N] ", style_func=str, ending="")
         self.stderr.flush()

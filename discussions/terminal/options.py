@@ -21,7 +21,7 @@ FILE_FORMATS = {"md": ["md"], "json": ["json"], "both": ["md", "json"], "html": 
 # These shape a new discussion, so cannot change one that is resumed.
 SHAPING = (
     "topic", "mode", "rounds", "council", "councilors", "backend", "model", "attach", "continue",
-    "web", "role", "always_debate", "no_summary", "cap",
+    "web", "role", "always_debate", "no_summary",
 )  # fmt: skip
 NAMING = ("council", "councilors", "backend", "model", "attach", "continue", "resume", "output")
 
@@ -103,7 +103,7 @@ def proposal_from(options: Mapping[str, Any], user: User | None) -> Proposal:
         mode=options["mode"] or "",
         rounds=options["rounds"],
         councilors=[ref for word in options["councilors"] or () for ref in _refs(word)],
-        council_folder=Path(options["council"]).expanduser() if options["council"] else None,
+        council_folder=path_of(options["council"]) if options["council"] else None,
         roles=dict(map(_role, options["role"] or ())),
         backend=options["backend"] or "",
         model=options["model"] or "",
@@ -111,11 +111,20 @@ def proposal_from(options: Mapping[str, Any], user: User | None) -> Proposal:
         web_search=options["web"] or None,
         always_debate=options["always_debate"],
         infographic=options["infographic"],
-        cost_cap=None if options["cap"] is None else Decimal(str(options["cap"])),
-        paths=[Path(path).expanduser() for path in options["attach"] or ()],
+        cost_cap=cost_cap(options),
+        paths=[path_of(path) for path in options["attach"] or ()],
         parent=None if earlier is None else services.find(user, earlier, Access.TAKE_PART),
         by_operator=True,
     )
+
+
+def path_of(argument: str) -> Path:
+    # pathlib raises for a name such as `~draft.md`, where the tilde means no user's home.
+    return Path(os.path.expanduser(argument))  # noqa: PTH111
+
+
+def cost_cap(options: Mapping[str, Any]) -> Decimal | None:
+    return None if options["cap"] is None else Decimal(str(options["cap"]))
 
 
 def _refs(word: str) -> list[str]:

@@ -6,7 +6,8 @@ from discussions.exports import outline, phrases
 from discussions.exports.document import Document
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
 from discussions.formats.prompts import tokens_in
-from discussions.formats.values import Kind, Mode, TurnStatus
+from discussions.formats.review import FEWEST_ANSWERS
+from discussions.formats.values import Kind, Mode, Role, TurnStatus
 from discussions.preparing import Prepared
 
 MOST_SOURCES_LISTED = 8
@@ -19,6 +20,9 @@ def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
     yield from discussion.notices
     if rounds_given and Mode(discussion.mode).fixed_rounds:
         yield f"--rounds is ignored: a {discussion.mode} always takes the same steps."
+    councilors = sum(seat.role != Role.SECRETARY for seat in prepared.seats)
+    if discussion.mode == Mode.REVIEW and councilors < FEWEST_ANSWERS:
+        yield f"There will be no ranking, which needs {FEWEST_ANSWERS} councilors."
     tokens = sum(tokens_in(source.text) for source in prepared.sources)
     is_paid = any(seat.backend not in FREE_BACKENDS for seat in prepared.seats)
     if tokens >= COSTLY_TOKENS and is_paid and discussion.cost_cap is None:

@@ -12,7 +12,9 @@ from settings_app.text import decode
 
 _START = r"(?:\.{0,2}[/\\]|~[/\\]|[A-Za-z]:\\)"
 _ENDING = r"\.(?:md|markdown|txt|text|rst|pdf|docx|html|json|csv)"
-_PLAINLY_A_PATH = re.compile(rf"{_START}\S*|{_START}.*{_ENDING}|[^\s:]+{_ENDING}", re.IGNORECASE)
+_PLAINLY_A_PATH = re.compile(
+    rf"\.\.?|~|{_START}\S*|{_START}.*{_ENDING}|[^\s:]+{_ENDING}", re.IGNORECASE
+)
 # Enough for the longest topic in any encoding.
 _MOST_BYTES = 4 * MAX_TOPIC_CHARACTERS + 4
 

@@ -40,7 +40,7 @@ def read_paths(paths: Sequence[Path]) -> Reading:
     files: dict[str, _File] = {}
     for path in paths:
         try:
-            for location, file in _files_at(path.expanduser(), left_out):
+            for location, file in _files_at(path, left_out):
                 if file.named or location not in files:
                     files[location] = file
         except OSError as error:
@@ -66,7 +66,8 @@ def _upload_name(name: str) -> str:
 
 
 def _files_at(path: Path, left_out: LeftOut) -> Iterator[tuple[str, _File]]:
-    real, here = Path(os.path.realpath(path)), Path.cwd()
+    # pathlib raises for a name such as `~draft.md`.
+    real, here = Path(os.path.realpath(os.path.expanduser(path))), Path.cwd()  # noqa: PTH111
     size = real.stat().st_size
     name = real.relative_to(here).as_posix() if real.is_relative_to(here) else real.name
     if real.is_file():

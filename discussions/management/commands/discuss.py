@@ -39,7 +39,7 @@ class Command(CouncilCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         options.check_none_empty(given)
-        user, folder = acting_user(given["user"]), Path(given["output"]).expanduser()
+        user, folder = acting_user(given["user"]), options.path_of(given["output"])
         begin = self._start if given["resume"] is None else self._resume
         discussion = begin(user, folder, given)
         quiet = given["quiet"]
@@ -75,7 +75,7 @@ class Command(CouncilCommand):
         _check_writable(folder)
         for notice in report.cautions(prepared, rounds_given=given["rounds"] is not None):
             self.warn(notice)
-        can_ask = sys.stdin.isatty() and not given["yes"]
+        can_ask = self.has_terminal() and not given["yes"]
         if prepared.unread_links and can_ask and not self.confirm("Go on without them?"):
             raise CouncilError("Nothing was started. Mend the link, or attach the page as a file.")
         for model in prepared.local_models:
@@ -101,7 +101,7 @@ class Command(CouncilCommand):
                 self.warn(
                     "Another process held this discussion a moment ago. Waiting for it to let go."
                 )
-            services.resume(discussion, on_server=False)
+            services.resume(discussion, on_server=False, cost_cap=options.cost_cap(given))
         return discussion
 
     def _view(self, discussion: Discussion) -> View:

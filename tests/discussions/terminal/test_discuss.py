@@ -81,7 +81,11 @@ def test_quiet_prints_only_the_conclusion_and_still_admits_stand_ins(discuss):
     ("arguments", "named"),
     [
         ([" \n"], "empty"),
+        (["\u200b \ufeff"], "empty"),
         ([], "no topic"),
+        (["."], "is a folder"),
+        ([TOPIC, "--attach", "~draft.md"], "could not be opened"),
+        ([TOPIC, "--model", "a\udcffb"], "stray characters"),
         (["./notes/plan.md"], "no file"),
         (["plan.txt"], "no file"),
         (["~/My Notes/the plan.md"], "no file"),
@@ -259,3 +263,20 @@ def test_sources_that_will_cost_much_are_pointed_out(discuss, words, warned):
     Path("book.txt").write_text("word " * words)
     _, _, err = discuss(TOPIC, "-r", "1", "--councilors", "critic", "--attach", "book.txt")
     assert ("--cap" in err) == warned
+
+
+def test_a_cap_too_low_for_one_call_is_raised_on_resuming(discuss):
+    assert discuss(TOPIC, "-r", "1", "--cap", "0.01")[0] == 130
+    assert discuss("--resume", "last", "--cap", "-1")[0] == 2
+    assert discuss("--resume", "last", "--cap", "5")[0] == 0
+
+
+def test_a_review_too_small_to_rank_says_so_first(discuss):
+    assert "no ranking" in discuss(TOPIC, "-m", "review", "--councilors", "critic,creative")[2]
+
+
+def test_standard_input_may_be_closed_and_a_name_may_start_with_a_tilde(discuss, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    Path("~draft.md").write_text("Budget is 740.")
+    assert discuss(TOPIC, "-r", "1", "--attach", "~draft.md", "-o", "~out")[0] == 0
+    assert "~draft.md" in next(Path("~out").glob("*.json")).read_text()
