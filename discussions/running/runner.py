@@ -41,7 +41,7 @@ class Runner:
         waits. Cancelling stores what was said, and leaves the discussion to be resumed.
         """
         while True:
-            lease = await in_database(leases.acquire, discussion_id, on_server=self._on_server)
+            lease = await self._acquire(discussion_id)
             if isinstance(lease, Lease):
                 with suppress(LeaseLostError):
                     status = await self._run_under(lease, sink)
@@ -51,14 +51,28 @@ class Runner:
                 return lease
             await asyncio.sleep(BEAT_SECONDS)
 
+    async def _acquire(self, discussion_id: str) -> Lease | Status:
+        asking = asyncio.ensure_future(
+            in_database(leases.acquire, discussion_id, on_server=self._on_server)
+        )
+        try:
+            return await asyncio.shield(asking)
+        except asyncio.CancelledError:
+            # The database's thread takes the lease all the same.
+            if isinstance(lease := await asking, Lease):
+                await self._give_up(lease)
+            raise
+
+    async def _give_up(self, lease: Lease) -> None:
+        await in_database(lease.release, Status.QUEUED if self._on_server else Status.INTERRUPTED)
+
     async def _run_under(self, lease: Lease, sink: Sink) -> Status:
         try:
             run = _Run(await in_database(Record, lease, sink), self.gateway, sink)
             async with self._renewing(lease, run):
                 return await run.to_the_end()
         except asyncio.CancelledError:
-            status = Status.QUEUED if self._on_server else Status.INTERRUPTED
-            await in_database(lease.release, status)
+            await self._give_up(lease)
             raise
         except CouncilError as error:
             await in_database(lease.release, Status.STOPPED, str(error))

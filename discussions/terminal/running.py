@@ -55,4 +55,5 @@ def _interrupt_on_termination() -> None:
         number = getattr(signal, name, None)
         if task and number and signal.getsignal(number) != signal.SIG_IGN:
             with suppress(NotImplementedError):  # Windows
-                loop.add_signal_handler(number, task.cancel)
+                # Only once: a closing terminal sends several, and the run must still be stored.
+                loop.add_signal_handler(number, lambda: task.cancelling() or task.cancel())

@@ -119,8 +119,9 @@ class Gateway:
             failures += 1
             if not error.retry_may_help or failures == attempts:
                 raise error
-            await asyncio.sleep(self._policy.pause(failures, error))
+            # Before the pause, which may last a minute, so that people see what they wait for.
             on_retry(str(error))
+            await asyncio.sleep(self._policy.pause(failures, error))
 
     async def _negotiate(
         self, provider: Provider, endpoint: Endpoint, request: Request, listener: Listener

@@ -1,14 +1,19 @@
+import asyncio
 import time
 from datetime import timedelta
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.utils import timezone
 
 from discussions import services
 from discussions.events import RunEnded, TextAdded, TurnEnded
 from discussions.models import Charge, Discussion, Status
 from discussions.running import leases
+from discussions.running.draft import Draft
 from discussions.running.record import Record
+from discussions.running.runner import Runner
+from settings_app.providers.gateway import Gateway
 from tests.discussions.driving import TOPIC, asked, conclusion, discuss, propose, run
 from tests.loopback import Answer
 
@@ -264,3 +269,31 @@ def test_one_persons_queued_calls_do_not_starve_another(loopback, monkeypatch, o
     late = propose(member, "Is mine heard?", councilors=["critic"], **options)
     run(*crowd, late, when=held(loopback), then=lambda: (time.sleep(0.1), loopback.release()))
     assert ["Is mine heard?" in call.prompt for call in loopback.calls].index(True) <= 3
+
+
+def test_an_interruption_while_the_lease_is_being_taken_leaves_nothing_running(monkeypatch):
+    discussion, acquire = propose(), leases.acquire
+
+    @async_to_sync
+    async def interrupt():
+        loop = asyncio.get_running_loop()
+
+        def interrupted(*args, **options):
+            loop.call_soon_threadsafe(task.cancel)
+            return acquire(*args, **options)
+
+        monkeypatch.setattr(leases, "acquire", interrupted)
+        task = asyncio.create_task(Runner(Gateway(), on_server=False).run(discussion.pk, print))
+        await asyncio.wait([task])
+
+    interrupt()
+    assert Discussion.objects.get().status == Status.INTERRUPTED
+
+
+def test_the_reason_for_a_retry_is_told_before_the_wait(loopback, monkeypatch):
+    monkeypatch.setenv("COUNCIL_RETRY_WAIT", "20")
+    loopback.queue(Answer(refuse="rate_limited"))
+    discussion, restarts = propose(councilors=["critic"]), []
+    monkeypatch.setattr(Draft, "restart", lambda _, reason: restarts.append(reason))
+    run(discussion, when=lambda: restarts, then=lambda: services.stop(discussion))
+    assert ("limiting the rate" in restarts[0], len(loopback.calls)) == (True, 1)
