@@ -23,7 +23,17 @@ SHAPING = (
     "topic", "mode", "rounds", "council", "councilors", "backend", "model", "attach", "continue",
     "web", "role", "always_debate", "no_summary",
 )  # fmt: skip
-NAMING = ("council", "councilors", "backend", "model", "attach", "continue", "resume", "output")
+NAMING = (
+    "council",
+    "councilors",
+    "backend",
+    "model",
+    "attach",
+    "continue",
+    "resume",
+    "output",
+    "user",
+)
 
 
 def add_options(parser: CommandParser) -> None:

@@ -101,7 +101,14 @@ def test_quiet_prints_only_the_conclusion_and_still_admits_stand_ins(discuss):
         ([TOPIC, "--infographic"], "needs a key"),
         *(
             ([TOPIC, option, ""], f"{option} is empty")
-            for option in ("--attach", "--council", "--councilors", "--backend", "--output")
+            for option in (
+                "--attach",
+                "--council",
+                "--councilors",
+                "--backend",
+                "--output",
+                "--user",
+            )
         ),
         ([TOPIC, "--web"], "verdict mode"),
         ([TOPIC, "-m", "verdict", "--role", "judge=critic"], "no role"),
