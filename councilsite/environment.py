@@ -77,10 +77,9 @@ def postgres_database(url: str) -> dict[str, Any]:
             "with special characters percent-encoded. Unset it to use SQLite."
         )
     return {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "councilsite.postgres",
         "NAME": options.pop("dbname"),
         **{key.upper(): options.pop(key, "") for key in ("user", "password", "host", "port")},
-        "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {**POSTGRES_DEFAULTS, **options, "pool": POOL},
     }
 

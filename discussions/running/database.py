@@ -17,9 +17,6 @@ def _call(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         # No request ever ends on this thread, so nothing else would replace a dead connection.
         if not connection.in_atomic_block:
             connection.close()
-            # After a restart they are all dead, and requests would wait to find that out in turn.
-            if pool := getattr(connection, "pool", None):
-                pool.check()
         raise
 
 
