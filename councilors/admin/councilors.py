@@ -9,9 +9,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from councilors import services
-from councilors.admin.shared import SIDES, LibraryAdmin, diff_lines, user_of
-from councilors.forms import AboutForm, FieldsForm, TextForm
+from councilors import pages, services
+from councilors.admin.shared import LibraryAdmin, user_of
 from councilors.models import Councilor, Source
 from settings_app.errors import CouncilError
 
@@ -72,21 +71,15 @@ class CouncilorAdmin(LibraryAdmin):
             messages.warning(request, str(conflict))
             return redirect("admin:councilors_councilor_conflict", row.pk)
         except CouncilError as error:
-            return self.page(request, "edit.html", title=row.name, row=row, unreadable=str(error))
+            context = pages.unreadable(request, error)
+            return self.page(request, "edit.html", None, title=row.name, row=row, **context)
 
     def _edit(self, request: HttpRequest, row: Councilor | None) -> HttpResponse:
-        if request.method == "POST":
-            as_text = "text" in request.POST
-        else:
-            as_text = "text" in request.GET or bool(row and row.problem)
-        form_class: type[AboutForm] = TextForm if as_text else FieldsForm
-        form = form_class(
-            request.POST or None, request.FILES or None, user=user_of(request), councilor=row
-        )
+        form = pages.about_form(request, user_of(request), row)
         if form.submit() and form.councilor:
             return self._saved(request, form.councilor)
         title = row.name if row else "New councilor"
-        return self.page(request, "edit.html", form, title=title, row=row, as_text=as_text)
+        return self.page(request, "edit.html", form, title=title, row=row)
 
     def _saved(self, request: HttpRequest, row: Councilor) -> HttpResponse:
         self.log_change(request, row, "Saved ABOUT.md.")
@@ -103,21 +96,11 @@ class CouncilorAdmin(LibraryAdmin):
 
     def conflict_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row, user = self.editable(request, object_id), user_of(request)
-        if row.draft and (keep := SIDES.get(request.POST.get("keep", ""))):
-            try:
-                services.resolve_conflict(row, user, keep, version=request.POST.get("version", ""))
-                messages.success(request, f"Kept the {'edit' if keep == 'mine' else 'file'}.")
-            except CouncilError as error:
-                messages.error(request, str(error))
+        pages.resolve_as_posted(request, user, row)
         if not row.draft:
             return redirect("admin:councilors_councilor_change", row.pk)
-        return self.page(
-            request,
-            "conflict.html",
-            title=f"{row.name}: choose a version",
-            version=services.read(row, user).version,
-            diff=diff_lines(services.conflict_diff(row, user)),
-        )
+        title, context = f"{row.name}: choose a version", pages.conflict_context(user, row)
+        return self.page(request, "conflict.html", None, title=title, **context)
 
     def is_built_in(self, row: Councilor) -> bool:
         return row.source.is_shipped

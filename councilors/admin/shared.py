@@ -13,29 +13,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
-from councilors import services
 from settings_app.admin.shared import ExplainingAdmin
 from settings_app.errors import CouncilError
-
-SIDES: dict[str, services.Side] = {"mine": "mine", "theirs": "theirs"}
 
 
 def user_of(request: HttpRequest) -> User:
     return cast("User", request.user)
-
-
-def diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Each line with its CSS class."""
-    kinds = {"+": "added", "-": "removed", "@": "place"}
-    return [(kinds.get(line[:1], "same"), line) for line in diff.splitlines()]
-
-
-def announce(request: HttpRequest, report: services.SyncReport) -> None:
-    messages.add_message(
-        request, messages.ERROR if report.problem else messages.SUCCESS, str(report)
-    )
-    for councilor in [row for row in report.added + report.changed if row.problem][:10]:
-        messages.warning(request, councilor.problem)
 
 
 class LibraryAdmin(ExplainingAdmin):

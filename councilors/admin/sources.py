@@ -7,8 +7,8 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from councilors import services
-from councilors.admin.shared import SIDES, LibraryAdmin, announce, diff_lines, user_of
+from councilors import pages, services
+from councilors.admin.shared import LibraryAdmin, user_of
 from councilors.forms import SourceForm
 from councilors.models import Councilor, Source
 
@@ -43,7 +43,7 @@ class SourceAdmin(LibraryAdmin):
         form = SourceForm(request.POST or None, user=user_of(request))
         if not form.submit():
             return self.page(request, "form.html", form, title="Add a source")
-        announce(request, form.report)
+        pages.announce(request, form.report)
         return redirect("admin:councilors_source_change", form.report.source.pk)
 
     def change_view(
@@ -51,24 +51,11 @@ class SourceAdmin(LibraryAdmin):
     ) -> HttpResponse:
         source, user = self.editable(request, object_id), user_of(request)
         if request.method == "POST":
-            report = services.sync(
-                source,
-                user,
-                commit="commit" in request.POST,
-                push="push" in request.POST,
-                message=request.POST.get("message", ""),
-                keep=SIDES.get(request.POST.get("keep", "")),
-            )
-            announce(request, report)
+            pages.sync_as_posted(request, user, source)
             return redirect(request.path)
-        return self.page(
-            request,
-            "source.html",
-            title=source.name,
-            source=source,
-            size=Councilor.objects.overseen_by(user).filter(source=source).count(),
-            diff=diff_lines(source.conflict or services.unpushed_diff(source, user)),
-        )
+        size = Councilor.objects.overseen_by(user).filter(source=source).count()
+        context = pages.source_context(user, source)
+        return self.page(request, "source.html", None, title=source.name, size=size, **context)
 
     def is_built_in(self, row: Source) -> bool:
         return not row.is_added
@@ -82,7 +69,7 @@ class SourceAdmin(LibraryAdmin):
     @admin.action(description="Sync", permissions=["change"])
     def sync(self, request: HttpRequest, sources: QuerySet[Source], push: bool = False) -> None:
         for source in sources:
-            announce(request, services.sync(source, user_of(request), push=push))
+            pages.announce(request, services.sync(source, user_of(request), push=push))
 
     @admin.action(description="Sync, commit and push", permissions=["change"])
     def push(self, request: HttpRequest, sources: QuerySet[Source]) -> None:

@@ -8,9 +8,8 @@ from settings_app.views.access import SignedInRequest
 
 def visible(request: SignedInRequest, pk: int) -> Councilor:
     """Someone else's private councilor does not exist here, even for staff."""
-    return services.refresh([get_object_or_404(Councilor.objects.visible_to(request.user), pk=pk)])[
-        0
-    ]
+    row = get_object_or_404(Councilor.objects.visible_to(request.user), pk=pk)
+    return services.refresh([row])[0]
 
 
 def editable(request: SignedInRequest, pk: int) -> Councilor:

@@ -7,9 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from councilors import services
-from councilors.admin.shared import SIDES, diff_lines
-from councilors.forms import AboutForm, FieldsForm, TextForm
+from councilors import pages, services
 from councilors.models import Councilor
 from councilors.views.access import editable, visible
 from settings_app.errors import CouncilError
@@ -29,30 +27,17 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     except services.EditConflictError:
         return redirect("councilors:conflict", pk)
     except CouncilError as error:
-        # The file has gone or is not text, so there is no form. What was typed can be copied.
-        typed = request.POST.get("text") or request.POST.get("prompt")
-        context = {"councilor": councilor, "unreadable": error, "typed": typed}
+        context = {"councilor": councilor} | pages.unreadable(request, error)
         return render(request, "councilors/edit.html", context, status=409)
 
 
 @page_for("is_active")
 def conflict(request: SignedInRequest, pk: int) -> HttpResponse:
     councilor, user = editable(request, pk), request.user
-    if councilor.draft and (keep := SIDES.get(request.POST.get("keep", ""))):
-        try:
-            services.resolve_conflict(
-                councilor, user, keep, version=request.POST.get("version", "")
-            )
-            messages.success(request, f"Kept the {'edit' if keep == 'mine' else 'saved version'}.")
-        except CouncilError as error:
-            messages.error(request, str(error))
+    pages.resolve_as_posted(request, user, councilor)
     if not councilor.draft:
         return redirect("councilors:detail", pk)
-    context = {
-        "councilor": councilor,
-        "version": services.read(councilor, user).version,
-        "diff": diff_lines(services.conflict_diff(councilor, user)),
-    }
+    context = {"councilor": councilor} | pages.conflict_context(user, councilor)
     return render(request, "councilors/conflict.html", context)
 
 
@@ -111,18 +96,10 @@ def delete(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
 
 
 def _form_page(request: SignedInRequest, councilor: Councilor | None) -> HttpResponse:
-    if request.method == "POST":
-        as_text = "text" in request.POST
-    else:
-        as_text = "text" in request.GET or bool(councilor and councilor.problem)
-    form_class: type[AboutForm] = TextForm if as_text else FieldsForm
-    form = form_class(
-        request.POST or None, request.FILES or None, user=request.user, councilor=councilor
-    )
+    form = pages.about_form(request, request.user, councilor)
     if form.submit() and form.councilor:
         messages.success(request, f"Saved {form.councilor.name}.")
         return redirect("councilors:detail", form.councilor.pk)
-    if not as_text:
+    if "model" in form.fields:
         form.fields["model"].widget.attrs |= {"list": "models", "autocomplete": "off"}
-    context = {"councilor": councilor, "form": form, "as_text": as_text}
-    return render(request, "councilors/edit.html", context)
+    return render(request, "councilors/edit.html", {"councilor": councilor, "form": form})

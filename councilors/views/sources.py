@@ -5,8 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from councilors import services
-from councilors.admin.shared import SIDES, announce, diff_lines
+from councilors import pages, services
 from councilors.forms import SourceForm
 from councilors.models import Councilor
 from councilors.views.access import editable_source
@@ -17,7 +16,7 @@ from settings_app.views.access import SignedInRequest, page_for
 def sources(request: SignedInRequest) -> HttpResponse:
     form = SourceForm(request.POST or None, user=request.user)
     if form.submit():
-        announce(request, form.report)
+        pages.announce(request, form.report)
         return redirect("councilors:source", form.report.source.pk)
     added = [source for source in services.sources_of(request.user) if source.is_added]
     return render(request, "councilors/sources.html", {"form": form, "sources": added})
@@ -26,22 +25,10 @@ def sources(request: SignedInRequest) -> HttpResponse:
 @page_for("is_active")
 def source(request: SignedInRequest, pk: int) -> HttpResponse:
     found, user = editable_source(request, pk), request.user
-    if request.method == "POST":
-        report = services.sync(
-            found,
-            user,
-            push="push" in request.POST,
-            message=request.POST.get("message", ""),
-            keep=SIDES.get(request.POST.get("keep", "")),
-        )
-        announce(request, report)
-        if not report.problem:
-            return redirect("councilors:source", pk)
-    context = {
-        "source": found,
-        "size": Councilor.objects.visible_to(user).filter(source=found).count(),
-        "diff": diff_lines(found.conflict or services.unpushed_diff(found, user)),
-    }
+    if request.method == "POST" and not pages.sync_as_posted(request, user, found).problem:
+        return redirect("councilors:source", pk)
+    size = Councilor.objects.visible_to(user).filter(source=found).count()
+    context = {"size": size} | pages.source_context(user, found)
     return render(request, "councilors/source.html", context)
 
 

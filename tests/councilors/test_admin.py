@@ -119,3 +119,10 @@ def test_query_counts_do_not_grow_with_rows(staff, owner, tmp_path, page):
     for number in range(5):
         services.add_source(str(write_councilor(tmp_path / f"c{number}")), owner)
     assert queries() == few
+
+
+def test_what_was_typed_outlives_the_folder(staff, lawyer):
+    page = f"{COUNCILORS}{lawyer.pk}/change/"
+    typed = filled(staff, page) | {"prompt": "An hour of work"}
+    (lawyer.path / "ABOUT.md").unlink()
+    assert "An hour of work</textarea>" in staff.post(page, typed).text
