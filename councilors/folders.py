@@ -23,13 +23,15 @@ _SKILL_NAME = re.compile(r"\w[\w .:-]*")
 @dataclass(frozen=True)
 class Folder:
     path: Path
-    # Only the operator's folders may use the server's skills, or show its paths in a message.
+    # Only the operator's folders may use the server's skills.
     trusted: bool = True
     # Set for files that came from elsewhere: ABOUT.md may not be a link that leads out of it.
     boundary: Path | None = None
+    # Whether messages say where on the server it is. Not for any that a member might read.
+    shows_path: bool = False
 
     def label(self, relative: str = ABOUT) -> str:
-        return printable(str((self.path if self.trusted else Path(self.path.name)) / relative))
+        return printable(str((self.path if self.shows_path else Path(self.path.name)) / relative))
 
     def about_path(self) -> Path:
         path = find_about(self.path)

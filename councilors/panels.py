@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from councilors import avatars, files, folders, index, lookup
 from councilors.folders import Folder
-from councilors.models import Councilor, Source
+from councilors.models import Councilor, Source, is_operator
 from settings_app.errors import CouncilError
 from settings_app.preferences import preferences
 from settings_app.text import printable
@@ -71,6 +71,18 @@ def default_panel(user: User | None, working_folder: Path | None) -> list[Person
     return [replace(panel[0], warnings=(*panel[0].warnings, *absent)), *panel[1:]]
 
 
+def check_default(refs: Sequence[str]) -> None:
+    """Refuses a default panel that some people could not seat."""
+    if len(refs) > MAX_SEATS:
+        raise CouncilError(f"A council has at most {MAX_SEATS} seats. Choose fewer.")
+    index.discover_built_in()
+    for ref in refs:
+        try:
+            lookup.find(ref, None)
+        except CouncilError as error:
+            raise CouncilError(f"{error} Only those shared with the site count here.") from error
+
+
 def role_persona(role: str, user: User | None) -> Persona:
     if role not in ROLES:
         raise CouncilError(f"There is no role called {role!r}. Use one of {', '.join(ROLES)}.")
@@ -87,22 +99,23 @@ def _choose(ref: str, user: User | None, nearby: Path | None, allow_paths: bool)
             raise CouncilError(f"{ref} is not a folder with an ABOUT.md in it. Check the path.")
     if nearby and ref in folders.subfolders(nearby):
         return _from_path(nearby / ref)
-    return _from_row(lookup.find(ref, user))
+    return _from_row(lookup.find(ref, user), user)
 
 
 def _from_path(path: Path) -> _Choice:
     name = printable(path.name)
-    return _Choice(name, f"{printable(path.parent.name)}/{name}", Folder(path))
+    return _Choice(name, f"{printable(path.parent.name)}/{name}", Folder(path, shows_path=True))
 
 
-def _from_row(row: Councilor) -> _Choice:
-    return _Choice(str(row), row.full_id, row.folder, bool(row.draft))
+def _from_row(row: Councilor, user: User | None) -> _Choice:
+    folder = replace(row.folder, shows_path=is_operator(user))
+    return _Choice(str(row), row.full_id, folder, bool(row.draft))
 
 
 def _starters(user: User | None) -> list[_Choice]:
     rows = Councilor.objects.visible_to(user).filter(source__kind=Source.Kind.STARTERS)
     by_slug = {row.slug: row for row in rows}
-    return [_from_row(by_slug[slug]) for slug in STARTER_ORDER if slug in by_slug]
+    return [_from_row(by_slug[slug], user) for slug in STARTER_ORDER if slug in by_slug]
 
 
 def _registered(user: User | None) -> tuple[list[_Choice], list[str]]:
@@ -115,7 +128,7 @@ def _registered(user: User | None) -> tuple[list[_Choice], list[str]]:
     choices, absent = [], []
     for row in rows.order_by("pk").iterator(chunk_size=50):
         if folders.find_about(row.path):
-            choices.append(_from_row(row))
+            choices.append(_from_row(row, user))
         else:
             absent.append(f"{row} is not seated, because its folder is missing.")
         if len(choices) > 2 * MAX_SEATS:

@@ -22,7 +22,7 @@ class Readiness:
 
 def readiness_of(councilor: Councilor, user: User, backends: Backends) -> Readiness:
     if councilor.problem:
-        # The problem may name a path on the server.
+        # The details are of use only to those who can mend it.
         vague = "Its files are missing or broken. Its maker or staff can mend them."
         return Readiness(
             councilor, obstacle=councilor.problem if councilor.may_edit(user) else vague

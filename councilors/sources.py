@@ -155,6 +155,10 @@ def _name(source: Source, wanted: str) -> None:
 
 def _add_folder(source: Source, location: str) -> Source:
     path = folders.named_by(location)
+    if not files.is_folder(path):
+        raise CouncilError(
+            f"{path} is not a folder. Check the path, or start a git URL with https:// or git@."
+        )
     folders.councilor_folders(path)
     if path.is_relative_to(files.real(files.library_dir())):
         raise CouncilError(f"{path} is Council's own. Copy it somewhere else, and add the copy.")
@@ -228,6 +232,8 @@ def _author(clone: git.Clone, user: User | None) -> git.Author:
 def _reconcile(report: SyncReport, user: User | None = None) -> SyncReport:
     source = report.source
     before = dict(source.councilors.values_list("pk", "stamp"))
+    # A row has no stamp while it is broken or missing, and also before it is first read.
+    were_broken = set(source.councilors.exclude(problem="").values_list("pk", flat=True))
     index.discover(source)
     rows = Councilor.objects.present().filter(source=source)
     if source.kind == Source.Kind.HOME:
@@ -238,7 +244,7 @@ def _reconcile(report: SyncReport, user: User | None = None) -> SyncReport:
             report.added.append(row)
         elif row.missing:
             report.missing.append(row)
-        elif before[row.pk] not in ("", row.stamp):
+        elif before[row.pk] != row.stamp and (before[row.pk] or row.pk in were_broken):
             report.changed.append(row)
     index.fetch_avatars(current)
     if not report.problem:

@@ -11,6 +11,7 @@ from settings_app.errors import CouncilError
 from settings_app.key_files import SCANNED_VARIABLES, looks_like_key, read_assignments
 from settings_app.keys import mask
 from settings_app.logs import keep_secret
+from settings_app.paths import typed_path
 
 PROJECT_FILES = (".env", ".env.local", ".env.development", ".env.production")
 HOME_FILES = (
@@ -51,7 +52,7 @@ class Scan:
         self._seen: set[Path] = set()
         self.warnings: list[str] = []
         for path in paths:
-            for file in _named_files(Path(os.path.expanduser(path))):  # noqa: PTH111
+            for file in _named_files(typed_path(path)):
                 self._read(file)
         for variable in SCANNED_VARIABLES:
             if looks_like_key(key := os.environ.get(variable, "").strip()):

@@ -1,13 +1,13 @@
 """The options of `councilor create`, and the councilor that they describe."""
 
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
 
 from councilors import avatars, files, folders, services
 from councilors.models import Councilor
+from settings_app.paths import typed_path
 from settings_app.text import decode
 
 
@@ -17,7 +17,9 @@ def add_create_options(parser: ArgumentParser) -> None:
     parser.add_argument("--description", "-d", help="one line on what they bring")
     prompt = parser.add_mutually_exclusive_group()
     prompt.add_argument("--prompt", "-p", help="the system prompt")
-    prompt.add_argument("--prompt-file", metavar="FILE", type=Path, help="a file that holds it")
+    prompt.add_argument(
+        "--prompt-file", metavar="FILE", type=typed_path, help="a file that holds it"
+    )
     prompt.add_argument(
         "--from",
         dest="material",
@@ -50,7 +52,7 @@ def draft_from_options(options: dict[str, Any], user: User | None) -> tuple[Coun
     from settings_app.reading.files import read_paths
 
     links = [place for place in options["material"] if avatars.is_url(place)]
-    paths = [Path(place) for place in options["material"] if place not in links]
+    paths = [typed_path(place) for place in options["material"] if place not in links]
     found = material.gather(read_paths(paths), links, allow_private=True)
     drafted = drafting.draft(user, _fields(options), found, slug=options["id"])
     return drafted.councilor, drafted.notices

@@ -6,7 +6,8 @@ from councilors.models import Councilor
 def notes(councilor: Councilor) -> list[str]:
     """All that is wrong with it, worst first."""
     conflict = f"An edit conflicts with the file. Run `council councilor resolve {councilor}`."
-    found = [councilor.problem, conflict if councilor.draft else "", *councilor.warning.split("\n")]
+    problem = councilor.problem and f"{councilor.problem} Its folder is {councilor.path}"
+    found = [problem, conflict if councilor.draft else "", *councilor.warning.split("\n")]
     return list(filter(None, found))
 
 

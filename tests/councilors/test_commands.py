@@ -81,3 +81,32 @@ def test_resolve_shows_the_edit_and_writes_it():
     assert "+name: A" in run("councilor", "resolve", "critic")
     run("councilor", "resolve", "critic", "--keep", "mine")
     assert seated("critic").name == "A"
+
+
+def test_sync_says_when_a_folder_goes_and_when_it_returns(team):
+    run("councilor", "add", team)
+    away = team.rename(team.with_name("away"))
+    output = run("councilor", "sync")
+    assert ("team: 2 missing." in output, str(team / "lawyer") in output) == (True, True)
+    away.rename(team)
+    assert "team: 2 changed." in run("councilor", "sync")
+    assert "team: up to date." in run("councilor", "sync")
+
+
+def test_a_url_without_its_scheme_gets_a_hint():
+    with pytest.raises(CommandError, match="start a git URL with https://"):
+        run("councilor", "add", "git.example/team/panel")
+
+
+def test_creating_on_an_unknown_backend_warns():
+    assert "no backend called 'antropic'" in run("councilor", "create", "A", "--backend=antropic")
+
+
+def test_a_tilde_in_an_option_is_the_account_folder(own_account):
+    write_councilor(own_account / "panel/lawyer")
+    assert "The Lawyer" in run("list", "--council=~/panel")
+    (own_account / "prompt.md").write_text("Ask why.")
+    run("councilor", "create", "Coach", "--prompt-file=~/prompt.md")
+    assert seated("coach").prompt == "Ask why."
+    with pytest.raises(CommandError, match="Cannot read ~no-such-account"):
+        run("councilor", "create", "Coach", "--prompt-file=~no-such-account/prompt.md")

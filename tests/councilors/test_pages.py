@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from councilors import services, urls
 from councilors.models import Councilor, Source
+from settings_app.errors import CouncilError
 from tests.councilors.helpers import (
     FIELDS,
     about_text,
@@ -212,3 +213,18 @@ def test_a_repository_is_added_pulled_and_pushed(client, owner, team, remote):
     assert "+name: Judge" in client.get(page).text
     client.post(page, {"push": "", "message": "Promote"})
     assert git(remote, "log", "-1", "--format=%s").strip() == "Promote"
+
+
+@pytest.mark.parametrize("text", [None, "No frontmatter", "---\nname: a: b\n---\n"])
+def test_a_member_is_never_told_where_a_broken_councilor_is(client, team, owner, member, text):
+    services.add_source(str(team), owner)
+    about = team / "lawyer/ABOUT.md"
+    about.unlink() if text is None else about.write_text(text)
+    client.force_login(member)
+    page = client.get("/?councilors=lawyer").text
+    assert ("Cannot run" in page, str(team) in page) == (True, False)
+    assert services.find("lawyer", member).problem.startswith("lawyer/ABOUT.md")
+    with pytest.raises(CouncilError, match=r"^lawyer/ABOUT\.md"):
+        seated("lawyer", member)
+    with pytest.raises(CouncilError, match=re.escape(str(about))):
+        seated("lawyer", owner)

@@ -1,10 +1,11 @@
 from argparse import ArgumentParser
-from typing import Any
+from typing import Any, get_args
 
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError, CommandParser
 
 from councilors import services
+from councilors.folders import ABOUT
 from councilors.management.creating import (
     add_create_options,
     create_from_options,
@@ -12,12 +13,13 @@ from councilors.management.creating import (
 )
 from councilors.management.output import as_json, notes
 from councilors.models import Councilor, Source
+from settings_app.backends import Backends
 from settings_app.commands import CouncilCommand, add_json_option, add_user_option
 from settings_app.errors import CouncilError
 from settings_app.owner import acting_user
 
 Options = dict[str, Any]
-SIDES = ("mine", "theirs")
+SIDES = get_args(services.Side)
 
 
 class Command(CouncilCommand):
@@ -71,12 +73,15 @@ class Command(CouncilCommand):
             for notice in notices:
                 self.warn(notice)
             self.say(f"Drafted {councilor}: {councilor.description}")
-            self.say(f"It is private until you share it. Review it in {councilor.folder.label()}")
+            self.say(f"It is private until you share it. Review it in {councilor.path / ABOUT}")
         else:
             councilor = create_from_options(options, user)
-            self.say(f"Created {councilor}. Edit it in {councilor.folder.label()}")
+            self.say(f"Created {councilor}. Edit it in {councilor.path / ABOUT}")
         self.say(f"Seat it with: council discuss TOPIC --councilors {councilor}")
         self._warn_about([councilor])
+        backends = Backends(user)
+        if councilor.backend not in ("default", *backends.names()):
+            self.warn(backends.problem(councilor.backend))
 
     def _list(self, options: Options, user: User | None) -> None:
         rows = services.library(user)

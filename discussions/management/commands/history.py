@@ -10,6 +10,7 @@ from discussions.running import leases
 from settings_app.commands import CouncilCommand, add_json_option, add_user_option
 from settings_app.errors import CouncilError
 from settings_app.owner import acting_user
+from settings_app.paths import typed_path
 
 DEFAULT_LIMIT = 20
 FORMAT_CHOICES = {"md": ["md"], "json": ["json"], "html": ["html"], "both": ["md", "json"]}
@@ -27,7 +28,9 @@ class Command(CouncilCommand):
         parser.add_argument(
             "--format", "-f", choices=FORMAT_CHOICES, help="print, or write, in this format"
         )
-        parser.add_argument("--output", "-o", type=Path, metavar="DIR", help="write files here")
+        parser.add_argument(
+            "--output", "-o", type=typed_path, metavar="DIR", help="write files here"
+        )
         parser.add_argument("--delete", action="store_true", help="delete the discussion")
         parser.add_argument("--yes", "-y", action="store_true", help="delete without asking")
         add_json_option(parser)

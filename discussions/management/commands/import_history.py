@@ -6,6 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from settings_app.commands import CouncilCommand, add_json_option, add_user_option
 from settings_app.owner import acting_user
+from settings_app.paths import typed_path
 
 NOTHING_IMPORTED, SOME_FAILED = 1, 3
 
@@ -17,7 +18,7 @@ class Command(CouncilCommand):
         parser.add_argument(
             "paths",
             nargs="*",
-            type=Path,
+            type=typed_path,
             metavar="PATH",
             help="JSON files, or folders of them (default: history/ in the home folder)",
         )
