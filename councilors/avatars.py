@@ -3,6 +3,8 @@
 import asyncio
 import io
 import re
+import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +18,7 @@ from settings_app.fetching import fetch
 MAX_BYTES = 5 * files.MEGABYTE
 FETCH_SECONDS = 10
 FETCHES_AT_ONCE = 8
+RETRY_SECONDS = 15 * 60
 MEDIA_TYPES = {
     "png": "image/png",
     "jpeg": "image/jpeg",
@@ -26,6 +29,8 @@ MEDIA_TYPES = {
 NAME = rf"[0-9a-f]{{64}}\.(?:{'|'.join(MEDIA_TYPES)})"
 
 _SVG = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<[?!][^>]*>\s*)*<svg[\s>]")
+# When each URL may next be tried in the background, so that a dead one is not asked on every page.
+_retry_at: dict[str, float] = {}
 
 
 def path_of(name: str) -> Path:
@@ -57,6 +62,16 @@ def receipt_for(url: str) -> Path:
 def fetched(url: str) -> str:
     receipt = receipt_for(url)
     return receipt.read_text() if receipt.exists() else ""
+
+
+def fetch_in_background(urls: Iterable[str]) -> None:
+    """Returns at once. The thread writes only files, which the next look at a row notices."""
+    now = time.monotonic()
+    if due := {url for url in urls if _retry_at.get(url, now) <= now}:
+        _retry_at.update(dict.fromkeys(due, now + RETRY_SECONDS))
+        threading.Thread(
+            target=asyncio.run, args=[fetch_all(due)], name="avatars", daemon=True
+        ).start()
 
 
 async def fetch_all(urls: Iterable[str]) -> None:

@@ -103,9 +103,16 @@ def refresh(councilors: Iterable[Councilor]) -> list[Councilor]:
     return rows
 
 
+def refresh_for_page(councilors: Iterable[Councilor]) -> list[Councilor]:
+    """Also sends for the avatars of those that nobody added or synced, such as config.json's."""
+    rows = refresh(councilors)
+    avatars.fetch_in_background(row.avatar_url for row in rows if row.lacks_avatar)
+    return rows
+
+
 def fetch_avatars(councilors: Iterable[Councilor]) -> None:
     """Gets the avatars that are URLs and not yet in the store. This waits on the network."""
-    lacking = [row for row in councilors if row.avatar_url and not row.avatar]
+    lacking = [row for row in councilors if row.lacks_avatar]
     if lacking:
         async_to_sync(avatars.fetch_all)({row.avatar_url for row in lacking})
         refresh(lacking)

@@ -203,6 +203,10 @@ class Councilor(Owned):
         return next((state for state, holds in states.items() if holds), "ready")
 
     @property
+    def lacks_avatar(self) -> bool:
+        return bool(self.avatar_url) and not self.avatar
+
+    @property
     def avatar_src(self) -> str:
         return reverse("councilors:avatar", args=[self.avatar]) if self.avatar else ""
 

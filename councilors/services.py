@@ -16,7 +16,8 @@ from councilors.editing import (
     update_fields,
     update_text,
 )
-from councilors.index import discover_all, fetch_avatars, refresh
+from councilors.index import discover_all
+from councilors.index import refresh_for_page as refresh
 from councilors.lifecycle import check_removable, create, duplicate, remove, share
 from councilors.listing import find, library, library_and_nearby, unregistered
 from councilors.sources import (
@@ -42,7 +43,6 @@ __all__ = [
     "create",
     "discover_all",
     "duplicate",
-    "fetch_avatars",
     "find",
     "find_source",
     "library",

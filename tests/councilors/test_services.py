@@ -1,4 +1,6 @@
+import json
 import shutil
+import threading
 from dataclasses import asdict
 
 import pytest
@@ -6,7 +8,15 @@ import pytest
 from councilors import avatars, services
 from settings_app.errors import CouncilError
 from settings_app.fetching import Fetched
-from tests.councilors.helpers import FIELDS, SVG, about_text, png, replace_in, seated
+from tests.councilors.helpers import (
+    FIELDS,
+    SVG,
+    about_text,
+    png,
+    replace_in,
+    seated,
+    write_councilor,
+)
 
 
 @pytest.fixture
@@ -209,6 +219,37 @@ def test_a_url_avatar_is_fetched_once_and_never_to_list_or_seat(lawyer, monkeypa
         services.sync(lawyer.source, None)
     assert calls == [("https://a.example/f", False)]
     assert seated("lawyer").avatar == services.find("lawyer", None).avatar == avatars.store(SVG)
+
+
+def test_a_page_sends_for_the_avatars_of_config_json_without_waiting(
+    team, home, client, member, monkeypatch
+):
+    calls, page_is_sent = [], threading.Event()
+
+    async def fetch(url, **limits):
+        calls.append(url)
+        if not page_is_sent.wait(5) or "dead" in url:
+            raise CouncilError("No answer.")
+        return Fetched(url, "image/svg+xml", SVG)
+
+    def look():
+        page = client.get("/councilors/").text
+        page_is_sent.set()
+        for thread in threading.enumerate():
+            if thread.name == "avatars":
+                thread.join()
+        return page
+
+    monkeypatch.setattr(avatars, "fetch", fetch)
+    monkeypatch.setattr(avatars, "_retry_at", {})
+    folders = {
+        name: {"path": str(write_councilor(team / name, extra=f"avatar: https://{name}.example\n"))}
+        for name in ("dead", "live")
+    }
+    (home / "config.json").write_text(json.dumps({"councilors": folders}))
+    client.force_login(member)
+    assert [avatars.store(SVG) in look() for _ in range(3)] == [False, True, True]
+    assert sorted(calls) == ["https://dead.example", "https://live.example"]
 
 
 def test_an_avatar_that_cannot_be_fetched_means_initials(dead_url):
