@@ -10,6 +10,7 @@ from councilors import about, avatars, services
 from councilors.models import Councilor, is_operator
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
+from settings_app.fields import CommaListField
 
 
 class ServiceForm(forms.Form):
@@ -26,14 +27,6 @@ class ServiceForm(forms.Form):
 
     def save(self) -> None:
         raise NotImplementedError
-
-
-class CommaListField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list | tuple) else value
-
-    def clean(self, value: Any) -> list[str]:
-        return [item.strip() for item in super().clean(value).split(",") if item.strip()]
 
 
 class AboutForm(ServiceForm):

@@ -10,10 +10,12 @@ from django import forms
 from settings_app.addresses import Address, addresses
 from settings_app.config_file import read_config
 from settings_app.errors import CouncilError
+from settings_app.fields import CommaListField
 from settings_app.keys import clean_key, save_key
 from settings_app.models import MODES, Connection, SiteSettings
 from settings_app.preferences import merge
 from settings_app.providers.defaults import IMAGE_MODELS
+from settings_app.signals import default_panel_chosen
 
 
 class KeyField(forms.CharField):
@@ -28,16 +30,6 @@ class KeyField(forms.CharField):
             return clean_key(text) if text else ""
         except CouncilError as error:
             raise forms.ValidationError(str(error)) from error
-
-
-class WordsField(forms.CharField):
-    """A list, typed with commas between its items."""
-
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[str]:
-        return list(dict.fromkeys(super().clean(value).replace(",", " ").split()))
 
 
 def keyed_backends() -> list[tuple[str, str]]:
@@ -76,11 +68,11 @@ class SiteSettingsForm(forms.ModelForm):  # type: ignore[type-arg]
         required=False, help_text="It stands in for councilors whose own backend has no key."
     )
     default_mode = forms.ChoiceField(required=False)
-    default_councilor_ids = WordsField(
+    default_councilor_ids = CommaListField(
         label="Default panel",
         required=False,
         max_length=2000,
-        help_text="Councilor ids, such as strategist, critic.",
+        help_text="Ids of shared councilors, in speaking order, such as strategist, critic.",
     )
     secretary_backend = forms.ChoiceField(required=False)
     infographic_backends = forms.MultipleChoiceField(
@@ -128,6 +120,14 @@ class SiteSettingsForm(forms.ModelForm):  # type: ignore[type-arg]
             self.fields[name].widget.attrs["placeholder"] = placeholder
         for role in ("default", "secretary"):
             self.fields[f"{role}_model"].widget.attrs["list"] = f"{role}-models"
+
+    def clean_default_councilor_ids(self) -> list[str]:
+        ids: list[str] = self.cleaned_data["default_councilor_ids"]
+        try:
+            default_panel_chosen.send(type(self), ids=ids)
+        except CouncilError as error:
+            raise forms.ValidationError(str(error)) from error
+        return ids
 
     def clean_local_model(self) -> str:
         model: str = self.cleaned_data["local_model"]

@@ -11,21 +11,17 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from councilors import about, avatars, drafting, material
 from councilors.forms import ServiceForm
+from settings_app.fields import FilesField
 from settings_app.reading import limits
 from settings_app.reading.files import read_uploads
 from settings_app.views.access import SignedInRequest, page_for
 
 
-class _FilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
 class DraftForm(ServiceForm):
     name = forms.CharField(max_length=about.MAX_LENGTHS["name"])
-    uploads = forms.Field(
+    uploads = FilesField(
         label="Files",
         required=False,
-        widget=_FilesInput,
         help_text="Text, PDF, Word, PowerPoint, Excel or EPUB: essays, talks, a handbook.",
     )
     links = forms.CharField(
@@ -46,7 +42,7 @@ class DraftForm(ServiceForm):
         self.user = user
 
     def clean_uploads(self) -> list[tuple[str, bytes]]:
-        uploads = self.cleaned_data["uploads"] or []
+        uploads = self.cleaned_data["uploads"]
         if sum(upload.size for upload in uploads) > limits.MAX_FILE_BYTES:
             most = limits.MAX_FILE_BYTES // limits.MB
             raise forms.ValidationError(f"The files come to more than {most} MB. Choose fewer.")

@@ -9,22 +9,12 @@ from discussions.forms import contents
 from discussions.models import Discussion
 from discussions.models.fields import choices
 from discussions.proposal import MAX_ROUNDS, Proposal
+from settings_app.fields import FilesField, FilesInput
 
 AS_GIVEN = (
     *("topic", "mode", "rounds", "councilors", "backend", "model", "cost_cap"),
     *("infographic", "web_search", "always_debate"),
 )
-
-
-class FilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class FilesField(forms.Field):
-    widget = FilesInput
-
-    def to_python(self, value: Any) -> list[Any]:
-        return list(value or [])
 
 
 class ImportForm(forms.Form):

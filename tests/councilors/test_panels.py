@@ -7,6 +7,7 @@ import pytest
 from councilors import panels, services
 from councilors.models import Councilor
 from settings_app.errors import CouncilError
+from settings_app.forms import SiteSettingsForm
 from tests.councilors.helpers import FIELDS, replace_in, seated, write_councilor
 
 STARTERS = ["strategist", "creative", "critic"]
@@ -99,3 +100,23 @@ def test_councilors_in_config_json_keep_their_ids_and_stay_removed(home, team, t
     assert default_ids() == ["critic"]
     assert (home / "config.json").read_text() == text
     assert (team / "medic/ABOUT.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "error"),
+    [
+        ("critic, Old Sage", ""),
+        ("critic, creatve", "Did you mean creative?"),
+        ("coach", "shared with the site"),
+        (",".join(map(str, range(13))), "at most 12 seats"),
+    ],
+)
+def test_a_default_panel_is_saved_only_if_everyone_can_seat_it(team, owner, member, typed, error):
+    services.add_source(str(write_councilor(team / "Old Sage")), owner)
+    services.create(owner, FIELDS, shared=False)
+    form = SiteSettingsForm({"default_councilor_ids": typed})
+    if error:
+        assert error in form.errors["default_councilor_ids"][0]
+    else:
+        form.save()
+        assert [each.id for each in panels.default_panel(member, None)] == ["critic", "Old Sage"]

@@ -113,9 +113,12 @@ def test_staff_set_the_secretary_and_defaults(client, staff):
     faulty = client.post(url("site"), {"secretary_model": "m", "local_model": "no such thing"})
     assert set(faulty.context["form"].errors) == {"secretary_model", "local_model"}
     assert not SiteSettings.objects.exists()
-    fields = {"secretary_backend": "google", "default_councilor_ids": "critic, team/a critic"}
-    assert 'value="critic, team/a"' in client.post(url("site"), fields, follow=True).text
-    assert preferences().default_councilor_ids == ("critic", "team/a")
+    fields = {
+        "secretary_backend": "google",
+        "default_councilor_ids": "critic, starters/creative,critic",
+    }
+    assert 'value="critic, starters/creative"' in client.post(url("site"), fields, follow=True).text
+    assert preferences().default_councilor_ids == ("critic", "starters/creative")
     assert preferences().secretary_backend == "google"
 
 
