@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import TypeVar
 
+from django.contrib.auth.models import User
 from django.db.models import Count, F, Min, Q, QuerySet, Sum
 
 from discussions.budgets import month_start
@@ -151,3 +152,8 @@ def _during(month: datetime, charges: QuerySet[Charge]) -> QuerySet[Charge]:
 
 def _after(month: datetime) -> datetime:
     return (month + timedelta(days=31)).replace(day=1)
+
+
+def may_set_limits(actor: User, person: User | None) -> bool:
+    """With no person, the default limits. Staff who could lift each other's would have none."""
+    return actor.is_superuser or (actor.is_staff and not (person and person.is_staff))

@@ -16,7 +16,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from discussions import budgets, usage_chart
 from discussions.models import Allowance, Charge
-from discussions.usage import Line, Split, as_csv, lines_of, recent_months, split_of, totals
+from discussions.usage import (
+    Line,
+    Split,
+    as_csv,
+    lines_of,
+    may_set_limits,
+    recent_months,
+    split_of,
+    totals,
+)
 from settings_app.owner import site_owner
 from settings_app.views.access import SignedInRequest, page_for
 
@@ -51,10 +60,7 @@ def usage(request: SignedInRequest) -> HttpResponse:
     if "csv" in request.GET:
         headers = {"Content-Disposition": 'attachment; filename="council-usage.csv"'}
         return HttpResponse(as_csv(charges), "text/csv; charset=utf-8", headers=headers)
-    # Staff who could lift each other's limits would have none.
-    may_set = request.user.is_superuser or (
-        request.user.is_staff and not (person and person.is_staff)
-    )
+    may_set = may_set_limits(request.user, person)
     limits = budgets.allowance(person) if person else _default_limits()
     form = AllowanceForm(instance=limits)
     if request.method == "POST":

@@ -126,3 +126,16 @@ def test_there_is_one_allowance_for_everyone(client, superuser):
         sent = {"monthly_budget": budget, "unknown_price": 10}
         client.post(reverse("admin:discussions_allowance_add"), sent)
     assert Allowance.objects.get().monthly_budget == 30
+
+
+def test_staff_set_the_limits_of_members_and_never_of_staff(client, staff, owner, stranger):
+    rows, lifted = "/admin/discussions/allowance/", {"monthly_budget": 999, "unknown_price": 0}
+    own = Allowance.objects.create(user=staff, monthly_budget=1)
+    assert client.post(f"{rows}{own.pk}/change/", lifted | {"user": staff.pk}).status_code == 403
+    assert client.post(f"{rows}{own.pk}/delete/", {"post": "yes"}).status_code == 403
+    chosen = {"action": "delete_selected", "_selected_action": own.pk, "post": "yes"}
+    assert client.post(rows, chosen).status_code == 403
+    for user in (owner, stranger):
+        client.post(f"{rows}add/", lifted | {"user": user.pk})
+    budgets = dict(Allowance.objects.values_list("user", "monthly_budget"))
+    assert budgets == {staff.pk: 1, stranger.pk: 999}
