@@ -1,14 +1,15 @@
 """One discussion in the admin, and its downloads."""
 
 from django.contrib import admin
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from discussions.admin.acting import allowed, controls, find
-from discussions.exports import formats, outline, phrases
+from discussions.exports import outline, phrases
 from discussions.exports.document import document
+from discussions.exports.downloads import as_download
 from discussions.exports.html import report_context
 from discussions.formats.values import TurnStatus
 from discussions.models import Access, Discussion
@@ -43,15 +44,7 @@ def page(request: HttpRequest, pk: str) -> HttpResponse:
 
 
 def export(request: HttpRequest, pk: str, format: str) -> HttpResponse:
-    discussion = find(request, pk)
-    if format not in formats.FORMATS:
-        raise Http404
-    disposition = f'attachment; filename="{formats.file_stem(discussion)}.{format}"'
-    return HttpResponse(
-        formats.render(discussion, format),
-        content_type=f"{formats.FORMATS[format]}; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return as_download(find(request, pk), format)
 
 
 def infographic(request: HttpRequest, pk: str, infographic_id: int) -> HttpResponse:
