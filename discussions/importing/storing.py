@@ -11,7 +11,6 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Q
 
 from discussions import budgets, search
 from discussions.importing.reading import HistoryFile, check_size, read_history
@@ -24,7 +23,7 @@ from settings_app.text import printable
 @dataclass(frozen=True)
 class Outcome:
     file: str
-    result: Literal["imported", "already there", "failed"]
+    result: Literal["imported", "updated", "already there", "failed"]
     id: str | None = None
     problem: str | None = None
 
@@ -54,13 +53,14 @@ def import_files(files: Iterable["Path | File[bytes]"], owner: User | None) -> l
 
 def tally(outcomes: Sequence[Outcome]) -> str:
     results = [outcome.result for outcome in outcomes]
-    counts = (f"{results.count(each)} {each}" for each in ("imported", "already there", "failed"))
-    return ", ".join(counts) + "."
+    kinds = ["imported", *["updated"] * ("updated" in results), "already there", "failed"]
+    return ", ".join(f"{results.count(kind)} {kind}" for kind in kinds) + "."
 
 
 def _files_in(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
-        yield from sorted(path.glob("*.[jJ][sS][oO][nN]")) if path.is_dir() else [path]
+        # On other disks and in archives, macOS leaves a hidden `._NAME` beside each file.
+        yield from sorted(path.glob("[!.]*.[jJ][sS][oO][nN]")) if path.is_dir() else [path]
 
 
 def _read(file: "Path | File[bytes]", name: str) -> bytes:
@@ -76,17 +76,36 @@ def _read(file: "Path | File[bytes]", name: str) -> bytes:
 def _store(file: HistoryFile, name: str, owner: User | None) -> Outcome:
     budgets.lock_account(owner)
     key, own = _request_key(file), Discussion.objects.filter(owner=owner).order_by()
-    # Two look-ups, so that each uses its own index. The second finds an export come home.
-    for same in (Q(request_key=key) & ~Q(request_key=""), Q(pk=file.id, topic=file.topic)):
-        for earlier in own.filter(same).values_list("pk", flat=True)[:1]:
-            return Outcome(name, "already there", earlier)
+    # Two look-ups, so that each uses its own index. This one finds an export come home.
+    if own.filter(pk=file.id, topic=file.topic).exists():
+        return Outcome(name, "already there", file.id)
     rows = Rows(file, known_as=Path(name).stem)
+    for earlier in own.filter(request_key=key).exclude(request_key="")[:1]:
+        return Outcome(name, "updated" if _top_up(earlier, rows) else "already there", earlier.pk)
     rows.discussion.owner, rows.discussion.request_key = owner, key
     rows.discussion.save(force_insert=True)
     Seat.objects.bulk_create(rows.seats)
     Turn.objects.bulk_create(rows.turns)
     Infographic.objects.bulk_create(rows.infographics)
     return Outcome(name, "imported", rows.discussion.pk)
+
+
+def _top_up(earlier: Discussion, rows: Rows) -> bool:
+    """Adds what the original wrote to the file later on. Nothing that is there changes."""
+    held = {bytes(image) for image in earlier.infographics.values_list("image", flat=True)}
+    pictures = [row for row in rows.infographics if row.image and row.image not in held]
+    for picture in pictures:
+        picture.discussion = earlier
+    Infographic.objects.bulk_create(pictures)
+    before = (earlier.title, earlier.imported["keys"])
+    keys = rows.discussion.imported["keys"] | earlier.imported["keys"]
+    if earlier.parent_id:
+        keys.pop("continuedFrom", None)
+    earlier.title, earlier.imported["keys"] = earlier.title or rows.discussion.title, keys
+    if before == (earlier.title, keys):
+        return bool(pictures)
+    earlier.save(update_fields=["title", "imported"])
+    return True
 
 
 def _request_key(file: HistoryFile) -> str:

@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 
 from discussions.exports.document import document
 from discussions.exports.formats import FORMATS, render
-from discussions.importing.storing import import_paths
+from discussions.importing.storing import import_paths, tally
 from discussions.models import Discussion
 from tests.discussions.exports import samples
 from tests.discussions.history.old_files import old_file, save
@@ -120,3 +120,19 @@ def test_a_discussion_that_really_ran_can_be_imported_and_followed_up(loopback, 
         assert after[key] == before[key]
     call_command("discuss", "And in YAML?", "--continue", "last", "--output", tmp_path)
     assert Discussion.objects.get(parent=after["id"]).status == "complete"
+
+
+def test_what_a_file_gained_since_is_added_once(tmp_path):
+    discussion = imported(tmp_path / "a.json", old_file(title="", infographics=[]))
+    save(tmp_path / "a.json", old_file(notes="Added later"))
+    (tmp_path / "._a.json").write_bytes(b"\0\5\26\7")
+    tallies = [tally(import_paths([tmp_path], None)) for _ in range(2)]
+    assert tallies == [
+        "0 imported, 1 updated, 0 already there, 0 failed.",
+        "0 imported, 1 already there, 0 failed.",
+    ]
+    discussion.refresh_from_db()
+    assert_holds(document(discussion), old_file(notes="Added later"))
+    Discussion.objects.update(title="Renamed")
+    assert import_paths([tmp_path], None)[0].result == "already there"
+    assert Discussion.objects.get().title == "Renamed"
