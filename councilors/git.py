@@ -78,6 +78,8 @@ class Clone:
     def pull(self) -> str:
         """Fast-forwards and returns "", or changes nothing and returns the difference."""
         self._run("fetch", "--quiet", "origin", url=self._url())
+        if self._withdrawn_base():
+            return self.difference() or "The repository's history was rewritten."
         try:
             self._run("merge", "--quiet", "--ff-only", UPSTREAM)
         except GitError as error:
@@ -93,7 +95,29 @@ class Clone:
     def merge(self, keep_mine: bool, author: Author) -> None:
         """Joins both histories. Where the two changed the same lines, one side wins."""
         side = "ours" if keep_mine else "theirs"
-        merge = ("merge", "--ff", "--no-edit", "--allow-unrelated-histories", f"-X{side}", UPSTREAM)
+        if not (withdrawn := self._withdrawn_base()):
+            self._merge(UPSTREAM, side, author)
+            return
+        # Joining would publish again what a forced push took back, so only the edits move over.
+        tree = f"{UPSTREAM}^{{tree}}"
+        rewritten = self._run(
+            "commit-tree", tree, "-p", withdrawn, "-m", "Rewritten", author=author
+        )
+        self._merge(rewritten.strip(), side, author)
+        self._run("reset", "--soft", UPSTREAM)
+        self.commit("", author)
+
+    def _withdrawn_base(self) -> str:
+        """The fetched commit that the work here builds on, if the repository no longer has it."""
+        with suppress(GitError):
+            branch = self._run("rev-parse", "--symbolic-full-name", UPSTREAM).strip()
+            base = self._run("merge-base", "--fork-point", branch).strip()
+            if self._run("rev-list", "--max-count=1", f"{UPSTREAM}..{base}"):
+                return base
+        return ""
+
+    def _merge(self, commit: str, side: str, author: Author) -> None:
+        merge = ("merge", "--ff", "--no-edit", "--allow-unrelated-histories", f"-X{side}", commit)
         try:
             self._run(*merge, author=author)
         except GitError:

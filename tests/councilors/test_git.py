@@ -115,3 +115,34 @@ def test_a_lost_clone_is_restored_by_adding_it_again(source, remote):
     assert "Add the repository again" in services.sync(source, None).problem
     assert services.add_source(str(remote), None).source == source
     assert seated("lawyer").name == "The Lawyer"
+
+
+@pytest.mark.parametrize("keep", ["mine", "theirs"])
+@pytest.mark.parametrize("edited_here", [False, True])
+def test_what_a_forced_push_took_back_stays_out(remote, team, keep, edited_here):
+    replace_in(team / "lawyer/ABOUT.md", "Cite.", "Cite. The password is swordfish.")
+    publish(team)
+    source = services.add_source(str(remote), None).source
+    git(team, "reset", "--hard", "HEAD~")
+    git(team, "push", "--force")
+    replace_in(team / "lawyer/ABOUT.md", "Be exact.", "Be brief.")
+    publish(team)
+    if edited_here:
+        services.update_fields(services.find("medic", None), None, {"model": "m"}, version=None)
+
+    assert services.sync(source, None).problem
+    assert not services.sync(source, None, keep=keep, push=True).problem
+    assert seated("lawyer").prompt == "Be brief.  \n\n---\n\nCite."
+    history = git(remote, "log", "--patch")
+    assert ("swordfish" in history, "+model: m" in history) == (False, edited_here)
+
+
+def test_a_forced_push_that_only_drops_commits_is_not_undone(remote, team):
+    replace_in(team / "lawyer/ABOUT.md", "Cite.", "Cite. The password is swordfish.")
+    publish(team)
+    source = services.add_source(str(remote), None).source
+    git(team, "reset", "--hard", "HEAD~")
+    git(team, "push", "--force")
+    assert services.sync(source, None, push=True).problem
+    assert not services.sync(source, None, keep="theirs", push=True).problem
+    assert "swordfish" not in git(remote, "log", "--patch") + seated("lawyer").prompt
