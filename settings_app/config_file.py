@@ -1,6 +1,7 @@
 """The home's config.json, which Council reads and never writes."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,8 +68,13 @@ def config_path() -> Path:
     return Path(settings.COUNCIL_HOME, "config.json")
 
 
+def _name() -> str:
+    """As a shell would find it. A member may see the message, so it gives away no path."""
+    return f"{'$COUNCIL_HOME' if os.environ.get('COUNCIL_HOME') else '~/.ai-council'}/config.json"
+
+
 def read_config() -> Config:
-    root = _Section(_load(config_path()), "")
+    root = _Section(_load(), "")
     secretary = root.section("secretary")
     registered = root.section("counsellors").sections() | root.section("councilors").sections()
     return Config(
@@ -92,22 +98,22 @@ def read_config() -> Config:
     )
 
 
-def _load(path: Path) -> object:
+def _load() -> object:
     try:
-        data = path.read_bytes()
+        data = config_path().read_bytes()
         return json.loads(data) if data.strip() else {}
     except FileNotFoundError:
         return {}
     except OSError as error:
-        raise CouncilError(f"Cannot read {path}: {error.strerror}. Mend or remove it.") from None
+        raise CouncilError(f"Cannot read {_name()}: {error.strerror}. Mend or remove it.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise CouncilError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+        raise CouncilError(f"{_name()}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
-        raise CouncilError(f"{path} is nested too deeply. Mend or remove it.") from None
+        raise CouncilError(f"{_name()} is nested too deeply. Mend or remove it.") from None
     except json.JSONDecodeError as error:
         raise CouncilError(
-            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            f"{_name()}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
             "Look there for a missing or extra comma, quote or bracket, a comment or other text."
         ) from None
 
@@ -121,7 +127,7 @@ def _backend(entry: "_Section") -> BackendConfig:
 def _defaults(defaults: "_Section") -> DefaultsConfig:
     mode = defaults.text("mode").lower()
     if mode and mode not in MODES:
-        raise CouncilError(f"{config_path()}: defaults.mode must be one of {', '.join(MODES)}.")
+        raise CouncilError(f"{_name()}: defaults.mode must be one of {', '.join(MODES)}.")
     return DefaultsConfig(
         defaults.text("backend").lower(),
         mode,
@@ -167,5 +173,5 @@ def _expect(kind: type[T], value: object, place: str) -> T:
     if value is None or value == "":
         return kind()
     if not isinstance(value, kind):
-        raise CouncilError(f"{config_path()}: {place} must be {KINDS[kind]}.")
+        raise CouncilError(f"{_name()}: {place} must be {KINDS[kind]}.")
     return value

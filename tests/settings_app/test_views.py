@@ -128,3 +128,4 @@ def test_a_broken_config_is_explained_to_staff_only(client, home, member, staff)
     assert "config.json, line 2" in client.get(url("site")).text
     client.force_login(member)
     assert "Tell whoever runs it" in client.get(url("keys")).text
+    assert str(home) not in client.get("/").text
