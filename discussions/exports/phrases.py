@@ -39,6 +39,9 @@ def usage_phrase(tokens: shape.TokenUsage, cost: float | None, known: float = 0)
         price = dollars(cost)
     else:
         price = f"{dollars(known)} plus calls of unknown price" if known else "cost unknown"
+    # Imported files count no tokens for the secretary, and some servers count none at all.
+    if not (tokens["input"] or tokens["output"]):
+        return price
     return f"{tokens['input']:,} tokens in, {tokens['output']:,} out · {price}"
 
 

@@ -37,6 +37,7 @@ def test_everything_in_an_old_file_comes_out_again(tmp_path, encoding):
     assert_holds(whole, old_file())
     assert (whole["mode"], whole["status"], whole["totalCost"]) == ("freeform", "partial", None)
     assert all("Mind the staff." in render(discussion, format) for format in FORMATS)
+    assert "*0 tokens" not in render(discussion, "md")
 
 
 def test_the_oldest_spellings_are_read(tmp_path):
