@@ -27,7 +27,7 @@ class SourceFilter(admin.SimpleListFilter):
 
 @admin.register(Councilor)
 class CouncilorAdmin(LibraryAdmin):
-    list_display = ["handle", "identity", "backend", "model", "is_shared", "status"]
+    list_display = ["handle", "identity", "status", "backend", "model", "is_shared"]
     list_filter = [SourceFilter, "backend", "shared"]
     search_fields = ["handle", "name", "description", "tags"]
     show_facets = admin.ShowFacets.NEVER

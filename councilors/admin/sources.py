@@ -15,7 +15,7 @@ from councilors.models import Councilor, Source
 
 @admin.register(Source)
 class SourceAdmin(LibraryAdmin):
-    list_display = ["name", "kind", "location", "branch", "size", "shared", "last_sync"]
+    list_display = ["name", "kind", "size", "last_sync", "location", "branch", "shared"]
     ordering = ["name"]
     actions = ["sync", "push", "share", "unshare"]
 
