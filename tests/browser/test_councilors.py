@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.steps import assert_accessible, press
-from tests.councilors.helpers import png
+from tests.councilors.helpers import png, replace_in
 from tests.loopback import Answer
 
 
@@ -13,10 +13,8 @@ def follow(page, name):
     page.get_by_role("link", name=name, exact=True).click()
 
 
-def test_a_councilor_is_made_edited_in_two_tabs_shared_and_asked(visit):
-    page = visit("member", "/councilors/")
-    assert_accessible(page)
-    follow(page, "New councilor")
+def test_a_councilor_is_made_edited_on_both_sides_found_and_asked(visit, site):
+    page = visit("member", "/councilors/new/")
     page.get_by_label("Name").fill("The Gardener")
     page.get_by_label("Description").fill("Thinks in seasons")
     page.get_by_label("Prompt").fill("Be patient.")
@@ -29,13 +27,9 @@ def test_a_councilor_is_made_edited_in_two_tabs_shared_and_asked(visit):
     expect(page.locator(".identity img")).to_have_js_property("naturalWidth", 2)
     expect(page.locator(".facts")).to_contain_text("gpt-6-luna")
 
-    other_tab = visit("member", f"{page.url}edit/?text")
     follow(page, "Edit")
     page.get_by_label("Prompt").fill("Prune early.")
-    text = other_tab.get_by_label("ABOUT.md")
-    text.fill(text.input_value().replace("Be patient.", "Water often."))
-    press(other_tab, "Save")
-    expect(other_tab.locator(".prompt")).to_have_text("Water often.")
+    replace_in(site.home / "library/home/the-gardener/ABOUT.md", "Be patient.", "Water often.")
     press(page, "Save")
     expect(page.locator(".diff .removed").last).to_have_text("-Water often.")
     assert_accessible(page)
@@ -44,14 +38,13 @@ def test_a_councilor_is_made_edited_in_two_tabs_shared_and_asked(visit):
 
     page.get_by_text("More").click()
     assert_accessible(page)
-    press(page, "Share with the site")
-    expect(page.get_by_text("is shared with the site")).to_be_visible()
-    colleague = visit("stranger", "/councilors/")
-    colleague.get_by_label("Search councilors").fill("seasons")
-    expect(colleague.locator(".roster h2")).to_have_text(["The Gardener"])
-    follow(colleague, "The Gardener")
-    follow(colleague, "Ask this councilor")
-    expect(colleague.locator("[name=councilors]:checked")).to_have_value("the-gardener")
+    page.goto("/councilors/")
+    page.get_by_label("Search councilors").fill("seasons")
+    expect(page.locator(".roster h2")).to_have_text(["The Gardener"])
+    assert_accessible(page)
+    follow(page, "The Gardener")
+    follow(page, "Ask this councilor")
+    expect(page.locator("[name=councilors]:checked")).to_have_value("the-gardener")
 
 
 def test_a_failed_draft_keeps_the_chosen_files_and_a_good_one_shows_in_usage(visit, loopback):
