@@ -52,7 +52,7 @@ def import_files(files: Iterable["Path | File[bytes]"], owner: User | None) -> l
 
 
 def tally(outcomes: Sequence[Outcome]) -> str:
-    results = [outcome.result for outcome in outcomes]
+    results: list[str] = [outcome.result for outcome in outcomes]
     kinds = ["imported", *["updated"] * ("updated" in results), "already there", "failed"]
     return ", ".join(f"{results.count(kind)} {kind}" for kind in kinds) + "."
 
