@@ -26,6 +26,11 @@ def paused(loopback):
     return loopback
 
 
+def let_the_first_seat_finish(paused):
+    others = paused.script
+    paused.script = lambda call: OPENING if "the Strategist" in call.system[:40] else others(call)
+
+
 def test_first_run(new_page, loopback, tmp_path):
     with Site(tmp_path, {**loopback.environment("anthropic"), "HOME": str(tmp_path)}) as site:
         page = new_page()
@@ -109,8 +114,30 @@ def test_reload_stop_and_resume(visit, paused):
     expect(speeches(page)).to_have_text([WHOLE] * 3)
 
 
+def test_follow_rename_wrap_up_and_copy(visit, paused):
+    let_the_first_seat_finish(paused)
+    clipboard = ["clipboard-read", "clipboard-write"]
+    page = start(visit("owner", viewport={"width": 390, "height": 700}, permissions=clipboard))
+    expect(page.locator("h1")).to_have_text("Services")
+    press(page, "↓ Follow")
+    expect(page.locator(".tail").last).to_be_in_viewport()
+    press(page, "Wrap up")
+    expect_status(page, "Complete")
+    expect(page.locator(".conclusion")).to_contain_text("wrapped up early")
+    expect(page.locator(".conclusion")).to_be_in_viewport()
+    page.get_by_text("More", exact=True).click()
+    press(page, "Rename")
+    page.get_by_label("Title").fill("Renamed")
+    press(page, "Save")
+    expect(page).to_have_title("Renamed · Council")
+    page.get_by_text("Export").click()
+    press(page, "Copy as Markdown")
+    expect(page.locator("#toast")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()").startswith("# Renamed")
+
+
 def test_an_open_page_outlives_a_killed_server(site, visit, paused, console_errors):
-    paused.queue(Answer(OPENING))
+    let_the_first_seat_finish(paused)
     page = start(visit("owner"))
     expect(page.locator(".speech.is-complete")).to_have_count(1)
     expect(page.locator(".speech .tail")).to_have_text(["Half a sentence"] * 2)

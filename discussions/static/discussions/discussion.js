@@ -94,6 +94,8 @@ form.addEventListener("htmx:configRequest", ({ detail }) => {
 form.addEventListener("council:done", () => {
   if (words.value.startsWith(sent)) words.value = words.value.slice(sent.length);
 });
+// It is fetched again each time, and a choice made in the old copy would be lost.
+byId("share")?.addEventListener("close", () => byId("sharing").replaceChildren());
 byId("rename")?.addEventListener("council:done", () => byId("rename").close());
 words.addEventListener("input", () => problem.replaceChildren());
 
