@@ -5,6 +5,12 @@ import os
 import shutil
 import tempfile
 
+# The settings of a site that runs on this machine must not apply. COUNCIL_DATABASE_URL does, and
+# Django then works in a database of its own, whose name begins with `test_`.
+for name in list(os.environ):
+    if name.startswith("COUNCIL_") and name != "COUNCIL_DATABASE_URL":
+        del os.environ[name]
+
 os.environ["COUNCIL_HOME"] = tempfile.mkdtemp(prefix="council-tests-")
 atexit.register(shutil.rmtree, os.environ["COUNCIL_HOME"], ignore_errors=True)
 

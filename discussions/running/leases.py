@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 
 from django.db import connection
 from django.db.models import Count, Q, QuerySet
@@ -100,7 +99,7 @@ def _checkpoint(texts: Sequence[tuple[int, str]]) -> None:
             f"WITH draft (id, text) AS (VALUES {', '.join(['(%s, %s)'] * len(texts))})"
             " UPDATE discussions_turn SET text = draft.text FROM draft"
             " WHERE discussions_turn.id = draft.id AND status = %s",
-            [*chain.from_iterable(texts), TurnStatus.RUNNING.value],
+            [*(value for row in texts for value in row), TurnStatus.RUNNING.value],
         )
 
 

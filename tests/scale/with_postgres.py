@@ -10,5 +10,6 @@ from tests.scale.servers import Postgres
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Postgres() as postgres:
-        url = postgres.url(postgres.new_database())
+        # Only its `test_` twins exist, so a subprocess that inherits this address fails loudly.
+        url = postgres.url("council")
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"COUNCIL_DATABASE_URL": url}))

@@ -73,8 +73,10 @@ def test_the_index_follows_renames_and_deletes():
     assert found("before") == [discussion]
     Discussion.objects.update(title="After")
     assert (found("before"), found("after")) == ([], [discussion])
+    deleted = discussion.pk
     discussion.delete()
-    assert rows("SELECT discussion_id FROM discussions_search") == []
+    # Other tests leave entries behind on PostgreSQL, where emptying a table fires no trigger.
+    assert deleted not in rows("SELECT discussion_id FROM discussions_search")
     stored(title="Another")
     assert found("after") == []
 
