@@ -14,8 +14,8 @@ for name in list(os.environ):
 os.environ["COUNCIL_HOME"] = tempfile.mkdtemp(prefix="council-tests-")
 atexit.register(shutil.rmtree, os.environ["COUNCIL_HOME"], ignore_errors=True)
 
-from councilsite.settings import *  # noqa: F403
-from councilsite.settings import COUNCIL_HOME, DATABASES
+from councilsite.settings import *  # noqa: E402, F403
+from councilsite.settings import COUNCIL_HOME, DATABASES  # noqa: E402
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, because threads cannot write to an in-memory database at the same time.
