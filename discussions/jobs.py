@@ -7,6 +7,7 @@ and one that died with its process is simply replaced when the lease lapses.
 import asyncio
 import gc
 import logging
+import resource
 import secrets
 import sys
 import time
@@ -45,6 +46,7 @@ GRACE_SECONDS = 5
 STRANDED_AFTER = timedelta(days=1)
 # With this many runs, a process stops jumping the queue, and so leaves work for the others.
 BUSY = 8
+OPEN_FILES = 65_536
 
 
 class Engine:
@@ -63,6 +65,7 @@ class Engine:
         # A thread gives up the interpreter at every query, and by default waits 5 ms to get it
         # back from a busy event loop.
         sys.setswitchinterval(0.001)
+        _allow_many_sockets()
         if not settings.COUNCIL_DATABASE_URL:
             await in_database(_lapse_leases)
         async with hub.running(), Gateway() as gateway, _launched():
@@ -160,6 +163,14 @@ def _order_if_wanted(discussion_id: str) -> list[int]:
     except CouncilError as error:
         discussion.infographics.create(status=TurnStatus.FAILED, error=str(error))
         return []
+
+
+def _allow_many_sockets() -> None:
+    """Each viewer and each call takes a file, and a shell often allows only 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # macOS may refuse less than its stated hard limit.
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
 
 
 def _lapse_leases() -> None:

@@ -1,6 +1,7 @@
 """Several healthy processes act as one site."""
 
 import asyncio
+import resource
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from decimal import Decimal
@@ -88,7 +89,13 @@ def test_a_budget_holds_across_processes(cluster):
 
 def test_a_crowd_many_times_the_pool_is_served(cluster):
     cluster.hold_second_rounds()
-    (server,) = cluster.start("serve")
+    # It inherits a limit on open files that is far too low for the crowd.
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (128, limits[1]))
+    try:
+        (server,) = cluster.start("serve")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     (debate,) = cluster.propose()
     cluster.held(3)
     token = {"Authorization": f"Bearer {cluster.tokens['owner']}"}
