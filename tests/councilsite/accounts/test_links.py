@@ -10,7 +10,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from councilors.models import Councilor, Source
+from councilors.models import Councilor, Source, delete_if_personal
 from councilsite.accounts import links
 from councilsite.accounts.models import Link
 from councilsite.accounts.setup import owner_fields
@@ -72,10 +72,11 @@ def test_a_later_superuser_adopts_nothing(owner):
     assert councilor.owner is None
 
 
-def test_deleting_a_user_never_leaves_a_row_without_an_owner():
+def test_deleting_a_user_never_leaves_their_own_rows_to_the_operator():
     rules = {field.remote_field.on_delete for field in owner_fields()}
     assert rules
-    assert rules <= {models.CASCADE, models.PROTECT, models.RESTRICT}
+    # The library's rule keeps only what staff ran for the site, and has its own test.
+    assert rules <= {models.CASCADE, models.PROTECT, models.RESTRICT, delete_if_personal}
 
 
 def test_an_invitation_works_once(client, owner):
