@@ -11,12 +11,12 @@ from pydantic import Field
 from councilsite.api import repeats
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.bodies import documented
-from councilsite.api.described import described
 from councilsite.api.errors import problems
 from councilsite.api.paging import PAGE_SIZE, Limit, Offset, Words
 from councilsite.api.starting import Question, Started, start
 from discussions import models, services
-from discussions.exports.formats import FORMATS, file_stem, render
+from discussions.exports.downloads import as_download
+from discussions.exports.formats import FORMATS
 from discussions.exports.shape import Document
 from discussions.formats.values import Mode
 from discussions.models import Access, Discussion
@@ -75,7 +75,7 @@ def list_discussions(
 
 @router.get(
     "/{id}",
-    response={200: described(Document), **problems(404)},
+    response={200: Document, **problems(404)},
     openapi_extra={"responses": {200: {"content": AS_TEXT}}},
 )
 def read_discussion(
@@ -83,9 +83,9 @@ def read_discussion(
 ) -> HttpResponse:
     """The export. It is finished when `status` is neither `queued` nor `running`."""
     discussion = find_discussion(request, id)
-    response = HttpResponse(render(discussion, format), f"{FORMATS[format]}; charset=utf-8")
-    if format != "json":
-        response["Content-Disposition"] = f'attachment; filename="{file_stem(discussion)}.{format}"'
+    response = as_download(discussion, format)
+    if format == "json":
+        del response["Content-Disposition"]
     return response
 
 

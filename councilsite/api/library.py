@@ -191,7 +191,7 @@ def _listed(councilor: Councilor, user: User) -> dict[str, Any]:
         "shared": councilor.shared,
         "editable": councilor.may_edit(user),
         "state": councilor.state,
-        "problem": councilor.problem or councilor.warning,
+        "problem": (councilor.problem or councilor.warning) if councilor.may_edit(user) else "",
     }
 
 

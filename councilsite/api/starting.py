@@ -50,7 +50,9 @@ class Question(Body):
         description="Verdict mode: a councilor's id for any of the roles.",
         json_schema_extra={"propertyNames": {"enum": [*VERDICT_ROLES]}},
     )
-    web: bool = Field(False, description="Verdict mode: let the Scholar search the web.")
+    web: bool | None = Field(
+        None, description="Verdict mode: let the Scholar search the web. A follow-up inherits it."
+    )
     always_debate: bool = Field(False, description="Verdict mode: skip the Captain's triage.")
     infographic: bool = Field(False, description="Also draw a picture of the conclusion.")
     cost_cap: float | None = Field(

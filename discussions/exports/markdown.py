@@ -19,6 +19,7 @@ def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:
         *(f"![Infographic]({name})" for name in pictures),
         *_council(document),
         *_transcript(document),
+        *_sources(document),
         "## Cost",
         _table(["Call", "Model", "Usage"], map(_cost_row, _calls(document))),
         f"**Total:** {phrases.total_phrase(document)}",
@@ -77,11 +78,14 @@ def _council(document: shape.Document) -> Iterator[str]:
     yield "## Council"
     rows = ((c["name"], c["description"], phrases.voice(c)) for c in document["councilors"])
     yield _table(["Councilor", "Description", "Model"], rows)
+    if document["notices"]:
+        yield from ("## Notices", _bullets(document["notices"]))
+
+
+def _sources(document: shape.Document) -> Iterator[str]:
     if document["sources"]:
         yield "## Sources"
         yield _bullets(f"{s['name']} ({phrases.source_phrase(s)})" for s in document["sources"])
-    if document["notices"]:
-        yield from ("## Notices", _bullets(document["notices"]))
 
 
 def _transcript(document: shape.Document) -> Iterator[str]:

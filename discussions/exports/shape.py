@@ -1,6 +1,9 @@
 """The JSON export, which is also what the API returns. Costs are dollars, or None if unknown."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
+
+# On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
+from typing_extensions import TypedDict
 
 from discussions.formats.position_map import Stance, Tally
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any
+
+# On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
+from typing_extensions import TypedDict
 
 from discussions.formats.structured import TEXT, list_of, one_of, read_object, record, text_in
 from discussions.formats.values import Checked, Said, Task

@@ -1,6 +1,6 @@
 import pytest
+from pydantic import TypeAdapter
 
-from councilsite.api.described import described
 from discussions import services
 from discussions.exports.shape import Document
 from discussions.models import Access, Discussion
@@ -48,8 +48,7 @@ def test_a_wrong_parameter_is_named(api, query):
 @pytest.mark.parametrize("mode", ["debate", "verdict", "review"])
 def test_the_export_is_as_the_reference_describes_it(api, mode):
     export = api.get(f"discussions/{discuss(api.user, mode=mode).pk}").json()
-    model = described(Document).model_validate(export, strict=True)
-    assert model.model_dump(exclude_unset=True) == export
+    assert TypeAdapter(Document).validate_python(export, strict=True) == export
 
 
 def test_a_stranger_finds_nothing_and_nor_does_the_sites_owner(api, other, owner):
