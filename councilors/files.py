@@ -13,6 +13,7 @@ from pathlib import Path
 from django.conf import settings
 
 from settings_app.errors import CouncilError
+from settings_app.paths import real_path
 
 MEGABYTE = 1024 * 1024
 _MARKED_CODECS = (
@@ -70,7 +71,7 @@ def write_folder(target: Path, contents: Mapping[str, bytes]) -> None:
     with explained(f"make the folder {target.name}"), staging(target.parent) as folder:
         for name, data in contents.items():
             path = inside(folder, name)
-            if path is None or path == real(folder):
+            if path is None or path == real_path(folder):
                 raise CouncilError(f"{name!r} cannot be a file in a councilor's folder.")
             write_atomically(path, data)
         folder.rename(target)
@@ -116,16 +117,11 @@ def is_folder(path: str | Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 
-def real(path: str | Path) -> Path:
-    """Absolute, with `~` and links resolved. Unlike Path.resolve, a loop of links is no error."""
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
-
-
 def inside(folder: Path, relative: str) -> Path | None:
     """The path, unless it leaves the folder or enters `.git`, where a token may be kept."""
     if "\0" in relative:
         return None
-    root, path = real(folder), real(folder / relative.replace("\\", "/"))
+    root, path = real_path(folder), real_path(folder / relative.replace("\\", "/"))
     if not path.is_relative_to(root):
         return None
     return None if ".git" in map(str.lower, path.relative_to(root).parts) else path

@@ -10,6 +10,7 @@ from django.conf import settings
 from councilors import about, avatars, files
 from councilors.about import About
 from settings_app.errors import CouncilError
+from settings_app.paths import real_path
 from settings_app.text import decode, printable
 
 ABOUT = "ABOUT.md"
@@ -163,7 +164,7 @@ def subfolders(folder: Path, known: frozenset[str] = frozenset()) -> list[str]:
 
 def councilor_folders(folder: Path) -> list[Path]:
     """Each direct subfolder that has an ABOUT.md, or else the folder itself."""
-    folder = files.real(folder)
+    folder = real_path(folder)
     if not files.is_folder(folder):
         raise CouncilError(f"{folder} is not a folder. Check the path.")
     found = [folder / name for name in subfolders(folder)]
@@ -174,18 +175,18 @@ def councilor_folders(folder: Path) -> list[Path]:
 
 def nearby_folder(working_folder: Path) -> Path | None:
     """`./council/`, unless it is the starters' own folder, whose edits are in the home."""
-    folder = files.real(working_folder / "council")
+    folder = real_path(working_folder / "council")
     return folder if files.is_folder(folder) and not holds_the_starters(folder) else None
 
 
 def holds_the_starters(folder: Path) -> bool:
-    return files.real(folder) == files.real(settings.COUNCIL_STARTERS_DIR)
+    return real_path(folder) == real_path(settings.COUNCIL_STARTERS_DIR)
 
 
 def named_by(text: str) -> Path:
     """The folder that a person means by a path, which may be that of its ABOUT.md."""
     path = Path(text)
-    return files.real(path.parent if path.name.lower() == ABOUT.lower() else path)
+    return real_path(path.parent if path.name.lower() == ABOUT.lower() else path)
 
 
 def _names(folder: Path) -> list[str]:

@@ -13,6 +13,7 @@ from councilors.models import Councilor, Source
 from settings_app.config_file import read_config
 from settings_app.errors import CouncilError
 from settings_app.owner import site_owner
+from settings_app.paths import real_path
 from settings_app.text import printable
 
 Kind = Source.Kind
@@ -148,7 +149,7 @@ def _configured(source: Source, known: dict[str, str]) -> dict[str, str]:
 
 
 def _expanded(path: str) -> Path:
-    return files.real(path) if path.startswith("~") else Path(path)
+    return real_path(path) if path.startswith("~") else Path(path)
 
 
 def _take_ids_from_starters(slugs: set[str]) -> None:

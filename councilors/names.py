@@ -14,5 +14,8 @@ def as_slug(text: str) -> str:
 
 def unused(wanted: str, is_taken: Callable[[str], bool]) -> str:
     stem = as_slug(wanted) or "councilor"
-    candidates = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    suffixes = (f"-{number}" for number in count(2))
+    candidates = chain(
+        [stem], (stem[: MAX_LENGTH - len(end)].rstrip("-") + end for end in suffixes)
+    )
     return next(name for name in candidates if not is_taken(name))

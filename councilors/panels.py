@@ -7,10 +7,11 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db.models import Q
 
-from councilors import avatars, files, folders, index, lookup
+from councilors import avatars, folders, index, lookup
 from councilors.folders import Folder
 from councilors.models import Councilor, Source, is_operator
 from settings_app.errors import CouncilError
+from settings_app.paths import real_path
 from settings_app.preferences import preferences
 from settings_app.text import printable
 
@@ -139,7 +140,7 @@ def _registered(user: User | None) -> tuple[list[_Choice], list[str]]:
 def _distinct(choices: Iterable[_Choice]) -> list[_Choice]:
     by_folder: dict[Path, _Choice] = {}
     for choice in choices:
-        by_folder.setdefault(files.real(choice.folder.path), choice)
+        by_folder.setdefault(real_path(choice.folder.path), choice)
     return list(by_folder.values())
 
 

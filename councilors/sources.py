@@ -11,6 +11,7 @@ from django.utils import timezone
 from councilors import files, folders, git, index, names, remotes
 from councilors.models import Councilor, Source, is_operator
 from settings_app.errors import CouncilError
+from settings_app.paths import real_path
 from settings_app.text import printable
 
 Side = Literal["mine", "theirs"]
@@ -51,7 +52,7 @@ def add_source(
     if not is_operator(user):
         remotes.public_pin(location)
     elif not remotes.is_url(location):
-        location = str(files.real(location))
+        location = str(real_path(location))
         if not branch and not files.is_file(f"{location}/HEAD"):
             source.kind = Source.Kind.FOLDER
     add = _add_git if source.kind == Source.Kind.GIT else _add_folder
@@ -160,7 +161,7 @@ def _add_folder(source: Source, location: str) -> Source:
             f"{path} is not a folder. Check the path, or start a git URL with https:// or git@."
         )
     folders.councilor_folders(path)
-    if path.is_relative_to(files.real(files.library_dir())):
+    if path.is_relative_to(real_path(files.library_dir())):
         raise CouncilError(f"{path} is Council's own. Copy it somewhere else, and add the copy.")
     source.location = str(path)
     with files.locked("new sources"):

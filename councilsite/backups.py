@@ -23,6 +23,7 @@ from councilors import files
 from councilsite import __version__
 from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE
 from settings_app.errors import CouncilError
+from settings_app.paths import real_path
 
 MANIFEST = "council-backup.json"
 FORMAT = 1
@@ -36,7 +37,7 @@ DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, 
 def back_up(target: Path) -> list[str]:
     """Returns the councilor folders that are outside the home, and so not in the backup."""
     home = _single_machine_home()
-    if files.real(target).is_relative_to(home):
+    if real_path(target).is_relative_to(home):
         raise CouncilError(f"A backup inside {home} would be lost with it. Choose another folder.")
     with files.explained(f"back up to {target}"), _new_file(target) as file, _scratch(home) as temp:
         # The database comes first, so that every key and file that it refers to exists already.
@@ -46,7 +47,7 @@ def back_up(target: Path) -> list[str]:
         with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as archive:
             for path in (temp / MANIFEST, temp / DATABASE_FILE, *_belongings(home)):
                 # One of these may be a link to another disk. Links further down stay links.
-                _add(archive, files.real(path), Path(path.name))
+                _add(archive, real_path(path), Path(path.name))
     return [folder for folder in folders if not Path(folder).is_relative_to(home)]
 
 
@@ -190,7 +191,7 @@ def _unpack(source: Path, folder: Path) -> str:
             pass
     # Links come last, so that nothing is ever written through one.
     for path, target in links.items():
-        if files.real(path.parent) != path.parent:
+        if real_path(path.parent) != path.parent:
             raise ValueError(f"{path.name} is behind a link")
         path.symlink_to(target)
     if not ((folder / DATABASE_FILE).is_file() and (folder / SECRET_KEY_FILE).is_file()):

@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 
 from settings_app.errors import CouncilError
+from settings_app.text import printable
 
 
 def site_owner() -> User | None:
@@ -12,7 +13,7 @@ def site_owner() -> User | None:
 def acting_user(username: str | None) -> User | None:
     if not username:
         return site_owner()
-    user = User.objects.filter(username=username, is_active=True).first()
+    user = User.objects.filter(username=printable(username), is_active=True).first()
     if user is None:
         raise CouncilError(f"There is no active user called {username!r}. Check the spelling.")
     return user

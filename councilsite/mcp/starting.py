@@ -1,6 +1,5 @@
 """Starting and resuming, with nobody at a terminal to ask."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from discussions.preparing import prepare
 from discussions.proposal import Proposal
 from discussions.terminal.built_in import REMEDY
 from settings_app.errors import CouncilError
+from settings_app.paths import typed_path
 from settings_app.providers.local import weights
 
 # Sets a queued discussion running, given its id, and returns without waiting for it.
@@ -53,8 +53,7 @@ def attachment(name: str) -> Path:
     # Path("") is the whole working folder.
     if not name.strip() or "\0" in name:
         raise CouncilError("One of the paths in `attach` is empty or not a path. Leave it out.")
-    # Unlike pathlib, os.path leaves `~` before an unknown user's name as it is.
-    path, here = Path(os.path.expanduser(name)), Path.cwd()  # noqa: PTH111
+    path, here = typed_path(name), Path.cwd()
     # Some clients start servers in `/` or the home folder, where `.` is not the project.
     if not path.is_absolute() and Path.home().resolve().is_relative_to(here):
         raise CouncilError(

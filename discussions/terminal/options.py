@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -16,6 +15,7 @@ from discussions.proposal import DEFAULT_ROUNDS, MAX_ROUNDS, Proposal
 from discussions.terminal.topic import read_topic
 from settings_app.commands import add_user_option
 from settings_app.errors import CouncilError
+from settings_app.paths import typed_path
 
 FILE_FORMATS = {"md": ["md"], "json": ["json"], "both": ["md", "json"], "html": ["html"]}
 # These shape a new discussion, so cannot change one that is resumed.
@@ -113,7 +113,7 @@ def proposal_from(options: Mapping[str, Any], user: User | None) -> Proposal:
         mode=options["mode"] or "",
         rounds=options["rounds"],
         councilors=[ref for word in options["councilors"] or () for ref in _refs(word)],
-        council_folder=path_of(options["council"]) if options["council"] else None,
+        council_folder=typed_path(options["council"]) if options["council"] else None,
         roles=dict(map(_role, options["role"] or ())),
         backend=options["backend"] or "",
         model=options["model"] or "",
@@ -122,15 +122,10 @@ def proposal_from(options: Mapping[str, Any], user: User | None) -> Proposal:
         always_debate=options["always_debate"],
         infographic=options["infographic"],
         cost_cap=cost_cap(options),
-        paths=[path_of(path) for path in options["attach"] or ()],
+        paths=[typed_path(path) for path in options["attach"] or ()],
         parent=None if earlier is None else services.find(user, earlier, Access.TAKE_PART),
         by_operator=True,
     )
-
-
-def path_of(argument: str) -> Path:
-    # pathlib raises for a name such as `~draft.md`, where the tilde means no user's home.
-    return Path(os.path.expanduser(argument))  # noqa: PTH111
 
 
 def cost_cap(options: Mapping[str, Any]) -> Decimal | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from discussions.proposal import MAX_TOPIC_CHARACTERS
 from settings_app.errors import CouncilError
+from settings_app.paths import typed_path
 from settings_app.reading.files import read_paths
 from settings_app.text import decode
 
@@ -24,9 +25,9 @@ def read_topic(argument: str) -> tuple[str, str]:
     if argument == "-":
         return _from_bytes(sys.stdin.buffer.read(_MOST_BYTES + 1), "Standard input"), "inline"
     # Unlike pathlib, os.path takes a whole paragraph as a name without raising.
-    path = os.path.expanduser(argument)  # noqa: PTH111
+    path = typed_path(argument)
     if os.path.isfile(path):  # noqa: PTH113
-        [source] = read_paths([Path(path)]).sources
+        [source] = read_paths([path]).sources
         if source.image:
             raise CouncilError(f"{argument} is an image. Ask a question and pass it with --attach.")
         return source.text, "file"

@@ -1,6 +1,5 @@
 """Files and folders as sources. These functions block: keep them off the event loop."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from settings_app.errors import CouncilError
+from settings_app.paths import real_path
 from settings_app.reading import limits
 from settings_app.reading.content import (
     BinaryFileError,
@@ -66,8 +66,7 @@ def _upload_name(name: str) -> str:
 
 
 def _files_at(path: Path, left_out: LeftOut) -> Iterator[tuple[str, _File]]:
-    # pathlib raises for a name such as `~draft.md`.
-    real, here = Path(os.path.realpath(os.path.expanduser(path))), Path.cwd()  # noqa: PTH111
+    real, here = real_path(path), Path.cwd()
     size = real.stat().st_size
     name = real.relative_to(here).as_posix() if real.is_relative_to(here) else real.name
     if real.is_file():

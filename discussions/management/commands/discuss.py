@@ -19,6 +19,7 @@ from settings_app.backends import Backends
 from settings_app.commands import CouncilCommand
 from settings_app.errors import CouncilError
 from settings_app.owner import acting_user
+from settings_app.paths import typed_path
 
 FAILED_TURNS, INTERRUPTED = 3, 130
 EXIT_STATUS: dict[str, int] = {Status.COMPLETE: 0, Status.FAILED: 1, Status.PARTIAL: FAILED_TURNS}
@@ -39,7 +40,7 @@ class Command(CouncilCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         options.check_none_empty(given)
-        user, folder = acting_user(given["user"]), options.path_of(given["output"])
+        user, folder = acting_user(given["user"]), typed_path(given["output"])
         begin = self._start if given["resume"] is None else self._resume
         discussion = begin(user, folder, given)
         quiet = given["quiet"]

@@ -5,6 +5,7 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
+from settings_app.paths import real_path
 from settings_app.providers.contract import ProviderError
 
 WEIGHTS = "model*.safetensors"
@@ -26,7 +27,7 @@ def names_folder(model: str) -> bool:
 
 def find(model: str) -> Path | None:
     """The folder that holds the whole model, if there is one on this machine."""
-    folder = Path(model).expanduser().resolve() if names_folder(model) else _snapshot(model)
+    folder = real_path(model) if names_folder(model) else _snapshot(model)
     return folder if folder and not missing_from(folder) else None
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
 
 from settings_app.errors import CouncilError
+from settings_app.paths import typed_path
 from settings_app.providers.local import files, memory
 from settings_app.providers.local.memory import GB
 
@@ -58,7 +58,7 @@ def _refuse_folder(model: str) -> None:
     """For a model that was not found: a folder cannot be completed by downloading."""
     if not files.names_folder(model):
         return
-    folder = Path(model).expanduser()
+    folder = typed_path(model)
     fault = "is not a folder"
     if folder.is_dir():
         fault = f"has no {', '.join(files.missing_from(folder))}"
