@@ -9,7 +9,6 @@ import gc
 import logging
 import resource
 import secrets
-import sys
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
@@ -62,9 +61,6 @@ class Engine:
     async def running(self) -> AsyncIterator[None]:
         """Leaving stores every run as it stands, for the next server to carry on."""
         self._alarm = Alarm()
-        # A thread gives up the interpreter at every query, and by default waits 5 ms to get it
-        # back from a busy event loop.
-        sys.setswitchinterval(0.001)
         _allow_many_sockets()
         if not settings.COUNCIL_DATABASE_URL:
             await in_database(_lapse_leases)
