@@ -7,7 +7,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ("discuss", "commands")
+BENCHMARKS = ("discuss", "caching", "commands", "portal", "pages", "load", "drill")
 
 
 def main():
