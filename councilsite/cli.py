@@ -16,8 +16,9 @@ from settings_app.commands import WRONG_ARGUMENTS
 from settings_app.errors import CouncilError
 from settings_app.text import printable
 
-# These inspect or change the schema themselves, or need no database.
+# These inspect, change or must preserve the schema, or need no database.
 NO_MIGRATION = {
+    "backup",
     "check",
     "help",
     "makemigrations",
