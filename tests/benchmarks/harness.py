@@ -1,6 +1,8 @@
 """What the benchmarks share: a provider that obeys, a home to run commands in, and reporting."""
 
 import os
+import re
+import sqlite3
 import subprocess
 import sys
 import time
@@ -8,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import median
 
+from councilsite.home import DATABASE_FILE
 from tests.discussions.formats.test_checks import VERDICT
 from tests.loopback import Answer, Loopback
 from tests.site import FOREIGN, MANAGE
@@ -105,3 +108,20 @@ class Home:
         )
         assert done.returncode == 0, done.stdout[-2000:] + done.stderr
         return time.perf_counter() - began
+
+
+def percentile(values, share=0.95):
+    return sorted(values)[int(len(values) * share)]
+
+
+def stored(home, query, *parameters):
+    """Rows straight from a home's database, whether or not its server is alive."""
+    with closing(sqlite3.connect(f"file:{home / DATABASE_FILE}?mode=ro", uri=True)) as database:
+        database.row_factory = sqlite3.Row
+        return database.execute(query, parameters).fetchall()
+
+
+def call_behind(text, calls):
+    """The call that an `obedient` text came from, if the text says."""
+    number = re.search(r"\bw(\d+)-0\b", text)
+    return calls[int(number[1]) - 1] if number else None

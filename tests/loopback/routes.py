@@ -1,12 +1,14 @@
 """The server's HTTP side."""
 
 import asyncio
+import json
 import time
 
 from aiohttp import web
 
 from tests.loopback import rules
 from tests.loopback.listings import listing
+from tests.loopback.metronome import Metronome
 from tests.loopback.script import Call, RefusedError, Said, tokens
 from tests.loopback.wires import PICTURE, chat, gemini, messages, ollama_chat, responses
 
@@ -32,6 +34,7 @@ CALL_PATHS = {
 class Routes:
     def __init__(self, loopback):
         self.loopback = loopback
+        self._metronome = Metronome()
 
     def application(self):
         app = web.Application(client_max_size=2**28)
@@ -86,6 +89,9 @@ class Routes:
         await response.prepare(request)
         await response.write(wire.opening(call, answer).encode())
         deltas, due = answer.deltas(call), time.monotonic() + answer.delay
+        if answer.steady:
+            await self._metronome.play(request.transport, _frames(wire, call, deltas))
+            deltas = []
         for sent in range(len(deltas) + 1):
             await self._pause(answer, sent)
             if sent == answer.error_after:
@@ -100,9 +106,7 @@ class Routes:
             if sent == 0:
                 cache.known.update(entries)
             if sent < len(deltas):
-                text = deltas[sent]() if callable(deltas[sent]) else deltas[sent]
-                call.answer += text
-                await response.write(wire.delta(text, sent == 0).encode())
+                await response.write(wire.delta(call.say(deltas[sent]), sent == 0).encode())
         call.bill.output = tokens(call.answer) + 1
         call.ended = time.time()
         await response.write_eof(wire.closing(call, answer).encode())
@@ -138,6 +142,13 @@ class Routes:
         fields = ("protocol", "model", "started", "ended", "hung_up", "refused", "answer")
         calls = self.loopback.calls
         return web.json_response([{f: getattr(call, f) for f in fields} for call in calls])
+
+
+def _frames(wire, call, deltas):
+    yield wire.delta(call.say(deltas[0]), True).encode()
+    before, after = wire.delta("@", False).split('"@"')
+    for delta in deltas[1:]:
+        yield f"{before}{json.dumps(call.say(delta))}{after}".encode()
 
 
 def _key(request):

@@ -50,11 +50,18 @@ class Call:
     temperature: float | None = None
     picture: bool = False
     started: float = field(default_factory=time.time)
+    first_words_at: float | None = None
     ended: float | None = None
     hung_up: bool = False
     refused: str | None = None
     answer: str = ""  # the text sent so far
     bill: Bill = field(default_factory=Bill)
+
+    def say(self, delta):
+        text = delta() if callable(delta) else delta
+        self.first_words_at = self.first_words_at or time.time()
+        self.answer += text
+        return text
 
     @property
     def prompt(self):
@@ -76,6 +83,7 @@ class Answer:
     web_results: list = field(default_factory=list)  # (url, title)
     delay: float = 0  # seconds between the headers and the first delta
     pace: float = 0  # seconds between deltas
+    steady: bool = False  # or 50 deltas a second, with no delay or fault, for benchmarks of load
     queued: float = 0  # seconds before the headers
     cut_after: int | None = None  # this many deltas, then the body ends cleanly
     drop_after: int | None = None  # ... then the socket closes
