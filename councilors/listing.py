@@ -4,15 +4,25 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
-from councilors import folders, index, lookup
-from councilors.models import Councilor, Source
+from councilors import files, folders, index, lookup
+from councilors.models import Councilor, CouncilorQuerySet, Source
 from settings_app.text import printable
 
 
 def library(user: User | None) -> list[Councilor]:
     """All that this person may see. It reads only the folders that changed, and no network."""
+    return list(up_to_date(Councilor.objects.visible_to(user)))
+
+
+def up_to_date(rows: CouncilorQuerySet) -> CouncilorQuerySet:
+    """The same query, safe to search and count. It loads only the rows whose files changed."""
     index.discover_all()
-    return index.refresh(Councilor.objects.visible_to(user))
+    stamps = rows.order_by().values_list("pk", "watched", "stamp")
+    changed = [pk for pk, watched, stamp in stamps if stamp != files.stamp(watched.split("\n"))]
+    # A starter's folder can move while the files that it watches stay as they were.
+    shipped = rows.filter(source__kind__in=(Source.Kind.STARTERS, Source.Kind.VERDICT))
+    index.refresh([*shipped, *rows.exclude(pk__in=shipped).in_bulk(changed).values()])
+    return rows.all()
 
 
 def find(ref: str, user: User | None) -> Councilor:

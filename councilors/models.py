@@ -1,5 +1,6 @@
 """The library's index. The files are the truth; a row is what they said when last read."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -140,12 +141,12 @@ class CouncilorQuerySet(OwnedQuerySet["Councilor"]):
     def search(self, words: str) -> Self:
         found = self
         for word in words.split():
-            found = found.filter(
-                models.Q(handle__icontains=word)
-                | models.Q(name__icontains=word)
-                | models.Q(description__icontains=word)
-                | models.Q(tags__icontains=word)
-            )
+            # SQLite's LIKE ignores the case of ASCII letters only.
+            lookup, text = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
+            anywhere = models.Q()
+            for field in ("handle", "name", "description", "tags"):
+                anywhere |= models.Q((f"{field}__{lookup}", text))
+            found = found.filter(anywhere)
         return found
 
 

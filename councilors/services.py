@@ -19,7 +19,7 @@ from councilors.editing import (
 from councilors.index import discover_all
 from councilors.index import refresh_for_page as refresh
 from councilors.lifecycle import check_removable, create, duplicate, remove, share
-from councilors.listing import find, library, library_and_nearby, unregistered
+from councilors.listing import find, library, library_and_nearby, unregistered, up_to_date
 from councilors.sources import (
     Side,
     SyncReport,
@@ -60,6 +60,7 @@ __all__ = [
     "sync",
     "unpushed_diff",
     "unregistered",
+    "up_to_date",
     "update_fields",
     "update_text",
 ]

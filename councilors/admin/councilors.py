@@ -52,8 +52,9 @@ class CouncilorAdmin(LibraryAdmin):
         return [self.route("<object_id>/conflict/", self.conflict_view, "conflict")]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        services.discover_all()
-        services.refresh(self.get_queryset(request))
+        rows = services.up_to_date(Councilor.objects.overseen_by(user_of(request)))
+        # Sends for the avatars that are still missing.
+        services.refresh(rows.filter(avatar="").exclude(avatar_url=""))
         return super().changelist_view(request, {"title": "Councilors"})
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:

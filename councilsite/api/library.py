@@ -100,8 +100,7 @@ def list_councilors(
     request: Call, q: Words = "", limit: Limit = PAGE_SIZE, offset: Offset = 0
 ) -> dict[str, Any]:
     """Your own, and those shared with the site."""
-    services.library(request.auth)
-    found = Councilor.objects.visible_to(request.auth).search(printable(q))
+    found = services.up_to_date(Councilor.objects.visible_to(request.auth)).search(printable(q))
     page = found[offset : offset + limit]
     return {"count": found.count(), "items": [_listed(row, request.auth) for row in page]}
 

@@ -2,8 +2,12 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
-from councilors.services import library
+from councilors.models import Councilor
+from councilors.services import up_to_date
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.forms import contents
 from discussions.models import Discussion
@@ -15,6 +19,20 @@ AS_GIVEN = (
     *("topic", "mode", "rounds", "councilors", "backend", "model", "cost_cap"),
     *("infographic", "web_search", "always_debate"),
 )
+
+
+class LongSelect(forms.SelectMultiple):
+    """Django renders a template for each option, which is slow for thousands of councilors."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        chosen = self.format_value(value)
+        options = format_html_join(
+            "",
+            '<option value="{}"{}>{}</option>',
+            ((key, " selected" * (key in chosen), label) for key, label in self.choices),
+        )
+        attributes = flatatt(self.build_attrs(self.attrs, attrs))
+        return format_html('<select name="{}"{} multiple>{}</select>', name, attributes, options)
 
 
 class ImportForm(forms.Form):
@@ -45,7 +63,7 @@ class StartForm(forms.Form):
     rounds = forms.IntegerField(required=False, min_value=1, max_value=MAX_ROUNDS)
     councilors = forms.MultipleChoiceField(
         required=False,
-        widget=forms.SelectMultiple({"size": 8}),
+        widget=LongSelect({"size": 8}),
         help_text="Choose none for the default panel, or in a follow-up for the same council.",
     )
     attachments = FilesField(required=False)
@@ -74,8 +92,9 @@ class StartForm(forms.Form):
 
     def __init__(self, user: User, *args: Any) -> None:
         super().__init__(*args)
+        library = up_to_date(Councilor.objects.visible_to(user)).values_list("handle", "name")
         self.fields["councilors"].choices = [  # type: ignore[attr-defined]
-            (row.handle, f"{row.name} ({row.handle})") for row in library(user) if row.handle
+            (handle, f"{name} ({handle})") for handle, name in library
         ]
         for role in VERDICT_ROLES:
             self.fields[str(role)] = forms.CharField(

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from discussions.exports import findings, shape
 from discussions.exports.shape import Document
 from discussions.formats.values import Kind, Mode, Role, TurnStatus
-from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
+from discussions.models import Discussion, Infographic, Seat, Turn
 
 __all__ = ["Document", "document"]
 
@@ -56,7 +56,7 @@ def document(discussion: Discussion, *, images: bool = True) -> Document:
         turns=[call for call in calls if call["kind"] in SPOKEN],
         proceedings=[call for call in calls if call["kind"] not in SPOKEN],
         roundSummaries={str(t.round): t.text for t in complete if t.kind == Kind.ROUND_SUMMARY},
-        sources=[_source(row) for row in discussion.attachments.defer("text", "image")],
+        sources=_sources(discussion),
         totalTokenUsage=_tokens(*turns),
         totalCost=None if None in costs else known,
         knownCost=known,
@@ -122,14 +122,13 @@ def _citation(stored: Mapping[str, Any]) -> shape.Citation:
     return cast(shape.Citation, renamed)
 
 
-def _source(row: Attachment) -> shape.Source:
-    return shape.Source(
-        name=row.name,
-        kind=row.kind,
-        bytes=row.size,
-        characters=row.characters,
-        fetchedByScholar=row.by_tool,
-    )
+def _sources(discussion: Discussion) -> list[shape.Source]:
+    # A repository has thousands, and making a model of each would take most of the time.
+    rows = discussion.attachments.values_list("name", "kind", "size", "characters", "by_tool")
+    return [
+        shape.Source(name=name, kind=kind, bytes=size, characters=length, fetchedByScholar=by_tool)
+        for name, kind, size, length, by_tool in rows
+    ]
 
 
 def _infographic(row: Infographic) -> shape.Infographic:

@@ -68,3 +68,16 @@ def test_a_broken_councilor_says_what_is_wrong(api):
     broken = api.get(PATH).json()
     assert (broken["state"], broken["prompt"]) == ("broken", None)
     assert "`description` is required" in broken["problem"]
+
+
+def test_a_search_ignores_case_in_any_script_and_sees_edits_on_disk(api):
+    api.post("councilors", {**AUDITOR, "name": "Сократ (É.)", "id": "socrates"})
+
+    def found(words):
+        return [each["id"] for each in api.get("councilors", q=words).json()["items"]]
+
+    assert found("сократ") == found("(é.)") == ["socrates"]
+    assert found("с.крат") == found("ledgers") == []
+    about = Councilor.objects.get(slug="socrates").path / "ABOUT.md"
+    about.write_text(about.read_text().replace("Costs", "Ledgers"))
+    assert found("ledgers") == ["socrates"]

@@ -100,6 +100,12 @@ def test_start_stop_resume_follow_up_and_delete(client, staff, monkeypatch):
     assert Discussion.objects.get() == first
 
 
+def test_a_refused_form_keeps_its_councilors(client, staff):
+    page = client.post(url("add"), {"councilors": ["critic"]}).text
+    assert '<option value="critic" selected>' in page
+    assert '<option value="creative">' in page
+
+
 def test_retry(client, superuser, stranger):
     discussion = samples.troubled(stranger)
     assert "Retry: The Critic in round 1" in client.get(url("change", discussion.pk)).text
