@@ -17,6 +17,11 @@ _LONGEST_GAP = 60
 _LEADS_IN = re.compile(r"[^\w.!?;|]*+(?:\w++[^\w.!?;|]*+){0,5}")
 _FOLLOWS = re.compile(r"(?:[^\w.!?;]|\.(?= ?[(\[]))*+(?:(?:in|at|from|see|source)\W*+)?", re.I)
 _DISTANCING = re.compile(r"\b(?!(?:says|reads|states|in|at|from)\b)\w")
+_REPORTING = re.compile(
+    r"\b(?:says?|said|states?|stated|reads|writes?|wrote|puts it|according to|quot\w+|verbatim"
+    r"|excerpt|passage|sources?|report|document|docs|file|page|section|readme)\b",
+    re.IGNORECASE,
+)
 
 Place = tuple[str, int, int]
 
@@ -54,6 +59,8 @@ def check_citations(
             quotations.remove(quote)
             # 'a.py:3 contradicts "…"' does not claim that another speaker's words are in the file.
             claims = [(each, gap) for each, gap in claims if not _DISTANCING.search(gap)]
+        elif quote not in places and not beside[quote] and _is_emphasis(text, quote, sources):
+            quotations.remove(quote)
         if claims:
             contradicted.add(claims[0][0].start)
 
@@ -77,6 +84,17 @@ def _cited(text: str, sources: Sequence[Source]) -> tuple[list[Reference], list[
         references += [each for each in named if taken.isdisjoint(range(each.start, each.end))]
         quotations += quoted
     return references, quotations
+
+
+def _is_emphasis(text: str, quote: Quotation, sources: Sequence[Source]) -> bool:
+    """A bare blockquote is the speaker's own, unless the line that leads in credits a source."""
+    if not quote.is_bare:
+        return False
+    above = reversed(text[: quote.start].split("\n")[:-1])
+    lead_in = next((line for line in above if line.strip()[:1] not in ("", ">")), "")
+    sentence = re.split(r"[.!?]\s+(?=\S)", lead_in)[-1]
+    names = (source.name.rpartition("/")[2] for source in sources)
+    return not _REPORTING.search(sentence) and not any(name and name in lead_in for name in names)
 
 
 def _neighbours(

@@ -36,6 +36,8 @@ class Quotation:
     start: int
     end: int
     is_block: bool = False
+    # A blockquote with no quotation marks and no attribution line may be only emphasis.
+    is_bare: bool = False
 
 
 def paragraphs_in(text: str) -> Iterator[Paragraph]:
@@ -59,14 +61,15 @@ def quotations_in(
     # Quotation marks in a code span belong to the code.
     prose = _CODE_SPAN.sub(lambda span: "`" * len(span[0]), body)
     spans = [(match.start() + 1, match.end() - 1) for match in _QUOTED.finditer(prose)]
+    bare = False
     if paragraph.in_blockquote:
         inside = [(start - paragraph.start, end - paragraph.start) for start, end in references]
         start, end = _quoted_part(body, inside)
         in_marks = sum(last - first for first, last in spans) * 2 > end - start
         if not in_marks and not _CALLOUT.match(body, start):
-            spans = [(start, end)]
+            spans, bare = [(start, end)], not _ATTRIBUTION.search(body)
     return [
-        Quotation(paragraph.start + start, paragraph.start + end, paragraph.in_blockquote)
+        Quotation(paragraph.start + start, paragraph.start + end, paragraph.in_blockquote, bare)
         for start, end in spans
         if len(_WORD.findall(body, start, end)) >= MIN_WORDS
     ]

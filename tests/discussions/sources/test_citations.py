@@ -70,11 +70,27 @@ def test_what_is_not_a_citation(text):
 
 
 @pytest.mark.parametrize(
-    "form", ['It says "{}."', "“{}”", "„{}“", "‘{}’", "« {} »", "> {}", '> "{}"', "> {}\n> — notes"]
+    "form", ['It says "{}."', "“{}”", "„{}“", "‘{}’", "« {} »", '> "{}"', "> {}\n> — notes"]
 )
 def test_quotations(form):
     assert check(form.format(TRUE)) == [runner(3, 4)]
     assert check(form.format(FALSE)) == [None]
+
+
+@pytest.mark.parametrize(
+    "lead_in", ["", "My advice:", "## In short", "The report says little. The bottom line:"]
+)
+def test_a_blockquote_for_emphasis_is_linked_if_found_and_never_flagged(lead_in):
+    assert check(f"{lead_in}\n\n> {TRUE}") == [runner(3, 4)]
+    assert check(f"{lead_in}\n\n> {FALSE}") == []
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    ["The author writes:", "According to the plan,", "From `runner.py`:", "runner.py 说："],
+)
+def test_a_blockquote_credited_to_a_source_is_flagged(lead_in):
+    assert check(f"{lead_in}\n\n> {FALSE}\n>\n> {FALSE}") == [None, None]
 
 
 def test_a_chinese_quotation_across_lines():
