@@ -11,13 +11,12 @@ from discussions.formats.values import Agenda, Kind, Mode, Role, Said, Step, Tra
 from discussions.models import Seat
 from settings_app.backends import Backends
 from settings_app.providers import pricing
+from settings_app.providers.adapters.families import hosted_traits
 from settings_app.providers.contract import Usage
 
 # Tokens in a short answer and in a long one.
 ANSWERS = (300, 1_500)
 INSTRUCTIONS = 200
-# Beyond about this much, a seat is given a selection.
-MOST_SOURCE_TOKENS = 150_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,6 @@ def estimate(
     by_number = {seat.number: seat for seat in seats}
     prompts = {seat.number: tokens_in(seat.prompt) for seat in seats}
     question = INSTRUCTIONS + tokens_in(topic)
-    sources = min(source_bytes // BYTES_PER_TOKEN, MOST_SOURCE_TOKENS)
     by_model = defaultdict(list)
     for step in _steps(seats, mode, rounds):
         voice = by_number[step.voice]
@@ -50,6 +48,8 @@ def estimate(
 
     totals, unpriced = [Decimal(0), Decimal(0)], set()
     for (backend, model), steps in by_model.items():
+        # Past two thirds of its context a seat is given a selection. Only hosted models cost.
+        sources = min(source_bytes // BYTES_PER_TOKEN, hosted_traits(model).context_tokens * 2 // 3)
         given = sum(
             question + prompts[step.speaker.seat] + sources * (step.speaker.role != Role.SECRETARY)
             for step in steps

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from urllib.parse import urlencode
 
 from django import template
+from django.conf import settings
 from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
@@ -28,6 +29,11 @@ TONES: dict[str, str] = {
     Status.INTERRUPTED: "warn",
     Status.FAILED: "bad",
 }
+
+
+@register.simple_tag
+def most_files() -> int | None:
+    return settings.DATA_UPLOAD_MAX_NUMBER_FILES
 
 
 @register.filter

@@ -1,7 +1,6 @@
 """Choosing councilors. However large the library, only a handful are read and shown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -12,27 +11,19 @@ from django.views.decorators.http import require_POST, require_safe
 from councilors import panels
 from councilors import services as library
 from councilors.models import Councilor, CouncilorQuerySet, Source
+from councilors.readiness import readiness_of
 from discussions.formats.values import VERDICT_ROLES
 from discussions.forms import PanelForm
 from discussions.models import Panel
 from discussions.views.access import person
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
-from settings_app.providers.local.weights import is_downloaded
 from settings_app.text import printable
 
 OFFERED = 18
 MOST_CHOSEN = 50
 MOST_PANELS = 30
 LONGEST_SEARCH = 100
-
-
-@dataclass(frozen=True)
-class Chip:
-    councilor: Councilor
-    chosen: bool
-    problem: str = ""
-    stand_in: str = ""
 
 
 @require_safe
@@ -82,12 +73,13 @@ def picker(
     user: User, backends: Backends, chosen: Sequence[str], words: str = ""
 ) -> dict[str, Any]:
     """The chosen councilors in their order, then the first others that match."""
-    handles = list(dict.fromkeys(map(printable, chosen[:MOST_CHOSEN])))
+    handles = _handles(chosen)
     found = Councilor.objects.visible_to(user).in_bulk(handles, field_name="handle")
     others = _matching(user, words).exclude(handle__in=handles)
     rows = [*(found[handle] for handle in handles if handle in found), *others[:OFFERED]]
     return {
-        "chips": [_chip(row, row.handle in found, backends) for row in library.refresh(rows)],
+        "chips": [readiness_of(row, user, backends) for row in library.refresh(rows)],
+        "chosen": handles,
         "matches": (matches := others.count()),
         "unshown": max(matches - OFFERED, 0),
         "words": words,
@@ -95,24 +87,22 @@ def picker(
     }
 
 
+def obstacles(user: User, backends: Backends, chosen: Sequence[str]) -> list[str]:
+    """Why some of the chosen cannot run, for those who cannot hover over a chip."""
+    rows = Councilor.objects.visible_to(user).filter(handle__in=_handles(chosen))
+    found = (readiness_of(row, user, backends) for row in rows)
+    return [f"{each.councilor.name} cannot run. {each.obstacle}" for each in found if each.obstacle]
+
+
+def _handles(chosen: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(printable, chosen[:MOST_CHOSEN])))
+
+
 def _matching(user: User, words: str) -> CouncilorQuerySet:
     visible = Councilor.objects.visible_to(user)
     if words := printable(words[:LONGEST_SEARCH]).strip():
         return visible.search(words)
     return visible.exclude(source__kind=Source.Kind.VERDICT)
-
-
-def _chip(councilor: Councilor, chosen: bool, backends: Backends) -> Chip:
-    if councilor.problem or councilor.missing:
-        return Chip(councilor, chosen, councilor.problem or "Its folder is missing.")
-    try:
-        choice = backends.choose(councilor.backend, councilor.model)
-    except CouncilError as error:
-        return Chip(councilor, chosen, str(error))
-    if choice.backend == "local" and not is_downloaded(choice.model):
-        return Chip(councilor, chosen, "No model is set up for it yet. Add a key in Settings.")
-    stand_in = f"{choice.backend}/{choice.model}" if choice.stands_in_for else ""
-    return Chip(councilor, chosen, stand_in=stand_in)
 
 
 def _save_panel(user: User, form: PanelForm) -> None:

@@ -4,7 +4,6 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -69,6 +68,7 @@ def estimate(request: HttpRequest) -> HttpResponse:
         proposal, backends = form.proposal(), Backends(user)
         mode = Mode(proposal.mode)
         seats, _ = take_seats(user, proposal, mode, backends)
+        context["obstacles"] = picking.obstacles(user, backends, proposal.councilors)
         context["stand_ins"] = [seat for seat in seats if seat.stands_in_for]
         context["estimate"] = estimate_cost(
             seats,
@@ -109,7 +109,6 @@ def _front_page(
         "modes": MODES.items(),
         "request_key": secrets.token_hex(12),
         "problem": problem,
-        "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         "most_megabytes": limits.MAX_FILE_BYTES // limits.MB,
     }
     try:

@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from councilors import services as library
 from councilors.models import Councilor, Source
 from discussions import services
 from discussions.estimates import estimate
@@ -33,17 +34,48 @@ def chips(response):
     return {chip.councilor.handle: chip for chip in response.context["chips"]}
 
 
+def seated(response):
+    return [name for name in chips(response) if name in response.context["chosen"]]
+
+
 def test_the_default_panel_is_seated_and_a_stand_in_is_marked(client):
-    shown = chips(client.get("/"))
-    assert [name for name in shown if shown[name].chosen] == ["strategist", "creative", "critic"]
-    assert shown["critic"].stand_in.startswith("anthropic/")
-    assert not shown["creative"].stand_in
+    page = client.get("/")
+    assert seated(page) == ["strategist", "creative", "critic"]
+    assert page.text.count(" checked>") == 3 + 1
+    assert chips(page)["critic"].stands_in_for.startswith("google/")
+    assert page.text.count("Stand-in") == 1
 
 
 def test_with_no_model_at_all_the_chips_say_so(client, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    monkeypatch.setattr("discussions.views.picking.is_downloaded", lambda model: False)
-    assert all(chip.problem for chip in chips(client.get("/")).values())
+    monkeypatch.setattr("councilors.readiness.is_downloaded", lambda model: False)
+    assert client.get("/").text.count(">Cannot run<") == 3
+    assert "The Critic cannot run" in client.post(reverse("discussions:estimate"), FORM).text
+
+
+def shared_councilor(maker, backend):
+    about = f"---\nname: Guest\ndescription: Visits\nbackend: {backend}\n---\nYou visit."
+    return library.create(maker, about, shared=True)
+
+
+def test_an_ollama_that_is_down_is_said_on_the_chip_and_in_the_estimate(client, owner):
+    form = {**FORM, "councilors": [shared_councilor(owner, "ollama").handle]}
+    assert "Cannot run: Cannot reach ollama" in client.get("/").text
+    assert "Cannot reach ollama" in client.post(reverse("discussions:estimate"), form).text
+
+
+def test_a_chip_does_not_say_what_is_wrong_with_anothers_councilor(client, owner):
+    councilor = shared_councilor(owner, "anthropic")
+    (councilor.path / "ABOUT.md").write_text("---\nname: [secret\n---\nText")
+    page = client.get("/").text
+    assert "Its maker or staff can mend them" in page
+    assert "YAML" not in page
+
+
+def test_too_many_files_are_refused_with_the_limit(client):
+    files = [SimpleUploadedFile(f"{number}.txt", b"x") for number in range(101)]
+    response = client.post("/", {**FORM, "files": files})
+    assert (response.status_code, "at most 100" in response.text) == (400, True)
 
 
 def test_a_broken_configuration_is_explained(client, home):
@@ -124,7 +156,7 @@ def test_search_shows_a_handful_and_keeps_the_chosen(client, stranger, tmp_path)
     asked = {"q": "extra", "councilors": ["critic", "extra-0"]}
     response = client.get(reverse("discussions:choices"), asked)
     assert len(chips(response)) == 1 + OFFERED
-    assert [name for name, chip in chips(response).items() if chip.chosen] == ["critic"]
+    assert seated(response) == ["critic"]
     assert response.context["unshown"] == 59 - OFFERED
     assert "critic" in client.get(reverse("discussions:suggestions"), {"scholar": "crit"}).text
 
@@ -133,8 +165,9 @@ def test_a_panel_is_saved_seated_and_forgotten(client, stranger):
     client.get("/")
     Panel.objects.create(owner=stranger, name="Pair", councilor_ids=["creative"])
     client.post(reverse("discussions:panels"), {**FORM, "panel_name": "Pair"})
-    shown = chips(client.get(reverse("discussions:choices"), {"panel": "Pair"}))
-    assert [name for name in shown if shown[name].chosen] == FORM["councilors"]
+    assert (
+        seated(client.get(reverse("discussions:choices"), {"panel": "Pair"})) == FORM["councilors"]
+    )
     client.post(reverse("discussions:panels"), {"forget": "Pair"})
     assert Panel.objects.get().owner == stranger
 
@@ -145,6 +178,17 @@ def test_the_estimate_grows_with_sources_and_shows_the_budget(client):
     low, high = plain.context["estimate"].low, plain.context["estimate"].high
     assert 0 < low < high < laden.context["estimate"].high
     assert "$20.00 of your $20.00" in plain.text
+
+
+def test_the_estimate_holds_for_sources_that_fill_a_large_context(owner):
+    text = b"".join(b"Line %d: " % n + b"the rent is due on the first. " * 9 for n in range(9000))
+    text = text.replace(b"Line", b"\nLine")
+    discussion = discuss(owner, councilors=["creative"], rounds=1, uploads=[("big.txt", text)])
+    seats, backends = list(discussion.seats.all()), Backends(owner)
+    expected = estimate(seats, Mode.FREEFORM, 1, backends, source_bytes=len(text))
+    spent = sum(turn.cost for turn in discussion.turns.all())
+    assert discussion.status == "complete"
+    assert expected.high / 2 < spent < expected.high * Decimal("1.1")
 
 
 def test_an_unknown_price_is_said_to_be_unknown(client, loopback, monkeypatch):
