@@ -61,6 +61,10 @@ class DiscussionForm(StrictForm):
         )
 
 
+class ResumeForm(StrictForm):
+    cost_cap = forms.DecimalField(required=False)
+
+
 class PanelForm(StrictForm):
     panel_name = forms.CharField(max_length=Panel._meta.get_field("name").max_length)
     councilors = ListField(error_messages={"required": "Choose some before saving a panel."})

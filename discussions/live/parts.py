@@ -94,6 +94,8 @@ def _transcript(scene: Scene, turns: list[Turn]) -> Iterator[Part]:
 
 
 def _turn(scene: Scene, turn: Turn, region: str) -> Part:
-    context = {"turn": turn, "seat": scene.seats.get(turn.seat_id)}
+    # A failed triage is tried again only with the whole discussion, and an import never is.
+    may_retry = turn.kind != Kind.TRIAGE and not scene.discussion.imported
+    context = {"turn": turn, "seat": scene.seats.get(turn.seat_id), "may_retry": may_retry}
     facts = (turn.status, turn.started_at, turn.finished_at, len(turn.tool_calls))
     return Part(f"turn-{turn.pk}", region, "turn", context, facts)

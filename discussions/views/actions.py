@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from discussions import services
+from discussions.forms import ResumeForm
 from discussions.models import Access, Discussion
 from discussions.views.access import action, go_to, person
 
@@ -24,7 +25,7 @@ def wrap_up(request: HttpRequest, discussion: Discussion) -> None:
 
 @action(Access.OWN)
 def resume(request: HttpRequest, discussion: Discussion) -> None:
-    services.resume(discussion)
+    services.resume(discussion, **ResumeForm(request.POST).checked())
 
 
 @action(Access.OWN)

@@ -4,13 +4,14 @@ import secrets
 from collections import defaultdict
 
 from django.db.models import OuterRef, Subquery
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from discussions.exports import formats
+from discussions.exports.downloads import as_download
 from discussions.formats.values import Kind, TurnStatus
 from discussions.live.parts import parts_of
 from discussions.live.scene import Scene
@@ -47,15 +48,7 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
 
 @require_safe
 def download(request: HttpRequest, pk: str, format: str) -> HttpResponse:
-    discussion = find(request, pk)
-    if format not in formats.FORMATS:
-        raise Http404
-    name = f"{formats.file_stem(discussion)}.{format}"
-    return HttpResponse(
-        formats.render(discussion, format),
-        content_type=f"{formats.FORMATS[format]}; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name)},
-    )
+    return as_download(find(request, pk), format)
 
 
 @require_safe

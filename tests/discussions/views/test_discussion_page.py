@@ -1,4 +1,5 @@
 import re
+from decimal import Decimal
 
 import pytest
 from django.urls import reverse
@@ -39,6 +40,29 @@ def test_a_failed_turn_is_explained_and_can_be_retried(client, owner, loopback):
     assert retry in page
     client.post(retry)
     assert Discussion.objects.get().status == "queued"
+
+
+def test_no_retry_is_offered_that_would_be_refused(client, owner, loopback):
+    loopback.queue(Answer(refuse="no_credit"))
+    verdict = discuss(owner, mode="verdict")
+    assert verdict.turns.get(status="failed").kind == "triage"
+    loopback.queue(Answer(refuse="no_credit"))
+    imported = discuss(owner, rounds=1)
+    Discussion.objects.filter(pk=imported.pk).update(imported={"from": "a file"})
+    for discussion in (verdict, imported):
+        page = client.get(route("detail", discussion)).text
+        assert "no credit" in page
+        assert "Retry this turn" not in page
+
+
+def test_a_cap_too_low_for_one_call_can_be_raised(client, owner):
+    discussion = discuss(owner, councilors=["creative"], cost_cap=Decimal("0.01"))
+    assert "Resume with this cap" in client.get(route("detail", discussion)).text
+    refused = client.post(route("resume", discussion), {"cost_cap": "-1"}, headers=HTMX)
+    assert "A cap must be" in refused.text
+    client.post(route("resume", discussion), {"cost_cap": "5"})
+    discussion.refresh_from_db()
+    assert (discussion.status, discussion.cost_cap) == ("queued", 5)
 
 
 def test_a_late_interjection_is_offered_as_a_follow_up(client, owner):
