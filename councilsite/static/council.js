@@ -21,7 +21,28 @@ async function copy(source) {
   }
 }
 
+async function copyFrom(address) {
+  const response = await fetch(address);
+  if (!response.ok || response.redirected) return location.reload();
+  try {
+    await navigator.clipboard.writeText(await response.text());
+    toast("Copied.");
+  } catch {
+    toast("This browser keeps its clipboard from the page. Download it instead.");
+  }
+}
+
+// The server refuses such a request before any view could explain.
+document.addEventListener("change", ({ target }) => {
+  const most = target.files && target.form?.dataset.mostFiles;
+  if (!most) return;
+  target.setCustomValidity(target.files.length > most ? `At most ${most} files can be sent at once. Join some, or choose fewer.` : "");
+  target.reportValidity();
+});
+
 document.addEventListener("click", (event) => {
+  const address = event.target.closest("[data-copy-from]")?.dataset.copyFrom;
+  if (address) copyFrom(address);
   const copier = event.target.closest("[data-copy]");
   if (copier) copy(document.querySelector(copier.dataset.copy));
   for (const menu of document.querySelectorAll("details.menu[open]")) {
@@ -55,9 +76,3 @@ document.addEventListener("htmx:sendError", () => {
 document.addEventListener("htmx:responseError", (event) => {
   toast(`That did not work (error ${event.detail.xhr.status}). Reload the page and try again.`);
 });
-
-// On a phone the current tab may lie beyond the edge.
-for (const tab of document.querySelectorAll(".tabs > [aria-current]")) {
-  const tabs = tab.parentElement;
-  tabs.scrollLeft += tab.getBoundingClientRect().left - tabs.clientWidth / 2;
-}

@@ -17,7 +17,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 # Playwright keeps an event loop running in this thread, which other packages' tests must not meet.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
         path = shutil.which("chromium") or playwright.chromium.executable_path

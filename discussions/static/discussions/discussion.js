@@ -50,25 +50,10 @@ function follow(wanted) {
   if (wanted) byId("end").scrollIntoView({ block: "end" });
 }
 
-async function copyFrom(address) {
-  const response = await fetch(address);
-  if (!response.ok || response.redirected) return location.reload();
-  const text = await response.text();
-  try {
-    await navigator.clipboard.writeText(text);
-    byId("toast").textContent = "Copied as Markdown.";
-  } catch {
-    // Browsers keep the clipboard from pages served over plain HTTP.
-    byId("toast").textContent = "This browser keeps its clipboard from the page. Download the Markdown instead.";
-  }
-  setTimeout(() => (byId("toast").textContent = ""), 5000);
-}
-
 page.addEventListener("click", ({ target }) => {
-  const { dialog, copyFrom: address } = target.closest("button")?.dataset ?? {};
+  const { dialog } = target.closest("button")?.dataset ?? {};
   if (target.closest("[data-follow]")) follow(true);
   if (target.closest(".menu-items :is(a, button)")) target.closest("details").open = false;
-  if (address) copyFrom(address);
   if (dialog === "#rename") byId("rename").querySelector("input").value = page.querySelector("h1").dataset.title;
   if (dialog) document.querySelector(dialog).showModal();
 });
