@@ -4,18 +4,34 @@ import os
 from pathlib import Path
 from typing import Any
 
+import django
+from asgiref.sync import sync_to_async
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.security.websocket import WebsocketDenier
 from django.apps import apps
 from django.conf import settings
-from django.core.asgi import get_asgi_application
+from django.core.handlers.asgi import ASGIHandler
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import re_path
 from django.utils.autoreload import DJANGO_AUTORELOAD_ENV
 from servestatic import ServeStaticASGI
 
 from councilsite.origins import SameOriginOnly
 from discussions.routing import websocket_routes
+
+
+class Pages(ASGIHandler):
+    """Goes to a request's thread once. Django would go there and back for each middleware hook.
+
+    That is some twenty trips, and each waits its turn behind the streams of a busy event loop.
+    """
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        super().load_middleware(is_async=False)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        return await sync_to_async(self.get_response)(request)
 
 
 def _with_static_files(pages: Any) -> ServeStaticASGI:
@@ -28,11 +44,13 @@ def _with_static_files(pages: Any) -> ServeStaticASGI:
     return site
 
 
+django.setup(set_prefix=False)
+
 _sockets = URLRouter([*websocket_routes, re_path("", WebsocketDenier.as_asgi())])
 
 application = ProtocolTypeRouter(
     {
-        "http": _with_static_files(get_asgi_application()),
+        "http": _with_static_files(Pages()),
         "websocket": SameOriginOnly(AuthMiddlewareStack(_sockets)),
     }
 )
