@@ -11,16 +11,18 @@ import resource
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing, suppress
 from contextvars import Context
 from datetime import timedelta
 from typing import Any
 
 from dbos import DBOS, DBOSConfig
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
-from discussions import infographics
+from discussions import infographics, search
 from discussions.formats.values import TurnStatus
 from discussions.live.background import Alarm, beside, hearing_changes, log_failure
 from discussions.live.hub import hub
@@ -40,6 +42,7 @@ QUEUE = "council"
 JOBS_FILE = "jobs.sqlite3"
 SWEEP_SECONDS = 1
 PRUNE_SECONDS = 60
+INDEX_SECONDS = 30
 # How long a job gets to take its lease before another is sent after it.
 GRACE_SECONDS = 5
 STRANDED_AFTER = timedelta(days=1)
@@ -68,7 +71,7 @@ class Engine:
             self._runner, self._open = Runner(gateway, on_server=True), True
             try:
                 with hearing_changes(self._changed):
-                    async with beside(self._sweep(), _prune(), _warm_up()):
+                    async with beside(self._sweep(), *_chores(), _warm_up()):
                         yield
             finally:
                 self._open = False
@@ -183,7 +186,8 @@ async def _launched() -> AsyncIterator[None]:
         # Pinned, or an upgrade would leave the queued jobs to a version that no longer runs.
         "application_version": "1",
         "executor_id": secrets.token_hex(8),
-        "max_executor_threads": 16,
+        # They also serve every `asyncio.to_thread`, and slow documents must not hold up a start.
+        "max_executor_threads": 64,
         "sys_db_pool_size": 5,
         "log_level": "WARNING",
         "enable_otlp": False,
@@ -197,16 +201,31 @@ async def _launched() -> AsyncIterator[None]:
         await DBOS.register_queue_async(QUEUE, polling_interval_sec=0.2 if shared else 1)
         yield
     finally:
+        # DBOS lent the loop its threads. Requests that are still open need some after it has gone.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
         await asyncio.to_thread(DBOS.destroy)
 
 
-async def _prune() -> None:
+def _chores() -> list[Coroutine[Any, Any, None]]:
+    return [
+        _every(PRUNE_SECONDS, _forget_old_jobs, "delete old jobs"),
+        _every(INDEX_SECONDS, _index_for_search, "update the search index"),
+    ]
+
+
+async def _every(seconds: float, chore: Callable[[], None], aim: str) -> None:
     while True:
         try:
-            await asyncio.to_thread(_forget_old_jobs)
+            await asyncio.to_thread(chore)
         except Exception:
-            logger.exception("Could not delete old jobs")
-        await asyncio.sleep(PRUNE_SECONDS)
+            logger.exception("Could not %s", aim)
+        await asyncio.sleep(seconds)
+
+
+def _index_for_search() -> None:
+    """Spares the next search the wait. This thread is lent, so it keeps no connection."""
+    with closing(connection):
+        search.catch_up()
 
 
 def _forget_old_jobs() -> None:
