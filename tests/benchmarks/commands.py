@@ -3,13 +3,14 @@
 from tests.benchmarks.harness import Home, provider, report, write_councilors
 from tests.benchmarks.stock import COMMON, RARE
 from tests.documents import long_pdf
+from tests.site import ADDRESSES
 
 ONE_TURN = ("discuss", "What is the risk?", "--councilors", "critic", "-r", 1, "--no-summary")
 
 
 def run(folder):
     with provider(0) as loopback:
-        variables = loopback.environment("anthropic")
+        variables = dict.fromkeys(ADDRESSES, loopback.url) | loopback.environment("anthropic")
         for count in (500, 5_000):
             library(Home(folder / f"library-{count}", variables), count)
         for count in (10_000, 100_000):

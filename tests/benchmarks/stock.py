@@ -8,13 +8,15 @@ import os
 import sys
 from datetime import timedelta
 from decimal import Decimal
-from itertools import accumulate, product
+from itertools import accumulate, chain, product
 from random import Random
 
 # Words that a benchmark can search for: in nearly all, in one of a hundred, and in one discussion.
 COMMON, OCCASIONAL, RARE = "the", "microservices", "zeppelin"
 NAMES = ("The Strategist", "The Creative", "The Critic")
 BATCH = 500
+MODEL = {"backend": "anthropic", "model": "claude-haiku-4-5"}
+CALL = {**MODEL, "input_tokens": 900, "output_tokens": 300, "cost": Decimal("0.0024")}
 
 _SYLLABLES = [a + b for a, b in product("bcdfglmnprst", "aeiou")]
 _INVENTED = ["".join(parts) for parts in product(_SYLLABLES, repeat=3)][::7]
@@ -26,11 +28,11 @@ _WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 
 def stock(count, owner=None, *, seed=0, words_per_turn=200):
     """Each has three councilors, two rounds, a title and a summary: 8 turns. Returns the ids."""
-    from django.db import transaction
+    from django.db import connection, transaction
     from django.utils import timezone
 
     from discussions import search
-    from discussions.models import Discussion, Seat, Turn
+    from discussions.models import Charge, Discussion, Seat, Turn
 
     random, now, ids = Random(seed), timezone.now(), []
     sentences = [
@@ -42,7 +44,7 @@ def stock(count, owner=None, *, seed=0, words_per_turn=200):
         return " ".join(random.choices(sentences, k=max(1, words_per_turn // 20)))
 
     for first in range(0, count, BATCH):
-        discussions, seats, turns = [], [], []
+        discussions = []
         for number in range(first, min(first + BATCH, count)):
             pk, started = f"{random.getrandbits(48):012x}", now - timedelta(minutes=count - number)
             discussion = Discussion(
@@ -57,14 +59,26 @@ def stock(count, owner=None, *, seed=0, words_per_turn=200):
                 completed_at=started + timedelta(seconds=30),
             )
             discussions.append(discussion)
-            seats += (own := _seats(Seat, discussion))
-            turns += _turns(Turn, discussion, own, prose)
-            turns[-1].text += f" {OCCASIONAL}" * (number % 100 == 0) + f" {RARE}" * (number == 0)
+        seats = [_seats(Seat, discussion) for discussion in discussions]
         with transaction.atomic():
             Discussion.objects.bulk_create(discussions)
-            Seat.objects.bulk_create(seats)
-            Turn.objects.bulk_create(turns)
+            Seat.objects.bulk_create(chain(*seats))
+            turns, charges = [], []
+            for number, (discussion, own) in enumerate(zip(discussions, seats, strict=True), first):
+                at = connection.ops.adapt_datetimefield_value(discussion.created_at)
+                turns += (said := _turns(discussion, own, prose, at))
+                said[-1]["text"] += f" {OCCASIONAL}" * (number % 100 == 0)
+                said[-1]["text"] += f" {RARE}" * (number == 0)
+                charges += [{"discussion_id": discussion.pk, "at": at}] * len(said)
+            _insert(Turn(status="complete", **CALL), turns)
+            _insert(Charge(owner=owner, on_site_key=True, counted=CALL["cost"], **CALL), charges)
         ids += [discussion.pk for discussion in discussions]
+    with connection.cursor() as cursor:
+        # Written in bulk, a discussion's changes lie far apart, and it would be indexed twice.
+        cursor.execute(
+            "DELETE FROM discussions_search_due WHERE id NOT IN"
+            " (SELECT MIN(id) FROM discussions_search_due GROUP BY discussion_id)"
+        )
     search.catch_up()
     return ids
 
@@ -77,14 +91,13 @@ def _seats(model, discussion):
             role="secretary" if name == "Secretary" else "councilor",
             councilor_id=name.split()[-1].lower(),
             name=name,
-            backend="anthropic",
-            model="claude-haiku-4-5",
+            **MODEL,
         )
         for number, name in enumerate((*NAMES, "Secretary"), 1)
     ]
 
 
-def _turns(model, discussion, seats, prose):
+def _turns(discussion, seats, prose, at):
     *councilors, secretary = seats
     steps = [("title", "title", 0, secretary, discussion.title)]
     steps += [
@@ -93,26 +106,38 @@ def _turns(model, discussion, seats, prose):
     ]
     steps.append(("conclusion", "conclusion", 1000, secretary, prose()))
     return [
-        model(
-            discussion=discussion,
-            key=key,
-            kind=kind,
-            round=number,
-            position=seat.number,
-            seat=seat,
-            name=seat.name,
-            status="complete",
-            backend=seat.backend,
-            model=seat.model,
-            input_tokens=900,
-            output_tokens=300,
-            cost=Decimal("0.0024"),
-            started_at=discussion.created_at,
-            finished_at=discussion.completed_at,
-            text=text,
-        )
+        {
+            "discussion_id": discussion.pk,
+            "key": key,
+            "kind": kind,
+            "round": number,
+            "position": seat.number,
+            "seat_id": seat.pk,
+            "name": seat.name,
+            "started_at": at,
+            "finished_at": at,
+            "text": text,
+        }
         for key, kind, number, seat, text in steps
     ]
+
+
+def _insert(example, rows):
+    """Copies of the example that differ in the rows' columns. The ORM would take minutes."""
+    from django.db import connection
+
+    shared = {
+        field.column: field.get_db_prep_save(getattr(example, field.attname), connection)
+        for field in example._meta.concrete_fields
+        if not field.primary_key and field.column not in rows[0]
+    }
+    columns = [connection.ops.quote_name(name) for name in (*shared, *rows[0])]
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {example._meta.db_table} ({', '.join(columns)})"
+            f" VALUES ({', '.join(['%s'] * len(columns))})",
+            [(*shared.values(), *row.values()) for row in rows],
+        )
 
 
 if __name__ == "__main__":
@@ -127,4 +152,6 @@ if __name__ == "__main__":
     from settings_app.owner import site_owner
 
     migrate_if_needed()
-    stock(int(sys.argv[1]), site_owner())
+    count = int(sys.argv[1])
+    # The seed makes the ids, so another count can be added to the same home.
+    stock(count, site_owner(), seed=count)
