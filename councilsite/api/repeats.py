@@ -36,16 +36,15 @@ def start_once(
     key = _key(call)
     if not key:
         return services.start(prepare(""))
-    # Any 31 bits will do to shuffle speakers. These also record, in the row that claims the key,
-    # which request claimed it, so that two different requests cannot race past each other.
     files = [(name, hashlib.sha256(data).digest()) for name, data in uploads]
-    seed = int(_digest(key, call.path, body.model_dump_json(), files)[:8], 16) >> 1
+    digest = _digest(call.path, body.model_dump_json(), files)
     discussion = services.requested_before(call.auth, key)
     if discussion is None:
         prepared = prepare(key)
-        prepared.discussion.seed = seed
+        # In the row that claims the key, so that two requests cannot race past each other.
+        prepared.discussion.request_digest = digest
         discussion = services.start(prepared)
-    if discussion.seed != seed:
+    if discussion.request_digest != digest:
         raise _reused(f"discussion {discussion.pk}")
     return discussion
 

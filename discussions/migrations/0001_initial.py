@@ -45,6 +45,7 @@ class Migration(migrations.Migration):
                 ('cost_cap', models.DecimalField(blank=True, decimal_places=2, max_digits=10, null=True)),
                 ('thread', models.CharField(db_index=True, help_text="The first discussion's id.", max_length=12)),
                 ('request_key', models.CharField(blank=True, help_text='Makes a repeated request or import start nothing.', max_length=300)),
+                ('request_digest', models.CharField(blank=True, help_text='Tells a repeat from another request with that key.', max_length=64)),
                 ('on_server', models.BooleanField(default=False, help_text='Run by a server, not by a command.')),
                 ('lease', models.CharField(blank=True, max_length=32)),
                 ('heartbeat_at', models.DateTimeField(blank=True, null=True)),
@@ -203,7 +204,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='discussion',
-            index=models.Index(fields=['-created_at'], name='discussions_created_11853f_idx'),
+            index=models.Index(fields=['-created_at', 'id', 'owner', 'site_access', 'mode'], name='newest_first'),
         ),
         migrations.AddIndex(
             model_name='discussion',

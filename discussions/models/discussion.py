@@ -87,6 +87,9 @@ class Discussion(models.Model):
     request_key = models.CharField(
         max_length=300, blank=True, help_text="Makes a repeated request or import start nothing."
     )
+    request_digest = models.CharField(
+        max_length=64, blank=True, help_text="Tells a repeat from another request with that key."
+    )
 
     on_server = models.BooleanField(default=False, help_text="Run by a server, not by a command.")
     lease = models.CharField(max_length=32, blank=True)
@@ -110,7 +113,10 @@ class Discussion(models.Model):
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["owner", "-created_at"]),
-            models.Index(fields=["-created_at"]),
+            # Holds what a list filters by, so that rows that it skips are never read.
+            models.Index(
+                fields=["-created_at", "id", "owner", "site_access", "mode"], name="newest_first"
+            ),
             models.Index(fields=["site_access"]),
         ]
         constraints = [

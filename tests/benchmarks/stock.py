@@ -15,6 +15,7 @@ from random import Random
 COMMON, OCCASIONAL, RARE = "the", "microservices", "zeppelin"
 NAMES = ("The Strategist", "The Creative", "The Critic")
 BATCH = 500
+YEAR = timedelta(days=365)
 MODEL = {"backend": "anthropic", "model": "claude-haiku-4-5"}
 CALL = {**MODEL, "input_tokens": 900, "output_tokens": 300, "cost": Decimal("0.0024")}
 
@@ -46,7 +47,7 @@ def stock(count, owner=None, *, seed=0, words_per_turn=200):
     for first in range(0, count, BATCH):
         discussions = []
         for number in range(first, min(first + BATCH, count)):
-            pk, started = f"{random.getrandbits(48):012x}", now - timedelta(minutes=count - number)
+            pk, started = f"{random.getrandbits(48):012x}", now - YEAR / count * (count - number)
             discussion = Discussion(
                 id=pk,
                 thread=pk,
