@@ -84,3 +84,8 @@ def checked_cap(cap: Decimal | None) -> Decimal | None:
     if cap is not None and not (cap.is_finite() and CENT <= cap <= MAX_COST_CAP):
         raise CouncilError(f"A cap must be between ${CENT} and ${MAX_COST_CAP:,}.")
     return cap and cap.quantize(CENT)
+
+
+def dollars(amount: float | None) -> Decimal | None:
+    """A number from JSON, as it was written."""
+    return None if amount is None else Decimal(str(amount))

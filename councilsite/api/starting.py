@@ -1,7 +1,6 @@
 """Starting a discussion, new or as a follow-up."""
 
 from dataclasses import replace
-from decimal import Decimal
 from typing import Annotated
 
 from ninja import Schema, Status
@@ -16,9 +15,20 @@ from discussions import services
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.models import Discussion
 from discussions.preparing import Prepared, prepare
-from discussions.proposal import CENT, MAX_COST_CAP, MAX_ROUNDS, MAX_TOPIC_CHARACTERS, Proposal
+from discussions.proposal import (
+    CENT,
+    MAX_COST_CAP,
+    MAX_ROUNDS,
+    MAX_TOPIC_CHARACTERS,
+    Proposal,
+    dollars,
+)
 
 CouncilorId = Annotated[str, Field(min_length=1, max_length=400)]
+CostCap = Annotated[
+    float | None,
+    Field(ge=float(CENT), le=int(MAX_COST_CAP), description="Dollars after which it stops."),
+]
 
 
 class Question(Body):
@@ -55,9 +65,7 @@ class Question(Body):
     )
     always_debate: bool = Field(False, description="Verdict mode: skip the Captain's triage.")
     infographic: bool = Field(False, description="Also draw a picture of the conclusion.")
-    cost_cap: float | None = Field(
-        None, ge=float(CENT), le=int(MAX_COST_CAP), description="Dollars after which it stops."
-    )
+    cost_cap: CostCap = None
     allow_unread_links: bool = Field(False, description="Start even if a link cannot be read.")
 
     @field_serializer("roles")
@@ -75,7 +83,7 @@ class Question(Body):
             web_search=self.web,
             always_debate=self.always_debate,
             infographic=self.infographic,
-            cost_cap=None if self.cost_cap is None else Decimal(str(self.cost_cap)),
+            cost_cap=dollars(self.cost_cap),
             uploads=uploads,
             parent=parent,
         )

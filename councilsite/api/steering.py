@@ -10,8 +10,10 @@ from councilsite.api import repeats
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.bodies import Body, documented, read_json
 from councilsite.api.errors import problems
+from councilsite.api.starting import CostCap
 from discussions import services
 from discussions.models import Access, Discussion, Turn
+from discussions.proposal import dollars
 
 router = Router(tags=["Steering"])
 
@@ -22,6 +24,10 @@ class Interjection(Body):
         max_length=services.MAX_INTERJECTION_CHARACTERS,
         examples=["We are a team of four."],
     )
+
+
+class Resumption(Body):
+    cost_cap: CostCap = None
 
 
 class Heard(Schema):
@@ -61,10 +67,13 @@ def wrap_up(request: Call, id: str) -> Status[Discussion]:
     return _as_owner(request, id, services.wrap_up)
 
 
-@router.post("/{id}/resume", response=ACCEPTS)
+@router.post(
+    "/{id}/resume", response=ACCEPTS | problems(400, 413), openapi_extra=documented(Resumption)
+)
 def resume(request: Call, id: str) -> Status[Discussion]:
     """Finishes a stopped or interrupted discussion, or tries all its failed turns again."""
-    return _as_owner(request, id, services.resume)
+    cap = dollars(read_json(request, Resumption).cost_cap)
+    return _as_owner(request, id, partial(services.resume, cost_cap=cap))
 
 
 @router.post("/{id}/turns/{turn}/retry", response=ACCEPTS)

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context
@@ -15,7 +14,7 @@ from councilsite.mcp.outcome import History, Outcome, history, outcome
 from councilsite.mcp.waiting import wait
 from discussions import services
 from discussions.models import Access, Status
-from discussions.proposal import Proposal
+from discussions.proposal import Proposal, dollars
 from settings_app.errors import CouncilError
 
 STOP_PATIENCE_SECONDS = 5
@@ -60,7 +59,7 @@ class DiscussionTools:
             always_debate=always_debate,
             backend=backend,
             model=model,
-            cost_cap=_dollars(cost_cap),
+            cost_cap=dollars(cost_cap),
         )
         started = await self.acting(
             starting.start, proposal, self.launch, allow_unread_links=allow_unread_links
@@ -88,7 +87,7 @@ class DiscussionTools:
             topic,
             paths=[starting.attachment(name) for name in attach],
             rounds=rounds,
-            cost_cap=_dollars(cost_cap),
+            cost_cap=dollars(cost_cap),
         )
         started = await self.acting(
             starting.start, proposal, self.launch, follows=id, allow_unread_links=allow_unread_links
@@ -122,21 +121,27 @@ class DiscussionTools:
         return await self.acting(outcome, found.pk)
 
     async def resume_discussion(
-        self, context: Context[Any, Any], id: arg.Id, wait_seconds: arg.Wait = arg.USUAL_WAIT
+        self,
+        context: Context[Any, Any],
+        id: arg.Id,
+        cost_cap: arg.CostCap = None,
+        wait_seconds: arg.Wait = arg.USUAL_WAIT,
     ) -> Outcome:
-        """Finish a stopped or interrupted discussion, or retry its failed turns."""
+        """Finish a stopped or interrupted discussion, or retry its failed turns.
+
+        It keeps its models. It may spend up to its cap again, unless given another.
+        """
         deadline = time.monotonic() + wait_seconds
-        resumed = await self.acting(starting.resume, id, self.launch)
+        resumed = await self.acting(starting.resume, id, self.launch, dollars(cost_cap))
         return await self._result(context, resumed, deadline)
 
     async def _result(self, context: Context[Any, Any], id: str, deadline: float) -> Outcome:
         await wait(self.acting, context, id, deadline)
         result = await self.acting(outcome, id)
         if result.status == Status.FAILED:
-            retry = f"Once that is put right, call resume_discussion with the id {id}."
+            retry = (
+                f"Once that is put right, call resume_discussion with the id {id}. "
+                "To use another model, convene again."
+            )
             raise CouncilError("\n".join([*result.caveats, retry]))
         return result
-
-
-def _dollars(amount: float | None) -> Decimal | None:
-    return None if amount is None else Decimal(str(amount))

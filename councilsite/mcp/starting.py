@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -41,10 +42,10 @@ def start(
     return discussion.pk
 
 
-def resume(user: User | None, ref: str, launch: Launch) -> str:
+def resume(user: User | None, ref: str, launch: Launch, cost_cap: Decimal | None) -> str:
     discussion = services.find(user, ref, Access.OWN)
     if not discussion.is_active:
-        services.resume(discussion, on_server=False)
+        services.resume(discussion, on_server=False, cost_cap=cost_cap)
         launch(discussion.pk)
     return discussion.pk
 

@@ -86,6 +86,18 @@ def test_an_interjection_is_heard_once_and_not_after_the_end(api, loopback):
     assert refusal(api.post(path, said)) == (409, "too_late")
 
 
+def test_a_cap_too_small_for_one_call_is_raised_on_resuming(api):
+    question = {"topic": TOPIC, "cost_cap": 0.01, **SMALL}
+    discussion = Discussion.objects.get(pk=api.post("discussions", question).json()["id"])
+    path = f"discussions/{discussion.pk}"
+    run(discussion)
+    assert "higher cap" in api.get(path).json()["stopReason"]
+    assert refusal(api.post(f"{path}/resume", {"cost_cap": 0})) == (422, "invalid")
+    assert api.post(f"{path}/resume", {"cost_cap": 4}).status_code == 202
+    run(discussion)
+    assert api.get(path).json()["status"] == "complete"
+
+
 def test_stop_resume_retry_and_wrap_up(api, loopback):
     discussion = propose(api.user, councilors=["critic", "creative"], rounds=1)
     path = f"discussions/{discussion.pk}"

@@ -71,6 +71,17 @@ def test_a_long_run_gives_its_id_early_and_can_be_stopped_and_resumed(as_agent, 
         assert (await agent.call("resume_discussion", id="last"))["status"] == "complete"
 
 
+def test_a_cap_too_small_for_one_call_is_raised_on_resuming(as_agent, loopback):
+    loopback.use("anthropic")
+
+    @as_agent
+    async def _(agent):
+        capped = await agent.call("convene", topic=TOPIC, backend="anthropic", cost_cap=0.01)
+        assert (capped["status"], "higher cap" in " ".join(capped["caveats"])) == ("stopped", True)
+        resumed = await agent.call("resume_discussion", id=capped["id"], cost_cap=20)
+        assert resumed["status"] == "complete"
+
+
 def test_a_cancelled_call_leaves_the_discussion_running(as_agent, loopback):
     loopback.script = lambda call: Answer(hold=True)
 
