@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from statistics import quantiles
 
 import httpx
+import psutil
 from mcp import Client, StdioServerParameters
 
 from tests.benchmarks.commands import write_repository
@@ -51,7 +52,7 @@ def run(folder):
                     group(member, "A member with none", ["/", "/history/", *searches()], most)
                 asyncio.run(tools(site))
         print("  Large things, among those")
-        with site, signed_in(site, sessions["owner"], token) as owner:
+        with serving(site, sessions["owner"], token) as owner:
             group(owner, "2 MB ABOUT.md", councilor_pages(book))
             long_discussion(owner)
             repository(owner, home)
@@ -72,6 +73,9 @@ def add_book(home, site):
 def serving(site, session, token):
     site.start()
     try:
+        # For its first seconds a server loads the providers' SDKs, and pages are slower.
+        while psutil.Process(site.process.pid).cpu_percent(interval=0.5) > 10:
+            pass
         with signed_in(site, session, token) as client:
             yield client
     finally:
