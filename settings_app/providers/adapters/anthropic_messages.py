@@ -55,8 +55,9 @@ class AnthropicProvider:
                 stream=True,
                 extra_body=_body(request),
             ) as response:
-                async for event in common.server_events(response.http_response.aiter_bytes()):
-                    yield answer.take(event)
+                body = response.http_response.aiter_bytes()
+                async for piece in common.read_events(body, lambda event: [answer.take(event)]):
+                    yield piece
 
     async def traits(self, model: str) -> ModelTraits:
         return hosted_traits(model)
@@ -134,7 +135,7 @@ class _Answer:
         self._counts: Json = {}
         self._ending: Json = {}
 
-    def take(self, event: Json) -> TextDelta | Usage | Reply:
+    def take(self, event: Json) -> str | Usage | Reply:
         match event["type"]:
             case "content_block_delta":
                 return self._extend(self._blocks[event["index"]], event["delta"])
@@ -152,11 +153,11 @@ class _Answer:
                 raise refusal(200, event)
         return SIGN_OF_LIFE
 
-    def _extend(self, block: Json, delta: Json) -> TextDelta:
+    def _extend(self, block: Json, delta: Json) -> str:
         for name in ("text", "thinking", "signature", "partial_json"):
             if name in delta:
                 block[name] = block.get(name, "") + delta[name]
-                return TextDelta(delta[name]) if name == "text" else SIGN_OF_LIFE
+                return str(delta[name]) if name == "text" else SIGN_OF_LIFE
         if "citation" in delta:
             block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
         return SIGN_OF_LIFE

@@ -33,10 +33,9 @@ class ChatProvider(OpenAIBase):
             async with self._client.chat.completions.with_streaming_response.create(
                 model=request.model, messages=[], stream=True, extra_body=_body(request)
             ) as response:
-                async for event in common.server_events(response.http_response.aiter_bytes()):
-                    yield answer.take(event)
-                    if event.get("usage"):
-                        yield answer.usage
+                body = response.http_response.aiter_bytes()
+                async for piece in common.read_events(body, answer.take):
+                    yield piece
             # The usage follows the finish reason, so only now is the reply whole.
             if answer.ending:
                 yield answer.reply()
@@ -93,7 +92,7 @@ class _Answer:
         self._refusal = ""
         self._calls: dict[object, dict[str, str]] = {}
 
-    def take(self, event: Json) -> TextDelta:
+    def take(self, event: Json) -> list[str | Usage]:
         if event.get("error"):
             error = event["error"]
             code = error.get("code") if isinstance(error, dict) else None
@@ -106,7 +105,8 @@ class _Answer:
         self._refusal += delta.get("refusal") or ""
         for piece in delta.get("tool_calls") or ():
             self._extend_call(piece)
-        return TextDelta(delta.get("content") or "")
+        text = delta.get("content") or ""
+        return [text, self.usage] if event.get("usage") else [text]
 
     def _extend_call(self, piece: Json) -> None:
         blank = {"call_id": f"call_{len(self._calls)}", "name": "", "arguments": ""}

@@ -1,32 +1,81 @@
 """What the adapters share."""
 
+import asyncio
 import base64
 import json
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from settings_app.providers.contract import Endpoint, Image, ProviderError, TextDelta, ToolCall
+from settings_app.providers.contract import (
+    Endpoint,
+    Image,
+    ProviderError,
+    Reply,
+    TextDelta,
+    ToolCall,
+    Usage,
+)
 
 Json = dict[str, Any]
-SIGN_OF_LIFE = TextDelta("")
+Piece = TextDelta | Usage | Reply
+Reader = Callable[[Json], Iterable[str | Usage | Reply]]
+SIGN_OF_LIFE = ""
 # Between what a model says before a web search and what it says after.
-PARAGRAPH_BREAK = TextDelta("\n\n")
+PARAGRAPH_BREAK = "\n\n"
 CONNECT_TIMEOUT = 15
+# Reading a packet costs more than parsing it, so a process with many streams lets packets gather.
+# The streams all wake on the same beat, which leaves gaps in which threads can serve pages.
+MANY_STREAMS = 60
+GATHER_SECONDS = 0.08
+# A stream that brings this much at once has gathered enough.
+LARGE_CHUNK = 4_096
+
+_streams: set[AsyncIterator[bytes]] = set()
 
 
-async def server_events(body: AsyncIterator[bytes]) -> AsyncIterator[Json]:
-    """The JSON of each server-sent event, at a fifth of the CPU that the SDKs' models take.
+async def read_events(body: AsyncIterator[bytes], read: Reader) -> AsyncIterator[Piece]:
+    """What `read` makes of server-sent events, at a fifth of the CPU that the SDKs' models take.
 
     Split as bytes, because the SDKs' `iter_lines` also breaks at a U+2028 inside a string.
     """
     rest = b""
-    async for chunk in body:
-        *lines, rest = (rest + chunk).split(b"\n")
+    _streams.add(body)
+    try:
+        async for chunk in body:
+            *lines, rest = (rest + chunk).split(b"\n")
+            for piece in _pieces_in(lines, read):
+                yield piece
+            if len(_streams) >= MANY_STREAMS and len(chunk) < LARGE_CHUNK:
+                await asyncio.sleep(GATHER_SECONDS - time.monotonic() % GATHER_SECONDS)
+    finally:
+        _streams.discard(body)
+
+
+def _pieces_in(lines: list[bytes], read: Reader) -> Iterator[Piece]:
+    """Text that came together goes on as one piece, also when an error follows it."""
+    texts: list[str] = []
+    try:
         for line in lines:
             if line.startswith(b"data:") and not line[5:].lstrip().startswith(b"[DONE]"):
-                yield json.loads(line[5:].decode())
+                for piece in read(json.loads(line[5:].decode())):
+                    if isinstance(piece, (Usage, Reply)):
+                        yield from _emptied(texts)
+                        yield piece
+                    else:
+                        texts.append(piece)
+    except Exception:
+        yield from _emptied(texts)
+        raise
+    yield from _emptied(texts)
+
+
+def _emptied(texts: list[str]) -> list[TextDelta]:
+    joined = [TextDelta("".join(texts))] if texts else []
+    texts.clear()
+    return joined
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """OpenAI's Responses API."""
 
 import json
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from hashlib import sha256
 
 import openai.resources.responses  # noqa: F401  (the SDK would import it at the first call)
@@ -34,23 +34,27 @@ class ResponsesProvider(OpenAIBase):
             async with self._client.responses.with_streaming_response.create(
                 model=request.model, stream=True, store=False, extra_body=_body(request)
             ) as response:
-                async for event in common.server_events(response.http_response.aiter_bytes()):
-                    match event.get("type", "error"):
-                        case "response.output_text.delta":
-                            yield TextDelta(event["delta"])
-                        case "response.output_item.added" if event["item"]["type"] == "message":
-                            yield PARAGRAPH_BREAK
-                        case "response.completed" | "response.incomplete":
-                            # First, because a refusal is billed too.
-                            yield _usage(event["response"])
-                            yield _reply(event["response"])
-                        case "response.failed" | "error":
-                            raise refusal(200, event.get("response", {}).get("error") or event)
-                        case _:
-                            yield SIGN_OF_LIFE
+                async for piece in common.read_events(response.http_response.aiter_bytes(), _read):
+                    yield piece
 
     async def traits(self, model: str) -> ModelTraits:
         return hosted_traits(model)
+
+
+def _read(event: Json) -> Iterator[str | Usage | Reply]:
+    match event.get("type", "error"):
+        case "response.output_text.delta":
+            yield event["delta"]
+        case "response.output_item.added" if event["item"]["type"] == "message":
+            yield PARAGRAPH_BREAK
+        case "response.completed" | "response.incomplete":
+            # First, because a refusal is billed too.
+            yield _usage(event["response"])
+            yield _reply(event["response"])
+        case "response.failed" | "error":
+            raise refusal(200, event.get("response", {}).get("error") or event)
+        case _:
+            yield SIGN_OF_LIFE
 
 
 def _body(request: Request) -> Json:
