@@ -43,6 +43,10 @@ def discover_built_in() -> None:
 
 def discover_all() -> None:
     discover_built_in()
+    discover_added()
+
+
+def discover_added() -> None:
     known: defaultdict[int, dict[str, str]] = defaultdict(dict)
     for source_id, slug, place in Councilor.objects.order_by().values_list(
         "source", "slug", "location"

@@ -121,7 +121,7 @@ def _starters(user: User | None) -> list[_Choice]:
 
 def _registered(user: User | None) -> tuple[list[_Choice], list[str]]:
     """The operator's councilors, and a warning for each whose folder has gone."""
-    index.discover_all()
+    index.discover_added()
     rows = Councilor.objects.visible_to(user).filter(
         Q(owner=None) | Q(owner__is_staff=True),
         source__kind__in=(Source.Kind.CONFIG, Source.Kind.FOLDER, Source.Kind.GIT),

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -14,6 +15,9 @@ from settings_app.errors import CouncilError
 
 # Well inside the minute of silence after which proxies drop a socket.
 PING_SECONDS = 20
+# A page's thread gives up the interpreter at each query, and by default waits 5 ms to get it back
+# from a busy event loop.
+THREAD_SWITCH_SECONDS = 0.0005
 
 Lifespan = Callable[[int], AbstractAsyncContextManager[None]]
 
@@ -37,6 +41,7 @@ class SiteServer(Server):  # type: ignore[misc]
 
     def serve(self) -> None:
         """Returns after SIGTERM, Ctrl-C or `stop`, and raises whatever else ended it."""
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         self.run()
         if self.abort_start:
             raise CouncilError(self._why_not_listening())

@@ -49,6 +49,8 @@ STRANDED_AFTER = timedelta(days=1)
 # With this many runs, a process stops jumping the queue, and so leaves work for the others.
 BUSY = 8
 OPEN_FILES = 65_536
+# With Python's 700, a busy server spends a twentieth of its time looking for garbage.
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class Engine:
@@ -248,3 +250,4 @@ async def _warm_up() -> None:
     await asyncio.to_thread(render_markdown, "```python\npass\n```")
     # All this stays until exit. Searching it for garbage would pause every stream now and then.
     gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
