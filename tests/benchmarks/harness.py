@@ -49,7 +49,7 @@ def obedient(seconds):
         elif "exact English heading" in call.prompt:
             text = f"### Disagreement\n{text}"
         answer = Answer(text)
-        answer.pace = seconds / len(answer.deltas(call))
+        answer.pace = seconds / (len(answer.deltas(call)) + 1)
         answer.delay = answer.pace
         return answer
 

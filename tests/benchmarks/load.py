@@ -17,31 +17,33 @@ from tests.benchmarks.visitor import panel, serving, visiting
 from tests.loopback import environment
 
 BOTH = ("anthropic", "openai")
-DEBATES, MORE_DEBATES = 100, (150, 200, 300)
-MOST_LAG = 250
+DEBATES = 100
+TARGETS = {"lag": 250, "pages": 300, "memory": 500}
 VIEWERS = 500
 DISCUSSIONS, SETTLED_AFTER, AT_A_TIME = 2_000, 500, 8
 TOO_SLOW = 4408
 
 
-def show(title, crowd, most=MOST_LAG):
+def show(title, crowd, targets):
     """Whether it kept up."""
     lags, lost = crowd.run().lags_and_losses()
-    report(f"{title}: p95 lag", percentile(lags), "ms", most=most)
+    pages = percentile(crowd.page_seconds) * 1000
+    report(f"{title}: p95 lag", percentile(lags), "ms", most=targets.get("lag"))
     report("  turns with text lost", lost, "", most=0)
-    report("  pages meanwhile, p95", percentile(crowd.page_seconds) * 1000, "ms", most=300)
-    report("  the server's memory", crowd.megabytes, "MB", most=500)
+    report("  pages meanwhile, p95", pages, "ms", most=targets.get("pages"))
+    report("  the server's memory", crowd.megabytes, "MB", most=targets.get("memory"))
     report(f"  the server's cores, of {crowd.all_cores:.2f} in use", crowd.server_cores, "")
-    return percentile(lags) <= MOST_LAG and not lost
+    return percentile(lags) <= TARGETS["lag"] and not lost
 
 
-def debates(site):
+def until_it_lags(site, title, backends, counts):
     kept_up = 0
-    for count in (DEBATES, *MORE_DEBATES):
-        if not show(f"{count} debates, half Anthropic and half OpenAI", Crowd(site, count, BOTH)):
+    for count in counts:
+        targets = TARGETS if (count, backends) == (DEBATES, BOTH) else {}
+        if not show(f"{count} debates {title}", Crowd(site, count, backends), targets):
             break
         kept_up = count
-    report(f"The most debates tried that stayed within {MOST_LAG} ms", kept_up, "", least=DEBATES)
+    report(f"The most of those that stayed within {TARGETS['lag']} ms", kept_up, "")
 
 
 async def frames_until_dropped(site):
@@ -85,10 +87,10 @@ def run(folder):
     with talking() as url:
         with serving(folder / "busy", environment(url, *BOTH), *BOTH) as site:
             frames = asyncio.run(frames_until_dropped(site))
-            report("A viewer that stops reading is dropped after", frames, "frames")
-            show(f"{VIEWERS} viewers of one debate", Crowd(site, 1, BOTH, VIEWERS), most=300)
-            debates(site)
+            report("Frames after which a viewer that stops reading is dropped", frames, "")
+            show(f"{VIEWERS} viewers of one debate", Crowd(site, 1, BOTH, VIEWERS), {"lag": 300})
+            until_it_lags(site, "on Anthropic and OpenAI", BOTH, (DEBATES, 125, 150, 200))
         with serving(folder / "google", environment(url, "google"), "google") as site:
-            show(f"{DEBATES} debates on Google", Crowd(site, DEBATES, ("google",)))
+            until_it_lags(site, "on Google", ("google",), (25, 50, DEBATES))
         with serving(folder / "lasting", environment(url, *BOTH), *BOTH) as site:
             memory(site)

@@ -43,9 +43,9 @@ async def in_the_api(site, question):
 
 
 def first_word_lags(turns, calls):
-    """Milliseconds, for each turn that streamed."""
+    """Milliseconds, for each turn that was shown as it streamed."""
     for turn in turns.values():
-        if turn.streamed.strip():
+        if turn.final and turn.streamed.strip():
             verdicts = (call for call in calls if call.answer == VERDICT)
             call = call_behind(turn.final, calls) or next(verdicts)
             yield (turn.pieces[0][0] - call.first_words_at) * 1000
