@@ -14,6 +14,7 @@ from councilors.models import Councilor
 from councilors.signals import paid_call_starting
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
+from settings_app.pool import release_connection
 from settings_app.providers import pricing
 from settings_app.providers.contract import Message, ProviderError, Request, Usage
 from settings_app.providers.gateway import Gateway
@@ -205,6 +206,7 @@ class _Writer:
             most=replace(most, cost=pricing.price(self._endpoint, self._model, most)),
         )
         meter = _Meter()
+        release_connection()
         try:
             return self._loop.run(self.gateway.ask(self._endpoint, request, meter)).message.text
         finally:

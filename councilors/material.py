@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from councilors import files, folders, index, names
 from settings_app.errors import CouncilError
+from settings_app.pool import release_connection
 from settings_app.reading.links import read_links
 from settings_app.reading.source import Reading, Source, merge
 
@@ -61,6 +62,7 @@ class Material:
 
 def gather(from_files: Reading, links: Sequence[str], *, allow_private: bool) -> Material:
     """Refuses whatever could not be kept, before a model is paid to read it."""
+    release_connection()
     reading = merge(from_files, read_links(links, allow_private=allow_private))
     if reading.failures:
         raise CouncilError(f"Nothing was drafted. {' '.join(reading.failures)}")

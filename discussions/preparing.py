@@ -12,6 +12,7 @@ from discussions.proposal import Proposal, checked_cap
 from discussions.seating import take_seats
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
+from settings_app.pool import release_connection
 from settings_app.reading.files import read_paths, read_uploads
 from settings_app.reading.links import links_in, read_links
 from settings_app.reading.source import Reading, Source, merge
@@ -80,6 +81,7 @@ def _searches(user: User | None, proposal: Proposal, mode: Mode) -> bool:
 
 
 def _read(proposal: Proposal, topic: str) -> Reading:
+    release_connection()
     readings = []
     if proposal.paths:
         readings.append(read_paths(proposal.paths))

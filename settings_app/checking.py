@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from settings_app.backends import Backends
 from settings_app.errors import CouncilError
+from settings_app.pool import release_connection
 from settings_app.providers.contract import Endpoint, Message, ProviderError, Request, Usage
 from settings_app.providers.gateway import Gateway
 from settings_app.providers.local import weights
@@ -42,6 +43,7 @@ def check_connection(backends: Backends, name: str) -> Outcome:
         model = backends.exactly(name, "").model
         if endpoint.protocol == "local":
             return _check_built_in(model)
+        release_connection()
         asyncio.run(_ask_for_a_word(endpoint, model))
     except TimeoutError:
         return Outcome(False, f"{name} gave no answer in {TEST_TIMEOUT} seconds. Try again.")
@@ -58,6 +60,7 @@ def list_models(backends: Backends, names: Sequence[str]) -> list[Listing]:
         async with Gateway() as gateway:
             return await asyncio.gather(*(_listing(gateway, backends, name) for name in names))
 
+    release_connection()
     return asyncio.run(ask_all())
 
 
