@@ -42,7 +42,7 @@ QUEUE = "council"
 JOBS_FILE = "jobs.sqlite3"
 SWEEP_SECONDS = 1
 PRUNE_SECONDS = 60
-INDEX_SECONDS = 30
+INDEX_SECONDS = 10
 # How long a job gets to take its lease before another is sent after it.
 GRACE_SECONDS = 5
 STRANDED_AFTER = timedelta(days=1)
