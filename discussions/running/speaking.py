@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import asdict, replace
 
+from discussions.budgets import LimitReachedError
 from discussions.formats import own_words
 from discussions.formats.prompts import tokens_in
 from discussions.formats.values import Checked, Kind
@@ -28,6 +29,8 @@ from settings_app.providers.gateway import Gateway
 MOST_SHRINK = 64
 IMAGE_TOKENS = 2_000
 BUDGET_POLL_SECONDS = 0.5
+# The output limit when a budget has no room for the usual one.
+THRIFTY_ANSWER = 6_000
 NO_MORE_TOOLS = "You have used all of your tool calls. Answer now from what you have."
 NOT_OWN_WORDS = "The answer held no words of the councilor's own."
 
@@ -132,12 +135,19 @@ class Speech:
 
     async def _ask(self, briefing: Briefing, request: Request) -> Reply:
         if self._draft.purse.is_limited(briefing.endpoint.name):
-            usage = _largest_usage(request)
-            cost = await asyncio.to_thread(pricing.price, briefing.endpoint, request.model, usage)
-            most = self._draft.purse.counted(replace(usage, cost=cost))
-            while not await in_database(self._record.reserve, self._draft, most):  # noqa: ASYNC110
-                await asyncio.sleep(BUDGET_POLL_SECONDS)
+            try:
+                await self._reserve(briefing, request)
+            except LimitReachedError:
+                request = replace(request, max_tokens=min(request.max_tokens, THRIFTY_ANSWER))
+                await self._reserve(briefing, request)
         return await self._gateway.ask(briefing.endpoint, request, self._draft)
+
+    async def _reserve(self, briefing: Briefing, request: Request) -> None:
+        usage = _largest_usage(request)
+        cost = await asyncio.to_thread(pricing.price, briefing.endpoint, request.model, usage)
+        most = self._draft.purse.counted(replace(usage, cost=cost))
+        while not await in_database(self._record.reserve, self._draft, most):  # noqa: ASYNC110
+            await asyncio.sleep(BUDGET_POLL_SECONDS)
 
     def _check(self, reply: Reply, briefing: Briefing) -> Checked:
         text = reply.message.text.strip()

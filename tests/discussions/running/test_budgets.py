@@ -67,3 +67,9 @@ def test_one_persons_queue_does_not_hold_up_anothers_first(member, stranger):
     taken = [leases.acquire(pk, on_server=True) for pk in many]
     assert taken[3:] == [Status.QUEUED] * 5
     assert leases.due_on_server() == [first]
+
+
+def test_a_small_cap_shortens_the_output_limit_before_it_stops_anything(loopback):
+    discussion = discuss(cost_cap=Decimal("0.12"), **PLAIN)
+    assert discussion.status == Status.COMPLETE
+    assert {call.body["max_tokens"] for call in loopback.calls} == {6_000}
