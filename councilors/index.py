@@ -166,8 +166,8 @@ def _take_ids_from_starters(slugs: set[str]) -> None:
 
 def _is_stale(row: Councilor) -> bool:
     watched = row.watched.split("\n")
-    # A starter's folder changes with the installation, and on its first edit.
-    moved = row.source.is_shipped and Path(watched[0]).parent != row.path
+    # A path changes when the home or the installation is moved, and on a starter's first edit.
+    moved = Path(watched[0]).parent != row.path
     return moved or row.stamp != files.stamp(watched)
 
 
