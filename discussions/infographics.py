@@ -21,7 +21,7 @@ from settings_app.providers.gateway import Gateway
 
 logger = logging.getLogger(__name__)
 
-# Image prices are seldom known, so against limits a picture counts for at least this.
+# What a picture counts for against limits while, or if, its price is unknown.
 PICTURE_DOLLARS = Decimal("0.25")
 PATIENCE = timedelta(minutes=10)
 LONGEST_CONCLUSION = 6_000

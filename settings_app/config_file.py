@@ -48,8 +48,6 @@ class DefaultsConfig:
 @dataclass(frozen=True)
 class RegisteredCouncilor:
     path: str
-    source: str = ""
-    url: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -90,10 +88,7 @@ def read_config() -> Config:
         infographic=InfographicConfig(root.section("infographic").text("backend").lower()),
         defaults=_defaults(root.section("defaults")),
         councilors={
-            id: RegisteredCouncilor(
-                entry.text("path"), entry.text("source").lower(), entry.text("url")
-            )
-            for id, entry in registered.items()
+            id: RegisteredCouncilor(entry.text("path")) for id, entry in registered.items()
         },
     )
 
