@@ -64,10 +64,11 @@ def position_map_of(turns: Sequence[Turn]) -> shape.PositionMap | None:
         return None
     data = turn.data if turn.status == TurnStatus.COMPLETE else {}
     models = {t.model for t in turns if t.kind == Kind.SPEECH and t.status == TurnStatus.COMPLETE}
+    why_not = turn.error or data.get("skipped") or "The answer could not be read."
     return shape.PositionMap(
         tally=data.get("tally", []),
         stances=data.get("stances", []),
         unplaced=data.get("unplaced", []),
         oneModel=len(models) == 1,
-        error=None if data.get("stances") else turn.error or "The answer could not be read.",
+        error=None if data.get("stances") else why_not,
     )

@@ -30,6 +30,10 @@ SMALL_MODEL_SOURCES = 700
 OLLAMA_LEAST_CONTEXT = 8_192
 
 
+class TooSmallError(CouncilError):
+    """The task is not one for a small model, and no retry will change that."""
+
+
 @dataclass(frozen=True)
 class Briefing:
     endpoint: Endpoint
@@ -60,7 +64,7 @@ class Briefer:
         voice = await self._voice(draft.turn.backend, draft.turn.model)
         traits, task = voice.traits, draft.step.task
         if traits.small and not task.brief:
-            raise CouncilError(f"{draft.turn.model} is too small a model for this.")
+            raise TooSmallError(f"{draft.turn.model} is too small a model for this.")
         answer = task.brief_tokens if traits.small else min(LONGEST_ANSWER, voice.window // 4)
         room = (voice.window - answer) // shrink
         researches = seat.role == Role.SCHOLAR and draft.step.kind == Kind.SPEECH

@@ -7,7 +7,7 @@ from discussions.budgets import LimitReachedError
 from discussions.formats import own_words
 from discussions.formats.prompts import tokens_in
 from discussions.formats.values import Checked, Kind
-from discussions.running.briefing import Briefer, Briefing
+from discussions.running.briefing import Briefer, Briefing, TooSmallError
 from discussions.running.database import in_database
 from discussions.running.draft import Draft
 from discussions.running.record import Record
@@ -42,7 +42,11 @@ class Speech:
 
     async def give(self) -> None:
         """Fills in the draft's turn, or raises."""
-        briefing, request, reply = await self._first_answer()
+        try:
+            briefing, request, reply = await self._first_answer()
+        except TooSmallError as error:
+            self._draft.turn.data = {"skipped": str(error)}
+            return
         checked = self._check(reply, briefing)
         if checked.misses and self._task.ask_again_on_miss:
             checked = await self._second_answer(briefing, request, reply, checked)

@@ -44,7 +44,7 @@ def add_options(parser: CommandParser) -> None:
         "--mode",
         type=str.lower,
         choices=[mode.value for mode in Mode],
-        help="default: freeform",
+        help="default: freeform, or the saved one",
     )
     add(
         "-r",

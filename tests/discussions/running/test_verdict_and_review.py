@@ -1,5 +1,6 @@
 import pytest
 
+from discussions.exports.document import document
 from discussions.models import Status
 from discussions.sources.tools import MAX_TOOL_CALLS
 from settings_app.reading.source import Source
@@ -152,3 +153,14 @@ def test_the_summary_stands_when_the_position_map_fails(loopback):
     discussion = discuss(mode="debate")
     assert discussion.status == Status.COMPLETE
     assert discussion.turns.get(kind="position_map").status == "failed"
+
+
+def test_a_small_model_is_not_asked_for_a_position_map(loopback, monkeypatch):
+    monkeypatch.setattr(
+        "settings_app.providers.adapters.ollama_chat.SMALL_MODEL_PARAMETERS", 10**15
+    )
+    loopback.use("ollama")
+    discussion = discuss(mode="debate", backend="ollama")
+    assert "too small" in document(discussion)["positionMap"]["error"]
+    assert not any(call.schema for call in loopback.calls)
+    assert not discussion.turns.filter(status="failed").exists()
