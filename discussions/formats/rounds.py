@@ -34,7 +34,7 @@ def all_at_once(
     ]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def shuffled(speakers: tuple[Speaker, ...], seed: int, round_number: int) -> tuple[Speaker, ...]:
     """The order of display. Whoever was first or last in the round before is not so again."""
     before = shuffled(speakers, seed, round_number - 1) if round_number > 1 else None

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from discussions import services
+from discussions.exports import FILE_FORMATS
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.models import Access
 from discussions.proposal import DEFAULT_ROUNDS, MAX_ROUNDS, Proposal
@@ -17,7 +18,6 @@ from settings_app.commands import add_user_option
 from settings_app.errors import CouncilError
 from settings_app.paths import typed_path
 
-FILE_FORMATS = {"md": ["md"], "json": ["json"], "both": ["md", "json"], "html": ["html"]}
 # These shape a new discussion, so cannot change one that is resumed.
 SHAPING = (
     "topic", "mode", "rounds", "council", "councilors", "backend", "model", "attach", "continue",

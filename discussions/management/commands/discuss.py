@@ -8,7 +8,7 @@ from django.core.management.base import CommandParser
 
 from discussions import infographics, services
 from discussions.events import Event
-from discussions.exports import phrases
+from discussions.exports import FILE_FORMATS, phrases
 from discussions.exports.document import Document, document
 from discussions.exports.formats import write_files
 from discussions.models import Access, Discussion, Status
@@ -56,9 +56,7 @@ class Command(CouncilCommand):
         said_anything = any(turn["content"] for turn in result["turns"]) or result["summary"]
         self._conclude(result, view, quiet=quiet)
         files = (
-            write_files(discussion, folder, options.FILE_FORMATS[given["format"]])
-            if said_anything
-            else []
+            write_files(discussion, folder, FILE_FORMATS[given["format"]]) if said_anything else []
         )
         if not quiet:
             self.say(

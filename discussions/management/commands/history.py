@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from discussions import search
+from discussions.exports import FILE_FORMATS
 from discussions.models import Access, Discussion
 from discussions.running import leases
 from settings_app.commands import CouncilCommand, add_json_option, add_user_option
@@ -13,7 +14,6 @@ from settings_app.owner import acting_user
 from settings_app.paths import typed_path
 
 DEFAULT_LIMIT = 20
-FORMAT_CHOICES = {"md": ["md"], "json": ["json"], "html": ["html"], "both": ["md", "json"]}
 
 
 class Command(CouncilCommand):
@@ -26,7 +26,7 @@ class Command(CouncilCommand):
             "--limit", "-n", type=int, help=f"list this many (default {DEFAULT_LIMIT}; 0 is all)"
         )
         parser.add_argument(
-            "--format", "-f", choices=FORMAT_CHOICES, help="print, or write, in this format"
+            "--format", "-f", choices=FILE_FORMATS, help="print, or write, in this format"
         )
         parser.add_argument(
             "--output", "-o", type=typed_path, metavar="DIR", help="write files here"
@@ -84,7 +84,7 @@ class Command(CouncilCommand):
 
         format = "json" if as_json else format
         if folder or format == "both":
-            wanted = FORMAT_CHOICES[format or "both"]
+            wanted = FILE_FORMATS[format or "both"]
             for path in write_files(discussion, folder or Path("output"), wanted):
                 self.say(str(path))
         elif format:
