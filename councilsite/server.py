@@ -11,6 +11,7 @@ from typing import Any
 from daphne.server import Server, reactor, twisted_loop
 from twisted.internet.defer import Deferred
 
+from councilsite.allocator import share_one_heap
 from settings_app.errors import CouncilError
 
 # Well inside the minute of silence after which proxies drop a socket.
@@ -41,6 +42,7 @@ class SiteServer(Server):  # type: ignore[misc]
 
     def serve(self) -> None:
         """Returns after SIGTERM, Ctrl-C or `stop`, and raises whatever else ended it."""
+        share_one_heap()
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         self.run()
         if self.abort_start:
