@@ -17,10 +17,10 @@ from settings_app.errors import CouncilError
 from settings_app.pool import release_connection
 from settings_app.providers import pricing
 from settings_app.providers.contract import Message, ProviderError, Request, Usage
+from settings_app.providers.defaults import BYTES_PER_TOKEN
 from settings_app.providers.gateway import Gateway
 from settings_app.text import printable
 
-BYTES_PER_TOKEN = 3
 LONGEST_ANSWER = 8_000
 # Tokens of material. More would cost more without drawing a better likeness.
 MOST_MATERIAL = {"ollama": 12_000, "local": 1_500}

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from discussions.formats.plan import ready_steps
-from discussions.formats.prompts import BYTES_PER_TOKEN, tokens_in
+from discussions.formats.prompts import tokens_in
 from discussions.formats.values import Agenda, Kind, Mode, Role, Said, Step, Transcript, TurnStatus
 from discussions.models import Seat
 from settings_app.backends import Backends
 from settings_app.providers import pricing
 from settings_app.providers.adapters.families import hosted_traits
 from settings_app.providers.contract import Usage
+from settings_app.providers.defaults import BYTES_PER_TOKEN
 
 # Tokens in a short answer and in a long one.
 ANSWERS = (300, 1_500)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from discussions.formats.values import Kind, Role, Said, Step, Transcript
+from settings_app.providers.defaults import BYTES_PER_TOKEN
 
-# On the safe side for English, and about right for Chinese.
-BYTES_PER_TOKEN = 3
 STYLE_TOKENS = 60
 PERSON = "a person following the discussion"
 

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from discussions.formats import prompts
-from discussions.formats.prompts import BYTES_PER_TOKEN, tokens_in
+from discussions.formats.prompts import tokens_in
 from discussions.formats.values import Kind, Role
 from discussions.models import Seat
 from discussions.running.draft import Draft
@@ -20,6 +20,7 @@ from settings_app.providers.contract import (
     ProviderError,
     Request,
 )
+from settings_app.providers.defaults import BYTES_PER_TOKEN
 from settings_app.providers.gateway import Gateway
 from settings_app.reading.links import links_in
 

@@ -10,3 +10,6 @@ IMAGE_MODELS: dict[str, str] = {
     "openai": "gpt-image-2.6-flare",
     "google": "gemini-nano-banana-2.1",
 }
+
+# For estimates. On the safe side for English, and about right for Chinese.
+BYTES_PER_TOKEN = 3
