@@ -6,11 +6,12 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 
-from councilors import about, avatars, services
+from councillib.errors import CouncilError
+from councillib.fields import CommaListField
+from councilors import services
 from councilors.models import Councilor, is_operator
-from settings_app.backends import Backends
-from settings_app.errors import CouncilError
-from settings_app.fields import CommaListField
+from councilors.storage import about, avatars
+from settings_app.backends.catalog import Backends
 
 
 class ServiceForm(forms.Form):

@@ -9,11 +9,11 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 
-from councilors.files import library_dir
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councilors.storage.files import library_dir
 
 if TYPE_CHECKING:
-    from councilors.folders import Folder
+    from councilors.storage.folders import Folder
 
 
 def is_operator(user: User | None) -> bool:
@@ -227,7 +227,7 @@ class Councilor(Owned):
     @property
     def folder(self) -> "Folder":
         # Commands that never read a councilor start faster without YAML.
-        from councilors.folders import Folder
+        from councilors.storage.folders import Folder
 
         foreign = self.source.kind == Source.Kind.GIT or not self.trusted
         return Folder(self.path, self.trusted, self.source.path if foreign else None)

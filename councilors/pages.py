@@ -4,10 +4,10 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
+from councillib.errors import CouncilError
 from councilors import services
 from councilors.forms import AboutForm, FieldsForm, TextForm
 from councilors.models import Councilor, Source
-from settings_app.errors import CouncilError
 
 MOST_PROBLEMS_SHOWN = 10
 _SIDES: dict[str, services.Side] = {"mine": "mine", "theirs": "theirs"}

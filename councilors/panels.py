@@ -7,13 +7,13 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db.models import Q
 
-from councilors import avatars, folders, index, lookup
-from councilors.folders import Folder
+from councillib.errors import CouncilError
+from councillib.paths import real_path
+from councillib.text import printable
 from councilors.models import Councilor, Source, is_operator
-from settings_app.errors import CouncilError
-from settings_app.paths import real_path
+from councilors.storage import avatars, folders, index, lookup
+from councilors.storage.folders import Folder
 from settings_app.preferences import preferences
-from settings_app.text import printable
 
 MAX_SEATS = 12
 STARTER_ORDER = ("strategist", "creative", "critic")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
+from councillib.errors import CouncilError
+from councillib.providers.local.weights import is_downloaded
 from councilors.models import Councilor
-from settings_app.backends import Backends
-from settings_app.errors import CouncilError
-from settings_app.providers.local.weights import is_downloaded
+from settings_app.backends.catalog import Backends
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from django.utils.autoreload import DJANGO_AUTORELOAD_ENV
 from servestatic import ServeStaticASGI
 
 from councilsite.origins import SameOriginOnly
-from discussions.routing import websocket_routes
+from discussions.live.routing import websocket_routes
 
 
 class Pages(ASGIHandler):

@@ -19,11 +19,11 @@ from django.conf import settings
 from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock, Timeout
 
-from councilors import files
+from councillib.errors import CouncilError
+from councillib.paths import real_path
+from councilors.storage import files
 from councilsite import __version__
 from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE
-from settings_app.errors import CouncilError
-from settings_app.paths import real_path
 
 MANIFEST = "council-backup.json"
 FORMAT = 1

@@ -9,12 +9,12 @@ from io import TextIOWrapper
 import django
 from django.core.management import execute_from_command_line, get_commands
 
+from councillib.commands import WRONG_ARGUMENTS
+from councillib.errors import CouncilError
+from councillib.text import printable
 from councilsite import __version__
 from councilsite.overview import overview
 from councilsite.schema import migrate_if_needed
-from settings_app.commands import WRONG_ARGUMENTS
-from settings_app.errors import CouncilError
-from settings_app.text import printable
 
 # These inspect, change or must preserve the schema, or need no database.
 NO_MIGRATION = {

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 POSTGRES_DEFAULTS = {

@@ -3,10 +3,10 @@
 import os
 import secrets
 import stat
-import tempfile
 from pathlib import Path
 
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councillib.files import create_secret
 
 DATABASE_FILE = "council.sqlite3"
 SECRET_KEY_FILE = "django-secret.key"
@@ -43,21 +43,8 @@ def _make_private(home: Path) -> None:
 
 def _secret_key(path: Path) -> str:
     if not path.exists():
-        from filelock import FileLock
-
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                _write_whole(path, secrets.token_urlsafe(50))
+        create_secret(path, secrets.token_urlsafe(50).encode())
     key = path.read_text(encoding="latin-1").strip()
     if not key:
         raise CouncilError(f"{path} is empty. Delete it to get a new key; everyone signs in again.")
     return key
-
-
-def _write_whole(path: Path, text: str) -> None:
-    """Others read without the lock, so they must never see half a file."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)

@@ -4,7 +4,7 @@ import textwrap
 
 from django.core.management import get_commands, load_command_class
 
-from settings_app.commands import CouncilCommand
+from councillib.commands import CouncilCommand
 
 OUR_APPS = {"councilsite", "councilors", "discussions", "settings_app"}
 # What a newcomer needs first. The rest follow by name.

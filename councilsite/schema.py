@@ -7,8 +7,8 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 
-from settings_app.errors import CouncilError
-from settings_app.logs import redact
+from councillib.errors import CouncilError
+from councillib.logs import redact
 
 
 def migrate_if_needed() -> None:

@@ -11,8 +11,8 @@ from typing import Any
 from daphne.server import Server, reactor, twisted_loop
 from twisted.internet.defer import Deferred
 
-from councilsite.allocator import share_one_heap
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councillib.tuning import share_one_heap
 
 # Well inside the minute of silence after which proxies drop a socket.
 PING_SECONDS = 20

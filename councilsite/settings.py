@@ -150,7 +150,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "redacting": {
-            "class": "settings_app.logs.RedactingFormatter",
+            "class": "councillib.logs.RedactingFormatter",
             "format": "%(asctime)s %(levelname)s %(name)s[%(process)d] %(message)s",
         }
     },

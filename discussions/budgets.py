@@ -7,11 +7,11 @@ from django.contrib.auth.models import User
 from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
 
+from councillib.errors import CouncilError
+from councillib.providers.contract import Usage
 from discussions.formats.values import TurnStatus
 from discussions.models import Allowance, Charge, Discussion, Status, Turn
-from settings_app.backends import Backends
-from settings_app.errors import CouncilError
-from settings_app.providers.contract import Usage
+from settings_app.backends.catalog import Backends
 
 MILLION = 1_000_000
 
@@ -45,7 +45,7 @@ def lock_account(user: User | None) -> None:
         User.objects.select_for_update(no_key=True).filter(pk=user.pk).values_list("pk").get()
 
 
-class Purse:
+class Budget:
     """Pays for one person's calls, in one discussion if it is given."""
 
     def __init__(

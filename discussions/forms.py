@@ -7,12 +7,12 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 
+from councillib.documents import limits
+from councillib.errors import CouncilError
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.models import Access, Panel
 from discussions.models.fields import choices
-from discussions.proposal import MAX_ROUNDS, Proposal
-from settings_app.errors import CouncilError
-from settings_app.reading import limits
+from discussions.start.options import MAX_ROUNDS, Proposal
 
 
 class StrictForm(forms.Form):

@@ -9,15 +9,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from discussions.budgets import Purse
+from councillib.db import brief_transaction, in_database
+from councillib.errors import CouncilError
+from councillib.providers.contract import Endpoint, Image, Usage
+from councillib.providers.defaults import IMAGE_MODELS
+from councillib.providers.gateway import Gateway
+from discussions.budgets import Budget
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Charge, Discussion, Infographic
-from discussions.running.database import brief_transaction, in_database
-from settings_app.backends import Backends
-from settings_app.errors import CouncilError
-from settings_app.providers.contract import Endpoint, Image, Usage
-from settings_app.providers.defaults import IMAGE_MODELS
-from settings_app.providers.gateway import Gateway
+from settings_app.backends.catalog import Backends
 
 logger = logging.getLogger(__name__)
 
@@ -59,16 +59,16 @@ def order(discussion: Discussion) -> list[Infographic]:
         )
     if pending().filter(discussion=discussion).exists():
         raise CouncilError("An infographic is already being drawn. Wait for it.")
-    purse = Purse(discussion.owner, backends)
+    budget = Budget(discussion.owner, backends)
     rows = []
     for name in names:
-        if not purse.affords(name, PICTURE_DOLLARS):
+        if not budget.affords(name, PICTURE_DOLLARS):
             raise CouncilError(
                 "Running discussions hold the rest of the budget. Try again after them."
             )
         model = IMAGE_MODELS[name]
         # Charged now, so that simultaneous orders cannot overspend; `draw` corrects the amount.
-        charge = purse.charge(name, model, Usage(cost=None))
+        charge = budget.charge(name, model, Usage(cost=None))
         charge.counted, charge.discussion = PICTURE_DOLLARS, discussion
         charge.save()
         rows.append(

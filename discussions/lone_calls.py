@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from discussions.budgets import Purse
+from councillib.db import brief_transaction
+from councillib.errors import CouncilError
+from councillib.providers.contract import Usage
+from discussions.budgets import Budget
 from discussions.models import Charge
-from discussions.running.database import brief_transaction
-from settings_app.backends import Backends
-from settings_app.errors import CouncilError
-from settings_app.providers.contract import Usage
+from settings_app.backends.catalog import Backends
 
 
 def reserve(
@@ -20,11 +20,11 @@ def reserve(
 
     The function that it returns replaces that charge with what was really used.
     """
-    purse = Purse(user, backends)
-    held = purse.charge(backend, model, Usage(cost=None))
-    held.counted = purse.counted(most)
+    budget = Budget(user, backends)
+    held = budget.charge(backend, model, Usage(cost=None))
+    held.counted = budget.counted(most)
     with brief_transaction():
-        if not purse.affords(backend, held.counted):
+        if not budget.affords(backend, held.counted):
             raise CouncilError(
                 "Running discussions hold the rest of the budget. Try again after them."
             )
@@ -33,6 +33,6 @@ def reserve(
     @transaction.atomic
     def settle(usages: Sequence[Usage]) -> None:
         held.delete()
-        Charge.objects.bulk_create(purse.charge(backend, model, usage) for usage in usages)
+        Charge.objects.bulk_create(budget.charge(backend, model, usage) for usage in usages)
 
     return settle

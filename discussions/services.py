@@ -13,16 +13,16 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from discussions.events import discussion_changed
+from councillib.db import brief_transaction
+from councillib.errors import CouncilError
+from councillib.providers.local.weights import is_downloaded
+from councillib.text import printable
+from discussions.engine import leases
+from discussions.engine.events import discussion_changed
 from discussions.formats.values import Kind, Mode, Role, TurnStatus
 from discussions.models import Access, Attachment, Discussion, Seat, Share, Status, Turn
-from discussions.preparing import Prepared
-from discussions.proposal import checked_cap
-from discussions.running import leases
-from discussions.running.database import brief_transaction
-from settings_app.errors import CouncilError
-from settings_app.providers.local.weights import is_downloaded
-from settings_app.text import printable
+from discussions.start.options import checked_cap
+from discussions.start.prepare import Prepared
 
 MAX_INTERJECTION_CHARACTERS = 10_000
 MAX_INTERJECTIONS = 100

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 
-from settings_app.errors import CouncilError
-from settings_app.logs import keep_secret
+from councillib.errors import CouncilError
+from councillib.logs import keep_secret
+from councillib.text import printable
 from settings_app.models import MODES
-from settings_app.text import printable
 
 T = TypeVar("T")
 KINDS: dict[type, str] = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}

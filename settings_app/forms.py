@@ -7,14 +7,14 @@ from typing import Any, cast
 
 from django import forms
 
-from settings_app.addresses import Address, addresses
+from councillib.errors import CouncilError
+from councillib.fields import CommaListField
+from councillib.providers.defaults import IMAGE_MODELS
+from settings_app.backends.addresses import Address, addresses
 from settings_app.config_file import read_config
-from settings_app.errors import CouncilError
-from settings_app.fields import CommaListField
-from settings_app.keys import clean_key, save_key
+from settings_app.keys.keyring import clean_key, save_key
 from settings_app.models import MODES, Connection, SiteSettings
 from settings_app.preferences import merge
-from settings_app.providers.defaults import IMAGE_MODELS
 from settings_app.signals import default_panel_chosen
 
 

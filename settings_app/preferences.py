@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass
 
+from councillib.providers.defaults import DEFAULT_MODELS
 from settings_app.config_file import Config, read_config
 from settings_app.models import SiteSettings
-from settings_app.providers.defaults import DEFAULT_MODELS
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import yaml
 from django.core.management import get_commands, load_command_class
 from markdown_it import MarkdownIt
 
-from councilors import drafting
+from councilors.services import draft
 from councilsite.cli import main
 from tests import commands_page
 
@@ -84,7 +84,7 @@ def test_the_commands_run_in_order(path, council, loopback, monkeypatch, tmp_pat
     """Servers, and commands that would fetch a link, are only parsed, by the next test."""
     monkeypatch.setenv("HOME", str(tmp_path))
     loopback.use("anthropic")
-    loopback.script = lambda call: DRAFT if call.system == drafting.SYSTEM else None
+    loopback.script = lambda call: DRAFT if call.system == draft.SYSTEM else None
     Path("notes.md").write_text("Some things are up to us, and some are not.\n")
     for statement in statements(path):
         arguments = arguments_of(statement)

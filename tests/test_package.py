@@ -24,7 +24,14 @@ from tests.councilsite.test_serve import read_until
 
 ROOT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")
-PACKAGES = ("councilsite/", "councilors/", "discussions/", "settings_app/")
+PACKAGES = (
+    "billing/",
+    "councillib/",
+    "councilsite/",
+    "councilors/",
+    "discussions/",
+    "settings_app/",
+)
 RESOURCES = ("templates/", "council/", "skills/")
 OWNER = ("--noinput", "--username=owner", "--email=owner@example.com")
 STRAYS = (

@@ -9,10 +9,10 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
+from councillib.errors import CouncilError
 from councilors import pages, services
 from councilors.admin.shared import LibraryAdmin, user_of
 from councilors.models import Councilor, Source
-from settings_app.errors import CouncilError
 
 
 class SourceFilter(admin.SimpleListFilter):

@@ -13,8 +13,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
-from settings_app.admin.shared import ExplainingAdmin
-from settings_app.errors import CouncilError
+from councillib.admin import ExplainingAdmin
+from councillib.errors import CouncilError
 
 
 def user_of(request: HttpRequest) -> User:

@@ -1,9 +1,9 @@
 from django.core.exceptions import PermissionDenied
 from django.shortcuts import get_object_or_404
 
+from councillib.views import SignedInRequest
 from councilors import services
 from councilors.models import Councilor, Source
-from settings_app.views.access import SignedInRequest
 
 
 def visible(request: SignedInRequest, pk: int) -> Councilor:

@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from councilors import avatars
+from councilors.storage import avatars
 
 # An SVG can hold scripts and remote references. Opened on its own, it may only draw itself.
 INERT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"

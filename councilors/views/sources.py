@@ -5,11 +5,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from councillib.views import SignedInRequest, page_for
 from councilors import pages, services
 from councilors.forms import SourceForm
 from councilors.models import Councilor
 from councilors.views.access import editable_source
-from settings_app.views.access import SignedInRequest, page_for
 
 
 @page_for("is_active")

@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 
-from settings_app.owner import site_owner
+from councillib.owner import site_owner
 
 
 def may_invite(actor: User, *, as_staff: bool) -> bool:

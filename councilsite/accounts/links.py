@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from councillib.owner import site_owner
 from councilsite.accounts.access import may_invite, may_manage
-from councilsite.accounts.hashing import digest
+from councilsite.accounts.digests import digest
 from councilsite.accounts.models import Link
-from settings_app.owner import site_owner
 
 LIFETIMES = {
     Link.Purpose.SETUP: timedelta(days=7),

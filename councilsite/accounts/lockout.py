@@ -10,7 +10,7 @@ from django.db.models import Sum
 from django.http import HttpRequest
 from django.utils import timezone
 
-from settings_app.text import printable
+from councillib.text import printable
 
 
 def client_address(request: HttpRequest) -> str | None:

@@ -6,7 +6,7 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.db import models, transaction
 
-from settings_app.owner import site_owner
+from councillib.owner import site_owner
 
 
 def owner_fields() -> list["models.ForeignKey[Any, Any]"]:

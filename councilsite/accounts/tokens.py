@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from councilsite.accounts.hashing import digest
+from councilsite.accounts.digests import digest
 from councilsite.accounts.models import ApiToken
 
 # Noting every use would turn each read through the API into a write.

@@ -8,9 +8,9 @@ from typing import Any, TypeVar, get_origin
 from django.http import HttpRequest, QueryDict
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from councillib.documents.limits import MAX_FILE_BYTES, MB
+from councillib.errors import CouncilError
 from councilsite.api.errors import RefusedError, describe
-from settings_app.errors import CouncilError
-from settings_app.reading.limits import MAX_FILE_BYTES, MB
 
 FORM = "multipart/form-data"
 FILES = "files"

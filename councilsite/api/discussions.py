@@ -8,24 +8,24 @@ from django.http import HttpResponse
 from ninja import Router, Schema, Status
 from pydantic import Field
 
-from councilsite.api import repeats
+from councilsite.api import idempotency
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.bodies import documented
 from councilsite.api.errors import problems
-from councilsite.api.paging import PAGE_SIZE, Limit, Offset, Words
-from councilsite.api.starting import Question, Started, start
+from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
+from councilsite.api.start import Question, Started, start
 from discussions import models, services
+from discussions.engine.leases import settle_abandoned
 from discussions.exports.downloads import as_download
-from discussions.exports.formats import FORMATS
-from discussions.exports.shape import Document
+from discussions.exports.files import FORMATS
 from discussions.formats.values import Mode
 from discussions.models import Access, Discussion
-from discussions.running.leases import settle_abandoned
-from discussions.search import hits, matching
+from discussions.search.fulltext import hits, matching
+from discussions.transcript.shape import Document
 
 router = Router(tags=["Discussions"])
 
-ASKS = documented(Question, files=True) | repeats.DOCUMENTED
+ASKS = documented(Question, files=True) | idempotency.DOCUMENTED
 AS_TEXT = {FORMATS[name]: {"schema": {"type": "string"}} for name in ("md", "html")}
 
 

@@ -11,11 +11,11 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import Schema
 from ninja.errors import AuthenticationError, ValidationError
 
+from councillib.documents.limits import MB
+from councillib.errors import CouncilError
+from councillib.text import printable
 from councilors.services import EditConflictError
 from discussions.services import NotFoundError, TooLateError, WrongStateError
-from settings_app.errors import CouncilError
-from settings_app.reading.limits import MB
-from settings_app.text import printable
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from ninja import Router
 from councilsite.accounts.tokens import user_for_token
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.errors import RefusedError, problems
-from councilsite.api.telling import Stage, Teller, event
+from councilsite.api.sse import EventWriter, Stage, event
 from discussions import services
 from discussions.formats.values import TurnStatus
 from discussions.live.hub import hub
@@ -53,10 +53,10 @@ def stream_events(request: Call, id: str) -> StreamingHttpResponse:
     `content`. `status` tells of the discussion. The last event is `end`, or else `error`.
     """
     discussion = find_discussion(request, id)
-    teller = Teller(dict(discussion.seats.values_list("pk", "councilor_id")))
+    writer = EventWriter(dict(discussion.seats.values_list("pk", "councilor_id")))
     close_old_connections()
     return StreamingHttpResponse(
-        _kept_alive(_news(request.token, discussion.pk, teller)),
+        _kept_alive(_news(request.token, discussion.pk, writer)),
         content_type=f"{MEDIA_TYPE}; charset=utf-8",
         headers={"X-Accel-Buffering": "no"},
     )
@@ -74,7 +74,7 @@ async def _kept_alive(news: AsyncIterator[str]) -> AsyncIterator[str]:
         yield event("error", code=error.code, detail=str(error))
 
 
-async def _news(token: str, discussion_id: str, teller: Teller) -> AsyncIterator[str]:
+async def _news(token: str, discussion_id: str, writer: EventWriter) -> AsyncIterator[str]:
     """Something each frame, if only an empty string.
 
     A run in this process is followed in memory, and any other by its checkpoints.
@@ -82,19 +82,19 @@ async def _news(token: str, discussion_id: str, teller: Teller) -> AsyncIterator
     while True:
         run = hub.runs.get(discussion_id)
         read = database_sync_to_async(_read, thread_sensitive=False, executor=_readers)
-        discussion, rows = await read(token, discussion_id, teller.stages)
+        discussion, rows = await read(token, discussion_id, writer.stages)
         if not discussion.is_active:
-            yield teller.turns(rows.values())
+            yield writer.turns(rows.values())
             yield event("end", status=discussion.status, stopReason=discussion.stop_reason or None)
             return
         # A run may have ended, or begun, while the rows were on their way. It is ahead of them.
         run = hub.runs.get(discussion_id, run)
-        yield teller.status(discussion.status) + teller.turns((rows | dict(run or {})).values())
+        yield writer.status(discussion.status) + writer.turns((rows | dict(run or {})).values())
         for _ in range(FRAMES_BETWEEN_READS):
             await asyncio.sleep(FRAME_SECONDS)
             if hub.runs.get(discussion_id) is not run:
                 break
-            yield teller.turns(run.values()) if run else ""
+            yield writer.turns(run.values()) if run else ""
 
 
 def _read(

@@ -7,16 +7,17 @@ from django.contrib.auth.models import User
 from ninja import Router, Schema, Status
 from pydantic import ConfigDict, Field
 
-from councilors import names, services
-from councilors.about import MAX_LENGTHS
+from councillib.errors import CouncilError
+from councillib.text import printable
+from councilors import services
 from councilors.models import Councilor
+from councilors.storage import names
+from councilors.storage.about import MAX_LENGTHS
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, documented, read_json
 from councilsite.api.errors import RefusedError, problems
-from councilsite.api.paging import PAGE_SIZE, Limit, Offset, Words
-from settings_app.backends import Backends
-from settings_app.errors import CouncilError
-from settings_app.text import printable
+from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
+from settings_app.backends.catalog import Backends
 
 router = Router(tags=["Councilors"])
 

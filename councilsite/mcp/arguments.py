@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from discussions.proposal import DEFAULT_ROUNDS, MAX_ROUNDS
+from discussions.start.options import DEFAULT_ROUNDS, MAX_ROUNDS
 
 # Many clients give up on a call after a minute.
 USUAL_WAIT, LONGEST_WAIT = 45, 3600

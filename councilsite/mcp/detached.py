@@ -30,7 +30,7 @@ def _run(discussion_id: str) -> None:
 
     django.setup()
     from discussions.models import Discussion
-    from discussions.terminal.running import run_here
+    from discussions.terminal.process import run_here
 
     try:
         run_here(Discussion.objects.get(pk=discussion_id), lambda event: None)

@@ -7,23 +7,23 @@ from typing import Annotated, Any
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from councillib.errors import CouncilError
 from councilsite.mcp import arguments as arg
-from councilsite.mcp import starting
-from councilsite.mcp.acting import Acting
+from councilsite.mcp import launcher
+from councilsite.mcp.actor import Actor
 from councilsite.mcp.outcome import History, Outcome, history, outcome
-from councilsite.mcp.waiting import wait
+from councilsite.mcp.progress import wait
 from discussions import services
 from discussions.models import Access, Status
-from discussions.proposal import Proposal, dollars
-from settings_app.errors import CouncilError
+from discussions.start.options import Proposal, dollars
 
 STOP_PATIENCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class DiscussionTools:
-    acting: Acting
-    launch: starting.Launch
+    actor: Actor
+    launch: launcher.Launch
 
     async def convene(
         self,
@@ -52,7 +52,7 @@ class DiscussionTools:
             topic,
             mode=mode or "",
             councilors=councilors,
-            paths=[starting.attachment(name) for name in attach],
+            paths=[launcher.attachment(name) for name in attach],
             rounds=rounds,
             roles=roles or {},
             web_search=web_search,
@@ -61,8 +61,8 @@ class DiscussionTools:
             model=model,
             cost_cap=dollars(cost_cap),
         )
-        started = await self.acting(
-            starting.start, proposal, self.launch, allow_unread_links=allow_unread_links
+        started = await self.actor(
+            launcher.start, proposal, self.launch, allow_unread_links=allow_unread_links
         )
         return await self._result(context, started, deadline)
 
@@ -85,12 +85,12 @@ class DiscussionTools:
         deadline = time.monotonic() + wait_seconds
         proposal = Proposal(
             topic,
-            paths=[starting.attachment(name) for name in attach],
+            paths=[launcher.attachment(name) for name in attach],
             rounds=rounds,
             cost_cap=dollars(cost_cap),
         )
-        started = await self.acting(
-            starting.start, proposal, self.launch, follows=id, allow_unread_links=allow_unread_links
+        started = await self.actor(
+            launcher.start, proposal, self.launch, follows=id, allow_unread_links=allow_unread_links
         )
         return await self._result(context, started, deadline)
 
@@ -102,8 +102,8 @@ class DiscussionTools:
         wait_seconds: arg.Wait = arg.USUAL_WAIT,
     ) -> Outcome:
         """Read a discussion's conclusion, or a page of its transcript. Waits if it is running."""
-        found = await wait(self.acting, context, id, time.monotonic() + wait_seconds)
-        return await self.acting(outcome, found, transcript_page)
+        found = await wait(self.actor, context, id, time.monotonic() + wait_seconds)
+        return await self.actor(outcome, found, transcript_page)
 
     async def list_discussions(
         self,
@@ -111,14 +111,14 @@ class DiscussionTools:
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
     ) -> History:
         """The user's discussions, newest first, whether begun here, in the portal or elsewhere."""
-        return await self.acting(history, search, limit)
+        return await self.actor(history, search, limit)
 
     async def stop_discussion(self, context: Context[Any, Any], id: arg.Id) -> Outcome:
         """Stop a running discussion, and with it the spending. What was said is kept."""
-        found = await self.acting(services.find, id, Access.OWN)
-        await self.acting(lambda user: services.stop(found))
-        await wait(self.acting, context, found.pk, time.monotonic() + STOP_PATIENCE_SECONDS)
-        return await self.acting(outcome, found.pk)
+        found = await self.actor(services.find, id, Access.OWN)
+        await self.actor(lambda user: services.stop(found))
+        await wait(self.actor, context, found.pk, time.monotonic() + STOP_PATIENCE_SECONDS)
+        return await self.actor(outcome, found.pk)
 
     async def resume_discussion(
         self,
@@ -132,12 +132,12 @@ class DiscussionTools:
         It keeps its models. It may spend up to its cap again, unless given another.
         """
         deadline = time.monotonic() + wait_seconds
-        resumed = await self.acting(starting.resume, id, self.launch, dollars(cost_cap))
+        resumed = await self.actor(launcher.resume, id, self.launch, dollars(cost_cap))
         return await self._result(context, resumed, deadline)
 
     async def _result(self, context: Context[Any, Any], id: str, deadline: float) -> Outcome:
-        await wait(self.acting, context, id, deadline)
-        result = await self.acting(outcome, id)
+        await wait(self.actor, context, id, deadline)
+        result = await self.actor(outcome, id)
         if result.status == Status.FAILED:
             retry = (
                 f"Once that is put right, call resume_discussion with the id {id}. "

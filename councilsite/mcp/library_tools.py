@@ -8,12 +8,12 @@ from django.contrib.auth.models import User
 from django.utils.text import Truncator
 from pydantic import BaseModel, Field
 
+from councillib.errors import CouncilError
 from councilors import services
 from councilors.management.output import notes
 from councilors.models import Councilor, Source
-from councilsite.mcp.acting import Acting
-from settings_app.backends import Backends
-from settings_app.errors import CouncilError
+from councilsite.mcp.actor import Actor
+from settings_app.backends.catalog import Backends
 
 MOST_LISTED, DESCRIPTION_CHARACTERS = 50, 300
 
@@ -35,14 +35,14 @@ class Library(BaseModel):
 
 @dataclass(frozen=True)
 class LibraryTools:
-    acting: Acting
+    actor: Actor
 
     async def list_councilors(
         self,
         search: Annotated[str, Field(description="Words in a name, description or tag.")] = "",
     ) -> Library:
         """The councilors who can be seated. Pick two to five who are likely to disagree."""
-        return await self.acting(_library, search)
+        return await self.actor(_library, search)
 
     async def create_councilor(
         self,
@@ -72,7 +72,7 @@ class LibraryTools:
             "interests": list(interests),
             "prompt": prompt,
         }
-        return await self.acting(_create, fields, id)
+        return await self.actor(_create, fields, id)
 
 
 def _create(user: User | None, fields: dict[str, Any], id: str) -> Described:

@@ -4,15 +4,16 @@ from django.contrib.auth.models import User
 from django.utils.text import Truncator
 from pydantic import BaseModel, Field
 
-from discussions import search, services
-from discussions.exports import phrases
-from discussions.exports.document import Document, document
+from councillib.errors import CouncilError
+from discussions import services
+from discussions.engine.leases import settle_abandoned
 from discussions.exports.markdown import as_markdown, position_map_markdown, ranking_markdown
 from discussions.models import Access, Discussion, Status
 from discussions.models.discussion import ACTIVE
-from discussions.running.leases import settle_abandoned
+from discussions.search import fulltext
 from discussions.terminal import report
-from settings_app.errors import CouncilError
+from discussions.transcript import phrases
+from discussions.transcript.document import Document, document
 
 PAGE_CHARACTERS = 20_000
 MOST_CAVEATS, CAVEAT_CHARACTERS = 20, 600
@@ -67,7 +68,7 @@ def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> 
 def history(user: User | None, words: str, limit: int) -> History:
     settle_abandoned()
     own = Discussion.objects.visible_to(user, Access.OWN).defer("earlier", "imported")
-    found = search.matching(own, words) if words.strip() else own
+    found = fulltext.matching(own, words) if words.strip() else own
     return History(discussions=[_listed(row) for row in found[:limit]])
 
 

@@ -6,12 +6,12 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp_types import CallToolResult, InputRequiredResult, ToolAnnotations
 
+from councillib.errors import CouncilError
 from councilsite import __version__
-from councilsite.mcp.acting import Acting
+from councilsite.mcp.actor import Actor
 from councilsite.mcp.discussion_tools import DiscussionTools
+from councilsite.mcp.launcher import Launch
 from councilsite.mcp.library_tools import LibraryTools
-from councilsite.mcp.starting import Launch
-from settings_app.errors import CouncilError
 
 INSTRUCTIONS = """\
 Council puts a question to several AI personas, who argue it out, and returns their conclusion \
@@ -37,8 +37,8 @@ class CouncilServer(MCPServer[None]):
             instructions=INSTRUCTIONS,
             log_level=None,  # Django's settings send errors to council.log.
         )
-        acting = Acting(username)
-        library, discussions = LibraryTools(acting), DiscussionTools(acting, launch)
+        actor = Actor(username)
+        library, discussions = LibraryTools(actor), DiscussionTools(actor, launch)
         tools: dict[Callable[..., Any], ToolAnnotations] = {
             discussions.convene: CALLS_MODELS,
             discussions.follow_up: CALLS_MODELS,

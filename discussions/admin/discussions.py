@@ -7,13 +7,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
-from discussions import search, services
+from councillib.admin import ExplainingAdmin
+from councillib.text import printable
+from discussions import services
 from discussions.admin import pages, transcript
-from discussions.admin.acting import ACTS, act, allowed, controls, find, press
+from discussions.admin.actions import ACTS, act, allowed, controls, find, press
+from discussions.engine import leases
 from discussions.models import Access, Discussion
-from discussions.running import leases
-from settings_app.admin.shared import ExplainingAdmin
-from settings_app.text import printable
+from discussions.search import fulltext
 
 
 @admin.register(Discussion)
@@ -57,7 +58,7 @@ class DiscussionAdmin(ExplainingAdmin):
         if not search_term.strip():
             return queryset, False
         by_id = queryset.filter(pk=printable(search_term).strip())
-        return by_id if by_id.exists() else search.matching(queryset, search_term), False
+        return by_id if by_id.exists() else fulltext.matching(queryset, search_term), False
 
     @admin.action(description="Stop selected discussions")
     def stop(self, request: HttpRequest, queryset: QuerySet[Discussion]) -> None:

@@ -6,14 +6,14 @@ from django.forms.utils import flatatt
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from councillib.fields import FilesField, FilesInput
 from councilors.models import Councilor
 from councilors.services import up_to_date
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.forms import contents
 from discussions.models import Discussion
 from discussions.models.fields import choices
-from discussions.proposal import MAX_ROUNDS, Proposal
-from settings_app.fields import FilesField, FilesInput
+from discussions.start.options import MAX_ROUNDS, Proposal
 
 AS_GIVEN = (
     *("topic", "mode", "rounds", "councilors", "backend", "model", "cost_cap"),

@@ -10,14 +10,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
+from councillib.errors import CouncilError
 from discussions import services
-from discussions.admin.acting import find
+from discussions.admin.actions import find
 from discussions.admin.forms import ImportForm, StartForm
 from discussions.forms import request_key
 from discussions.models import Access, Discussion
-from discussions.preparing import prepare
+from discussions.start.prepare import prepare
 from discussions.views.access import person
-from settings_app.errors import CouncilError
 
 MOST_PROBLEMS_SHOWN = 20
 
@@ -39,19 +39,19 @@ def follow_up(request: HttpRequest, pk: str) -> HttpResponse:
 
 def import_history(request: HttpRequest) -> HttpResponse:
     # Every command that loads the URLs would otherwise pay for pydantic.
-    from discussions.importing import storing
+    from discussions.imports import importer
 
     user = person(request)
     form = ImportForm(user, *_sent(request))
     if not form.is_valid():
         fieldsets = [(None, {"fields": list(form.fields)})]
         return _page(request, "Import history", "Import", form, fieldsets)
-    outcomes = storing.import_files(form.cleaned_data["uploads"], user)
+    outcomes = importer.import_files(form.cleaned_data["uploads"], user)
     if form.cleaned_data.get("from_home"):
-        outcomes += storing.import_paths([storing.default_folder()], user)
+        outcomes += importer.import_paths([importer.default_folder()], user)
     problems = [outcome.problem for outcome in outcomes if outcome.problem]
     level = messages.WARNING if problems else messages.SUCCESS
-    messages.add_message(request, level, storing.tally(outcomes))
+    messages.add_message(request, level, importer.tally(outcomes))
     for problem in problems[:MOST_PROBLEMS_SHOWN]:
         messages.error(request, f"Not imported. {problem}")
     return redirect("admin:discussions_discussion_changelist")

@@ -6,15 +6,15 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
-from discussions.admin.acting import allowed, controls, find
-from discussions.exports import outline, phrases
-from discussions.exports.document import document
+from discussions.admin.actions import allowed, controls, find
+from discussions.engine import leases
 from discussions.exports.downloads import as_download
 from discussions.exports.html import report_context
 from discussions.formats.values import TurnStatus
 from discussions.models import Access, Discussion
-from discussions.running import leases
-from discussions.views.reading import picture
+from discussions.transcript import outline, phrases
+from discussions.transcript.document import document
+from discussions.views.detail import picture
 
 
 def page(request: HttpRequest, pk: str) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""One document, and the JSON, Markdown and HTML that are made from it."""
+"""A discussion as JSON, Markdown or HTML."""
 
 # What `--format` may be, and the files that each value writes.
 FILE_FORMATS = {"md": ["md"], "json": ["json"], "html": ["html"], "both": ["md", "json"]}

@@ -1,17 +1,17 @@
 from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 
-from discussions.exports import formats
+from discussions.exports import files
 from discussions.models import Discussion
 
 
 def as_download(discussion: Discussion, format: str) -> HttpResponse:
     """For a view that has already checked who is asking."""
-    if format not in formats.FORMATS:
+    if format not in files.FORMATS:
         raise Http404
-    name = f"{formats.file_stem(discussion)}.{format}"
+    name = f"{files.file_stem(discussion)}.{format}"
     return HttpResponse(
-        formats.render(discussion, format),
-        content_type=f"{formats.FORMATS[format]}; charset=utf-8",
+        files.render(discussion, format),
+        content_type=f"{files.FORMATS[format]}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name)},
     )

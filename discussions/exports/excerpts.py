@@ -7,8 +7,8 @@ from typing import Any
 
 from django.utils.text import Truncator
 
-from discussions.exports import phrases, shape
 from discussions.models import Discussion
+from discussions.transcript import phrases, shape
 
 CONTEXT, MOST_LINES, LONGEST_LINE = 2, 40, 3_000
 

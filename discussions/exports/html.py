@@ -13,14 +13,14 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 from PIL import Image, ImageOps
 
-from councilors import avatars
 from councilors.appearance import hue_of, initials_of
-from discussions.exports import outline, phrases, shape
+from councilors.storage import avatars
 from discussions.exports.excerpts import Excerpts
-from discussions.exports.position_map import position_map_svg
 from discussions.formats.values import TurnStatus
-from discussions.markup import render_markdown
 from discussions.models import Discussion
+from discussions.transcript import outline, phrases, shape
+from discussions.transcript.markup import render_markdown
+from discussions.transcript.position_map import position_map_svg
 
 STYLESHEETS = ("council.css", "discussions/transcript.css", "discussions/report.css")
 AVATAR_PIXELS = (108, 108)

@@ -4,7 +4,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from settings_app.text import printable
+from councillib.text import printable
 
 _WEB = r"(?:https?://|mailto:)"
 _LIVE = rf"(?P<live><(?=[a-z/!?])|!\[|\][(:](?!\s*{_WEB}))"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from discussions.exports import outline, phrases, shape
 from discussions.exports.inert import inert, literal
 from discussions.formats.position_map import Stance
 from discussions.formats.values import Kind, TurnStatus
+from discussions.transcript import outline, phrases, shape
 
 
 def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 # On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
 
+from discussions.evidence.citations import contains_quote
 from discussions.formats.structured import TEXT, list_of, one_of, read_object, record, text_in
 from discussions.formats.values import Checked, Said, Task
-from discussions.sources.citations import contains_quote
 
 MOST_OPTIONS = 12
 LONGEST_OPTION = 80

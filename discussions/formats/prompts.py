@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
+from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.formats.values import Kind, Role, Said, Step, Transcript
-from settings_app.providers.defaults import BYTES_PER_TOKEN
 
 STYLE_TOKENS = 60
 PERSON = "a person following the discussion"

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from settings_app.text import printable
+from councillib.text import printable
 
 TEXT = {"type": "string"}
 

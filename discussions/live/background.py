@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import Context
 from typing import Any
 
-from discussions.events import discussion_changed
+from discussions.engine.events import discussion_changed
 
 logger = logging.getLogger(__name__)
 

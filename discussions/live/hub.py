@@ -9,14 +9,14 @@ from typing import assert_never
 
 from django.conf import settings
 
-from discussions import events
+from councillib.db import in_database
+from discussions.engine import events
 from discussions.formats.values import Kind
 from discussions.live.background import Alarm, beside, hearing_changes
 from discussions.live.relay import Relay
 from discussions.live.room import FRAME_SECONDS, Room
 from discussions.live.viewer import Viewer, review, watched_by
 from discussions.models import Turn
-from discussions.running.database import in_database
 
 logger = logging.getLogger(__name__)
 

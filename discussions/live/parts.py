@@ -11,12 +11,12 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from discussions.exports import findings, phrases
-from discussions.exports.outline import round_name
 from discussions.formats.values import Kind, TurnStatus
 from discussions.live.progress import progress_of
 from discussions.live.scene import Scene
 from discussions.models import Status, Turn
+from discussions.transcript import findings, phrases
+from discussions.transcript.outline import round_name
 
 IN_ROUNDS = (Kind.SPEECH, Kind.INTERJECTION, Kind.ROUND_SUMMARY)
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from discussions.exports import phrases, shape
 from discussions.formats.values import Kind, TurnStatus
 from discussions.live.scene import Scene
 from discussions.models import Status
+from discussions.transcript import phrases, shape
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from councillib.db import in_database
 from discussions.formats.values import TurnStatus
 from discussions.live.background import Alarm
 from discussions.live.parts import Part, parts_of
@@ -13,7 +14,6 @@ from discussions.live.scene import Scene
 from discussions.live.stream import Stream
 from discussions.live.viewer import OUT_OF_STEP, TOO_SLOW, Viewer
 from discussions.models import Turn
-from discussions.running.database import in_database
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 from typing import TypedDict
 
-from discussions.markup import render_markdown
+from discussions.transcript.markup import render_markdown
 
 FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
 # A longer block is rendered again only when it has grown by a quarter.

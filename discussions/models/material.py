@@ -3,12 +3,12 @@ from typing import Literal, Self, cast
 from django.db import models
 from django.utils import timezone
 
+from councillib.documents.source import Source
+from councillib.providers.contract import Image
 from discussions.formats.values import TurnStatus
 from discussions.models.discussion import Discussion
 from discussions.models.fields import COST, choices
 from discussions.models.money import Charge
-from settings_app.providers.contract import Image
-from settings_app.reading.source import Source
 
 
 class Attachment(models.Model):

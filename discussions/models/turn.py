@@ -2,10 +2,10 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
+from councillib.providers.contract import Usage
 from discussions.formats.values import Kind, Role, Said, Speaker, TurnStatus
 from discussions.models.discussion import Discussion
 from discussions.models.fields import COST, choices
-from settings_app.providers.contract import Usage
 
 
 class SeatManager(models.Manager["Seat"]):

@@ -12,12 +12,12 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from councilors.appearance import hue_of
-from discussions.exports import phrases, shape
-from discussions.exports.position_map import position_map_svg
 from discussions.formats.values import TurnStatus
-from discussions.markup import Citation, render_markdown
 from discussions.models import Attachment, Seat, Status, Turn
-from discussions.proposal import CENT
+from discussions.start.options import CENT
+from discussions.transcript import phrases, shape
+from discussions.transcript.markup import Citation, render_markdown
+from discussions.transcript.position_map import position_map_svg
 
 register = template.Library()
 

@@ -1,10 +1,10 @@
 """Asks before the built-in model is used, and fetches it."""
 
+from councillib.commands import CouncilCommand
+from councillib.errors import CouncilError
+from councillib.providers.local import weights
+from councillib.providers.local.memory import GB
 from discussions.models import Seat
-from settings_app.commands import CouncilCommand
-from settings_app.errors import CouncilError
-from settings_app.providers.local import weights
-from settings_app.providers.local.memory import GB
 
 REMEDY = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY, or start Ollama"
 

@@ -14,10 +14,10 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from councillib.text import printable
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Turn
 from discussions.terminal import remarks
-from settings_app.text import printable
 
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 NARROWEST_CARD = 36

@@ -7,7 +7,7 @@ from rich.live import Live
 from rich.rule import Rule
 from rich.text import Text
 
-from discussions.events import (
+from discussions.engine.events import (
     Event,
     RunEnded,
     TextAdded,

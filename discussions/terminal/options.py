@@ -8,15 +8,15 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
+from councillib.commands import add_user_option
+from councillib.errors import CouncilError
+from councillib.paths import typed_path
 from discussions import services
 from discussions.exports import FILE_FORMATS
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.models import Access
-from discussions.proposal import DEFAULT_ROUNDS, MAX_ROUNDS, Proposal
+from discussions.start.options import DEFAULT_ROUNDS, MAX_ROUNDS, Proposal
 from discussions.terminal.topic import read_topic
-from settings_app.commands import add_user_option
-from settings_app.errors import CouncilError
-from settings_app.paths import typed_path
 
 # These shape a new discussion, so cannot change one that is resumed.
 SHAPING = (

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Self
 
-from discussions.events import Event, TurnEnded
+from discussions.engine.events import Event, TurnEnded
 from discussions.models import Discussion
 from discussions.terminal import remarks
 

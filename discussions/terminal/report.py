@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from discussions.exports import outline, phrases
-from discussions.exports.document import Document
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
 from discussions.formats.prompts import tokens_in
 from discussions.formats.review import FEWEST_ANSWERS
 from discussions.formats.values import Kind, Mode, Role, TurnStatus
-from discussions.preparing import Prepared
+from discussions.start.prepare import Prepared
+from discussions.transcript import outline, phrases
+from discussions.transcript.document import Document
 
 MOST_SOURCES_LISTED = 8
 COSTLY_TOKENS = 100_000

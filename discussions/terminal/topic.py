@@ -5,11 +5,11 @@ import re
 import sys
 from pathlib import Path
 
-from discussions.proposal import MAX_TOPIC_CHARACTERS
-from settings_app.errors import CouncilError
-from settings_app.paths import typed_path
-from settings_app.reading.files import read_paths
-from settings_app.text import decode
+from councillib.documents.files import read_paths
+from councillib.errors import CouncilError
+from councillib.paths import typed_path
+from councillib.text import decode
+from discussions.start.options import MAX_TOPIC_CHARACTERS
 
 _START = r"(?:\.{0,2}[/\\]|~[/\\]|[A-Za-z]:\\)"
 _ENDING = r"\.(?:md|markdown|txt|text|rst|pdf|docx|html|json|csv)"

@@ -12,9 +12,9 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
+from councillib.errors import CouncilError
 from discussions import services
 from discussions.models import Access, Discussion
-from settings_app.errors import CouncilError
 
 View = Callable[..., HttpResponse]
 

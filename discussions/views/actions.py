@@ -48,7 +48,7 @@ def delete(request: HttpRequest, discussion: Discussion) -> HttpResponse:
 @action(Access.OWN)
 def infographic_create(request: HttpRequest, discussion: Discussion) -> None:
     # A command that only reverses a URL must not pay for importing the job engine.
-    from discussions.jobs import order_infographics
+    from discussions.engine.jobs import order_infographics
 
     order_infographics(discussion)
     services.announce(discussion)

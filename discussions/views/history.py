@@ -9,11 +9,12 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from discussions import infographics, search
+from discussions import infographics
+from discussions.engine import leases
 from discussions.formats.values import Kind, Mode, Role, TurnStatus
 from discussions.models import Access, Discussion, Infographic, Seat, Status, Turn
 from discussions.models.fields import choices
-from discussions.running import leases
+from discussions.search import fulltext
 from discussions.views.access import is_fragment, person
 
 PAGE_SIZE = 20
@@ -61,7 +62,7 @@ def _found(request: HttpRequest, given: dict[str, Any]) -> QuerySet[Discussion]:
         found = found.exclude(owner=user)
     found = found.filter(**{name: given[name] for name in ("mode", "status") if name in given})
     found = found.defer("earlier", "imported", "notices")
-    return search.matching(found, given["q"]) if "q" in given else found
+    return fulltext.matching(found, given["q"]) if "q" in given else found
 
 
 def _rows(request: HttpRequest, discussions: list[Discussion], query: str) -> list[dict[str, Any]]:
@@ -78,10 +79,10 @@ def _rows(request: HttpRequest, discussions: list[Discussion], query: str) -> li
     return [
         {
             "discussion": hit.discussion,
-            "title": search.highlighted(str(hit.discussion), query),
+            "title": fulltext.highlighted(str(hit.discussion), query),
             "snippet": hit.snippet if hit.snippet.text != str(hit.discussion) else None,
             "mine": hit.discussion.owner_id == request.user.pk,
             "concluded": hit.discussion.pk in concluded,
         }
-        for hit in search.hits(discussions, query)
+        for hit in fulltext.hits(discussions, query)
     ]

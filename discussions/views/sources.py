@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.html import format_html_join
 from django.views.decorators.http import require_safe
 
+from councillib.text import printable
 from discussions.views.access import find
-from discussions.views.reading import picture
-from settings_app.text import printable
+from discussions.views.detail import picture
 
 SOURCES_A_PAGE = 100
 LINES_A_PAGE = 400

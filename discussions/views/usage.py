@@ -14,6 +14,8 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from councillib.owner import site_owner
+from councillib.views import SignedInRequest, page_for
 from discussions import budgets, usage_chart
 from discussions.models import Allowance, Charge
 from discussions.usage import (
@@ -26,8 +28,6 @@ from discussions.usage import (
     split_of,
     totals,
 )
-from settings_app.owner import site_owner
-from settings_app.views.access import SignedInRequest, page_for
 
 EVERYONE = "all"
 

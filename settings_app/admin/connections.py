@@ -2,7 +2,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from settings_app.admin.shared import ExplainingAdmin, report_tests
+from councillib.admin import ExplainingAdmin
+from settings_app.admin.shared import report_tests
 from settings_app.forms import ConnectionForm
 from settings_app.models import Connection
 

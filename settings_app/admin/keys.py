@@ -8,14 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
 
-from settings_app.admin.shared import ExplainingAdmin, report_tests
-from settings_app.backends import Backends
-from settings_app.checking import list_models
-from settings_app.errors import CouncilError
+from councillib.admin import ExplainingAdmin
+from councillib.errors import CouncilError
+from settings_app.admin.shared import report_tests
+from settings_app.backends.catalog import Backends
+from settings_app.backends.checks import list_models
 from settings_app.forms import KeyField, keyed_backends
-from settings_app.keys import save_key
+from settings_app.keys.keyring import save_key
+from settings_app.keys.scanner import Scan
 from settings_app.models import ApiKey
-from settings_app.scanning import Scan
 
 
 class SiteKeyForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -1,16 +1,10 @@
-from collections.abc import Callable, Iterable
-from functools import wraps
-from typing import Any
+from collections.abc import Iterable
 
-from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern
+from django.contrib import messages
+from django.http import HttpRequest
 
-from settings_app.backends import Backends
-from settings_app.checking import check_connection
-from settings_app.errors import CouncilError
+from settings_app.backends.catalog import Backends
+from settings_app.backends.checks import check_connection
 
 
 def report_tests(request: HttpRequest, names: Iterable[str]) -> None:
@@ -20,30 +14,3 @@ def report_tests(request: HttpRequest, names: Iterable[str]) -> None:
         result = check_connection(backends, name)
         level = messages.SUCCESS if result.ok else messages.ERROR
         messages.add_message(request, level, f"Tested {name}. {result}")
-
-
-class ExplainingAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    """Shows a fault such as a broken config.json as a message, on any of its pages."""
-
-    def get_urls(self) -> list[URLPattern]:
-        urls = [*self.extra_urls(), *super().get_urls()]
-        for url in urls:
-            url.callback = _explaining(url.callback)
-        return urls
-
-    def extra_urls(self) -> list[URLPattern]:
-        return []
-
-
-def _explaining(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    @wraps(view)
-    def explained(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        try:
-            response = view(request, *args, **kwargs)
-            # A form reads its choices only as it is drawn.
-            return response.render() if isinstance(response, TemplateResponse) else response
-        except CouncilError as error:
-            messages.error(request, str(error))
-            return redirect("admin:index")
-
-    return explained

@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from settings_app.admin.shared import ExplainingAdmin
+from councillib.admin import ExplainingAdmin
 from settings_app.forms import SiteSettingsForm
 from settings_app.models import SiteSettings
 

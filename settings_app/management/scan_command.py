@@ -7,12 +7,12 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from settings_app.commands import CouncilCommand, add_json_option
-from settings_app.errors import CouncilError
-from settings_app.keys import is_saved, save_key
+from councillib.commands import CouncilCommand, add_json_option
+from councillib.errors import CouncilError
+from councillib.owner import acting_user
+from settings_app.keys.keyring import is_saved, save_key
+from settings_app.keys.scanner import Candidate, Scan
 from settings_app.models import ApiKey
-from settings_app.owner import acting_user
-from settings_app.scanning import Candidate, Scan
 
 
 def add_scan_options(parser: CommandParser) -> None:

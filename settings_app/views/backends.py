@@ -9,14 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from settings_app.backends import Backends, Status
-from settings_app.checking import check_connection, list_models
-from settings_app.errors import CouncilError
-from settings_app.keys import save_key
+from councillib.errors import CouncilError
+from councillib.providers.local.weights import is_downloaded
+from councillib.text import printable
+from councillib.views import SignedInRequest, page_for
+from settings_app.backends.catalog import Backends, Status
+from settings_app.backends.checks import check_connection, list_models
+from settings_app.keys.keyring import save_key
 from settings_app.models import ApiKey
-from settings_app.providers.local.weights import is_downloaded
-from settings_app.text import printable
-from settings_app.views.access import SignedInRequest, page_for
 
 
 @dataclass(frozen=True)

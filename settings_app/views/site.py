@@ -6,9 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from councillib.views import SignedInRequest, page_for
 from settings_app.forms import ConnectionForm, SiteSettingsForm
 from settings_app.models import Connection, SiteSettings
-from settings_app.views.access import SignedInRequest, page_for
 from settings_app.views.backends import backend_rows, change_key
 
 

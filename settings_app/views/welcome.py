@@ -4,18 +4,18 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from settings_app.backends import Backends
-from settings_app.checking import check_connection
-from settings_app.downloading import latest_download, start_download
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councillib.providers.local import weights
+from councillib.providers.local.memory import GB
+from councillib.views import SignedInRequest, page_for
+from settings_app.backends.catalog import Backends
+from settings_app.backends.checks import check_connection
+from settings_app.backends.download import latest_download, start_download
 from settings_app.forms import KeyForm
-from settings_app.keys import is_saved, save_key
+from settings_app.keys.keyring import is_saved, save_key
+from settings_app.keys.scanner import Scan
 from settings_app.models import SiteSettings
 from settings_app.preferences import preferences
-from settings_app.providers.local import weights
-from settings_app.providers.local.memory import GB
-from settings_app.scanning import Scan
-from settings_app.views.access import SignedInRequest, page_for
 
 
 @page_for("is_superuser")

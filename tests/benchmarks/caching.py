@@ -7,8 +7,8 @@ The provider bills by each vendor's documented rules. The material's cost is tha
 import random
 from decimal import Decimal
 
-from settings_app.providers.contract import Usage
-from settings_app.providers.pricing import price
+from councillib.providers.contract import Usage
+from councillib.providers.pricing import price
 from tests.benchmarks.discuss import TOPIC
 from tests.benchmarks.harness import Home, provider, report, stored, write_councilors
 from tests.loopback.script import tokens
@@ -20,7 +20,7 @@ DISCUSS = """
 import os
 from django.core.management import call_command
 from settings_app import addresses
-from settings_app.providers.adapters import openai_base
+from councillib.providers.adapters import openai_base
 addresses.OPENAI_URL = openai_base.ADDRESS = os.environ["OPENAI_BASE_URL"]
 call_command("discuss", *{arguments!r})
 """

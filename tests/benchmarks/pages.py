@@ -27,7 +27,7 @@ IDS = """
 import json
 from councilors.models import Councilor
 from councilsite.accounts.tokens import create_token
-from settings_app.owner import site_owner
+from councillib.owner import site_owner
 print(json.dumps([create_token(site_owner(), "bench"), Councilor.objects.get(name="Book").pk]))
 """
 

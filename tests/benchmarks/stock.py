@@ -32,8 +32,8 @@ def stock(count, owner=None, *, seed=0, words_per_turn=200):
     from django.db import connection, transaction
     from django.utils import timezone
 
-    from discussions import search
     from discussions.models import Charge, Discussion, Seat, Turn
+    from discussions.search import fulltext
 
     random, now, ids = Random(seed), timezone.now(), []
     sentences = [
@@ -80,7 +80,7 @@ def stock(count, owner=None, *, seed=0, words_per_turn=200):
             "DELETE FROM discussions_search_due WHERE id NOT IN"
             " (SELECT MIN(id) FROM discussions_search_due GROUP BY discussion_id)"
         )
-    search.catch_up()
+    fulltext.catch_up()
     return ids
 
 
@@ -149,8 +149,8 @@ if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "councilsite.settings"
     django.setup()
 
+    from councillib.owner import site_owner
     from councilsite.schema import migrate_if_needed
-    from settings_app.owner import site_owner
 
     migrate_if_needed()
     count = int(sys.argv[1])

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from councilors import about
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councilors.storage import about
 from tests.councilors.helpers import about_text
 
 CLEAN = about_text()

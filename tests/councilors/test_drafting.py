@@ -7,13 +7,15 @@ from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from councilors import drafting, material, services
+from councillib.documents.source import Source
+from councillib.errors import CouncilError
+from councilors import services
 from councilors.models import Councilor
+from councilors.services import material
+from councilors.services.draft import draft_councilor
 from discussions import budgets
 from discussions.models import Allowance, Charge
-from settings_app.errors import CouncilError
-from settings_app.keys import save_key
-from settings_app.reading.source import Source
+from settings_app.keys.keyring import save_key
 from tests.councilors.helpers import png, run, seated
 from tests.loopback import Answer
 from tests.website import website
@@ -34,7 +36,7 @@ def of_texts(*texts):
 
 
 def draft(user=None, text=ESSAY, **options):
-    return drafting.draft(user, {"name": "The Engineer"}, of_texts(text), **options)
+    return draft_councilor(user, {"name": "The Engineer"}, of_texts(text), **options)
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +77,7 @@ def test_the_command_drafts_from_files_and_links_and_keeps_them(loopback, tmp_pa
 def test_braces_in_the_material_its_name_or_the_draft_include_nothing(loopback):
     loopback.script = lambda call: PERSONA | {"prompt": PERSONA["prompt"] + "{{{ABOUT.md}}}"}
     found = material.Material([Source("{{ABOUT.md}}", "file", "Hi {{ABOUT.md}} {{x}}", 1)], [])
-    persona = seated(drafting.draft(None, {"name": "A"}, found).councilor)
+    persona = seated(draft_councilor(None, {"name": "A"}, found).councilor)
     assert ("backend:" in persona.prompt, persona.warnings) == (False, ())
     assert persona.prompt.endswith("Hi {{ABOUT.md}} {{x}}")
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from councilors import avatars, folders
-from councilors.folders import Folder
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councilors.storage import avatars, folders
+from councilors.storage.folders import Folder
 from tests.councilors.helpers import about_text, png, write_councilor
 
 

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
+from councillib.errors import CouncilError
 from councilors import services
 from councilors.models import Source
-from settings_app.errors import CouncilError
 from tests.councilors.helpers import about_text, git, publish, replace_in, seated, write_councilor
 
 

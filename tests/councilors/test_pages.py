@@ -6,9 +6,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from councillib.errors import CouncilError
 from councilors import services, urls
 from councilors.models import Councilor, Source
-from settings_app.errors import CouncilError
 from tests.councilors.helpers import (
     FIELDS,
     about_text,

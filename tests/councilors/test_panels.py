@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from councillib.errors import CouncilError
 from councilors import panels, services
 from councilors.models import Councilor
-from settings_app.errors import CouncilError
 from settings_app.forms import SiteSettingsForm
 from tests.councilors.helpers import FIELDS, replace_in, seated, write_councilor
 

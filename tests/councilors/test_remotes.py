@@ -11,9 +11,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from councilors import git as git_module
-from councilors import remotes, services
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councilors import services
+from councilors.storage import git as git_module
+from councilors.storage import remotes
 from tests.councilors.helpers import git, seated
 
 # No resolver knows this name, so git reaches the server only through the pin.

@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 import pytest
 
-from councilors import avatars, services
-from settings_app.errors import CouncilError
-from settings_app.fetching import Fetched
+from councillib.errors import CouncilError
+from councillib.http import Fetched
+from councilors import services
+from councilors.storage import avatars
 from tests.councilors.helpers import (
     FIELDS,
     SVG,

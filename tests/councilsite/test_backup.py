@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from councillib.errors import CouncilError
 from councilsite.backups import MANIFEST, back_up, restore
 from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE, open_home
-from settings_app.errors import CouncilError
 from tests.councilors.helpers import run
 from tests.loopback import Answer
 from tests.released_home import unpack
@@ -185,7 +185,7 @@ def test_postgresql_has_its_own_tools(settings, command):
 
 
 START = """
-from settings_app.owner import site_owner
+from councillib.owner import site_owner
 from tests.discussions.driving import propose
 propose(site_owner(), "Is this live?", mode="debate", summarise=False, by_operator=False)
 """

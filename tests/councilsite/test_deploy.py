@@ -12,7 +12,7 @@ import httpx
 import pytest
 from django.conf import settings
 
-from settings_app.reading.limits import MAX_FILE_BYTES
+from councillib.documents.limits import MAX_FILE_BYTES
 from tests.loopback import Answer
 from tests.scale.cluster import TOKENS
 from tests.scale.servers import Server, eventually, free_port, program
@@ -156,7 +156,8 @@ def test_systemd_accepts_the_unit(name, tmp_path):
 
 
 def test_the_manual_lists_every_variable():
-    packages = ("councilsite", "discussions", "councilors", "settings_app")
+    packages = [path.parent.name for path in ROOT.glob("*/__init__.py")]
+    packages.remove("tests")
     code = "".join(path.read_text() for name in packages for path in (ROOT / name).rglob("*.py"))
     listed = re.findall(r"^\| `(COUNCIL_\w+)` \|", (ROOT / "docs/deployment.md").read_text(), re.M)
     assert set(listed) == set(re.findall(r'\("(COUNCIL_\w+)"', code))

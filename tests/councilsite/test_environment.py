@@ -1,7 +1,7 @@
 import pytest
 
+from councillib.errors import CouncilError
 from councilsite.environment import allowed_hosts, channel_layer, postgres_database, site_origin
-from settings_app.errors import CouncilError
 
 
 @pytest.mark.parametrize(

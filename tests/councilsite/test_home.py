@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from councillib.errors import CouncilError
 from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, open_home
-from settings_app.errors import CouncilError
 
 
 def mode(path):

@@ -4,11 +4,11 @@ import asyncio
 
 from asgiref.sync import async_to_sync, sync_to_async
 
+from councillib.providers.gateway import Gateway
 from discussions import services
-from discussions.preparing import prepare
-from discussions.proposal import Proposal
-from discussions.running.runner import Runner
-from settings_app.providers.gateway import Gateway
+from discussions.engine.runner import Runner
+from discussions.start.options import Proposal
+from discussions.start.prepare import prepare
 
 TOPIC = "Should we adopt microservices?"
 

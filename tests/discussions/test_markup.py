@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from discussions.exports.inert import inert, literal
-from discussions.markup import render_markdown
+from discussions.transcript.markup import render_markdown
 from tests.discussions.exports.elements import assert_inert, elements
 
 PIECES = [

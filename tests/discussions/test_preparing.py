@@ -1,9 +1,9 @@
 import pytest
 from django.db import connection
 
-from discussions.preparing import prepare
-from discussions.proposal import Proposal
-from settings_app.reading.source import Reading
+from councillib.documents.source import ReadResult
+from discussions.start.options import Proposal
+from discussions.start.prepare import prepare
 
 
 @pytest.mark.django_db(transaction=True)
@@ -12,9 +12,9 @@ def test_no_pooled_connection_is_held_while_links_are_fetched(loopback, monkeypa
 
     def read_links(links, allow_private):
         held.append(connection.connection is not None)
-        return Reading()
+        return ReadResult()
 
     loopback.use("anthropic")
-    monkeypatch.setattr("discussions.preparing.read_links", read_links)
+    monkeypatch.setattr("discussions.start.prepare.read_links", read_links)
     prepare(None, Proposal("Is https://example.com/plan sound?"))
     assert held == [connection.vendor == "sqlite"]

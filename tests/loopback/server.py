@@ -8,7 +8,7 @@ from collections import deque
 
 from aiohttp import web
 
-from settings_app.providers.contract import Endpoint
+from councillib.providers.contract import Endpoint
 from tests.loopback.caching import PromptCache
 from tests.loopback.listings import MODELS
 from tests.loopback.routes import Routes

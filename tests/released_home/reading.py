@@ -4,13 +4,15 @@ import json
 
 from django.contrib.auth.models import User
 
-from councilors import avatars, services
+from councilors import services
+from councilors.storage import avatars
 from councilsite.accounts.tokens import user_for_token
-from discussions import budgets, search
+from discussions import budgets
 from discussions import services as discussions
-from discussions.exports.formats import render
+from discussions.exports.files import render
 from discussions.models import Charge, Discussion
-from settings_app.backends import Backends
+from discussions.search import fulltext
+from settings_app.backends.catalog import Backends
 from tests.councilors.helpers import seated
 from tests.discussions.driving import run
 from tests.released_home import TOKEN
@@ -49,7 +51,7 @@ found = {
     "visible": [labels(Discussion.objects.visible_to(user)) for user in (member, stranger)],
     "charged": labels(everything.filter(pk__in=Charge.objects.values("discussion"))),
     "budget": int(budgets.allowance(member).monthly_budget),
-    "search": [labels(search.matching(everything, q)) for q in ("lighthouse", "微服务", "ferry")],
+    "search": [labels(fulltext.matching(everything, q)) for q in ("lighthouse", "微服务", "ferry")],
 }
 stopped = everything.get(status="stopped")
 discussions.resume(stopped, on_server=False)

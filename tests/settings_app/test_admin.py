@@ -3,8 +3,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from settings_app.backends import Backends
-from settings_app.keys import save_key
+from settings_app.backends.catalog import Backends
+from settings_app.keys.keyring import save_key
 from settings_app.models import ApiKey, Connection
 from settings_app.preferences import preferences
 

@@ -2,17 +2,17 @@ import json
 
 import pytest
 
-from settings_app.backends import Backends, Choice
-from settings_app.errors import CouncilError
-from settings_app.keys import save_key
+from councillib.errors import CouncilError
+from councillib.providers.defaults import DEFAULT_MODELS
+from settings_app.backends.catalog import Backends, Choice
+from settings_app.keys.keyring import save_key
 from settings_app.models import Connection, SiteSettings
-from settings_app.providers.defaults import DEFAULT_MODELS
 
 pytestmark = pytest.mark.django_db
 
 
 def test_the_default_is_the_first_that_is_ready(loopback, monkeypatch):
-    monkeypatch.setattr("settings_app.backends.find_spec", lambda name: object())
+    monkeypatch.setattr("settings_app.backends.catalog.find_spec", lambda name: object())
     assert Backends(None).default() == Choice("local", DEFAULT_MODELS["local"])
     loopback.use("ollama")
     assert Backends(None).default().backend == "ollama"
@@ -105,7 +105,7 @@ def test_openai_with_its_own_address_is_a_compatible_server(home, loopback):
 
 
 def test_only_staff_name_a_local_model(owner, member, monkeypatch):
-    monkeypatch.setattr("settings_app.backends.find_spec", lambda name: object())
+    monkeypatch.setattr("settings_app.backends.catalog.find_spec", lambda name: object())
     for attempt in (Backends(owner).choose, Backends(member).choose, Backends(member).exactly):
         with pytest.raises(CouncilError, match="not this site's built-in model"):
             attempt("local", "org/other")

@@ -4,9 +4,9 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from settings_app.backends import Backends
-from settings_app.checking import check_connection
-from settings_app.keys import save_key
+from settings_app.backends.catalog import Backends
+from settings_app.backends.checks import check_connection
+from settings_app.keys.keyring import save_key
 from settings_app.models import Connection
 from tests.loopback import Answer
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from councillib.errors import CouncilError
 from settings_app.config_file import Config, read_config
-from settings_app.errors import CouncilError
 from settings_app.models import SiteSettings
 from settings_app.preferences import preferences
 

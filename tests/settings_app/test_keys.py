@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from settings_app.backends import Backends
-from settings_app.encryption import decrypt, encrypt, key_path
-from settings_app.errors import CouncilError
-from settings_app.keys import mask, save_key
+from councillib.errors import CouncilError
+from settings_app.backends.catalog import Backends
+from settings_app.keys.encryption import decrypt, encrypt, key_path
+from settings_app.keys.keyring import mask, save_key
 from settings_app.models import ApiKey, Connection
 
 KEY = "sk-ant-0123456789abcdefghijklmnopqrstuv"

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError, call_command
 
-from settings_app.backends import Backends
-from settings_app.key_files import assignments, read_assignments
-from settings_app.keys import save_key
+from settings_app.backends.catalog import Backends
+from settings_app.keys.env_files import assignments, read_assignments
+from settings_app.keys.keyring import save_key
+from settings_app.keys.scanner import Scan
 from settings_app.models import ApiKey
-from settings_app.scanning import Scan
 
 KEY = "sk-proj-0123456789abcdefghij_klmnop-qrst"
 OTHER = "sk-proj-9876543210abcdefghij_klmnop-wxyz"

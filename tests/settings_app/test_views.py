@@ -1,8 +1,8 @@
 import pytest
 from django.urls import reverse
 
-from settings_app.backends import Backends
-from settings_app.keys import save_key
+from settings_app.backends.catalog import Backends
+from settings_app.keys.keyring import save_key
 from settings_app.models import ApiKey, Connection, SiteSettings
 from settings_app.preferences import preferences
 from settings_app.urls import urlpatterns

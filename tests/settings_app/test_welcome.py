@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from django.urls import reverse_lazy
 
-from settings_app.backends import Backends
-from settings_app.downloading import latest_download
+from councillib.providers.local import weights
+from settings_app.backends.catalog import Backends
+from settings_app.backends.download import latest_download
 from settings_app.models import ApiKey
 from settings_app.preferences import preferences
-from settings_app.providers.local import weights
 from tests.loopback import Answer
 
 WELCOME = reverse_lazy("settings_app:welcome")

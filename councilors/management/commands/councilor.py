@@ -4,19 +4,19 @@ from typing import Any, get_args
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError, CommandParser
 
+from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.errors import CouncilError
+from councillib.owner import acting_user
 from councilors import services
-from councilors.folders import ABOUT
-from councilors.management.creating import (
+from councilors.management.create_options import (
     add_create_options,
     create_from_options,
     draft_from_options,
 )
 from councilors.management.output import as_json, notes
 from councilors.models import Councilor, Source
-from settings_app.backends import Backends
-from settings_app.commands import CouncilCommand, add_json_option, add_user_option
-from settings_app.errors import CouncilError
-from settings_app.owner import acting_user
+from councilors.storage.folders import ABOUT
+from settings_app.backends.catalog import Backends
 
 Options = dict[str, Any]
 SIDES = get_args(services.Side)

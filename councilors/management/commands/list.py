@@ -3,12 +3,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from councilors import folders, services
+from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.owner import acting_user
+from councilors import services
 from councilors.management.output import as_json, notes
 from councilors.models import Councilor, Source
-from settings_app.backends import Backends
-from settings_app.commands import CouncilCommand, add_json_option, add_user_option
-from settings_app.owner import acting_user
+from councilors.storage import folders
+from settings_app.backends.catalog import Backends
 
 
 class Command(CouncilCommand):

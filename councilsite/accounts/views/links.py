@@ -13,8 +13,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from councilsite.accounts import links
+from councilsite.accounts.digests import digest
 from councilsite.accounts.forms import NewAccountForm, ResetForm
-from councilsite.accounts.hashing import digest
 from councilsite.accounts.lockout import unlock
 from councilsite.accounts.models import Link
 

@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from councillib.owner import site_owner
 from councilsite.accounts import links, lockout
 from councilsite.accounts.access import may_invite, may_manage
 from councilsite.accounts.forms import InvitationForm
 from councilsite.accounts.models import Link
-from settings_app.owner import site_owner
 
 
 @never_cache

@@ -7,8 +7,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse, reverse_lazy
 
+from councillib.owner import site_owner
 from councilsite.accounts.forms import PasswordForm, SignInForm
-from settings_app.owner import site_owner
 
 
 class SignIn(auth_views.LoginView):

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from councillib.commands import CouncilCommand
 from councilsite.backups import back_up
-from settings_app.commands import CouncilCommand
 
 
 class Command(CouncilCommand):

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from settings_app.commands import CouncilCommand, add_user_option
-from settings_app.owner import acting_user
+from councillib.commands import CouncilCommand, add_user_option
+from councillib.owner import acting_user
 
 
 class Command(CouncilCommand):

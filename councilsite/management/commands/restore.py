@@ -4,8 +4,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from councillib.commands import CouncilCommand
 from councilsite.backups import restore
-from settings_app.commands import CouncilCommand
 
 
 class Command(CouncilCommand):

@@ -5,10 +5,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import autoreload
 
+from councillib.commands import WRONG_ARGUMENTS
+from councillib.errors import CouncilError
 from councilsite.management.commands import serve
 from councilsite.schema import migrate_if_needed
-from settings_app.commands import WRONG_ARGUMENTS
-from settings_app.errors import CouncilError
 
 
 def address_and_port(text: str) -> tuple[str, int]:

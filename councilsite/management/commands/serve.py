@@ -9,12 +9,12 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import connections
 
+from councillib.commands import CouncilCommand
+from councillib.errors import CouncilError
 from councilsite import __version__
 from councilsite.accounts.links import setup_path
 from councilsite.environment import bracketed
 from councilsite.home import SERVER_LOCK_FILE
-from settings_app.commands import CouncilCommand
-from settings_app.errors import CouncilError
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
 
@@ -65,7 +65,7 @@ class Command(CouncilCommand):
 
         It runs on Daphne's event loop. Requests wait for the start, and the exit for the stop.
         """
-        from discussions.jobs import engine
+        from discussions.engine.jobs import engine
 
         async with engine.running():
             self.announce(host, port, setup)

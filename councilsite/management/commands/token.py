@@ -4,13 +4,13 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
+from councillib.commands import CouncilCommand, add_json_option
+from councillib.errors import CouncilError
+from councillib.owner import acting_user, site_owner
+from councillib.text import printable
 from councilsite.accounts.forms import TokenForm
 from councilsite.accounts.models import ApiToken
 from councilsite.accounts.tokens import create_token
-from settings_app.commands import CouncilCommand, add_json_option
-from settings_app.errors import CouncilError
-from settings_app.owner import acting_user, site_owner
-from settings_app.text import printable
 
 
 class Command(CouncilCommand):

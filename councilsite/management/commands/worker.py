@@ -5,8 +5,8 @@ from typing import Any
 from django.conf import settings
 from django.db import connections
 
-from settings_app.commands import CouncilCommand
-from settings_app.errors import CouncilError
+from councillib.commands import CouncilCommand
+from councillib.errors import CouncilError
 
 
 class Command(CouncilCommand):
@@ -22,7 +22,7 @@ class Command(CouncilCommand):
         asyncio.run(self.work())
 
     async def work(self) -> None:
-        from discussions.jobs import engine
+        from discussions.engine.jobs import engine
 
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -6,20 +6,21 @@ from typing import Any, Protocol, Self
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
+from councillib.commands import CouncilCommand
+from councillib.errors import CouncilError
+from councillib.owner import acting_user
+from councillib.paths import typed_path
 from discussions import infographics, services
-from discussions.events import Event
-from discussions.exports import FILE_FORMATS, phrases
-from discussions.exports.document import Document, document
-from discussions.exports.formats import write_files
+from discussions.engine.events import Event
+from discussions.exports import FILE_FORMATS
+from discussions.exports.files import write_files
 from discussions.models import Access, Discussion, Status
-from discussions.preparing import prepare
-from discussions.terminal import built_in, options, report, running
+from discussions.start.prepare import prepare
+from discussions.terminal import built_in, options, process, report
 from discussions.terminal.plain import PlainView
-from settings_app.backends import Backends
-from settings_app.commands import CouncilCommand
-from settings_app.errors import CouncilError
-from settings_app.owner import acting_user
-from settings_app.paths import typed_path
+from discussions.transcript import phrases
+from discussions.transcript.document import Document, document
+from settings_app.backends.catalog import Backends
 
 FAILED_TURNS, INTERRUPTED = 3, 130
 EXIT_STATUS: dict[str, int] = {Status.COMPLETE: 0, Status.FAILED: 1, Status.PARTIAL: FAILED_TURNS}
@@ -49,7 +50,7 @@ class Command(CouncilCommand):
         view = self._view(discussion)
         if discussion.is_active:
             with view:
-                running.run_here(discussion, (lambda event: None) if quiet else view)
+                process.run_here(discussion, (lambda event: None) if quiet else view)
         discussion = services.find(user, discussion.pk, Access.OWN)
         drawn = self._draw(discussion, given)
         result = document(discussion, images=False)
@@ -79,7 +80,7 @@ class Command(CouncilCommand):
             raise CouncilError("Nothing was started. Mend the link, or attach the page as a file.")
         for model in prepared.local_models:
             built_in.get_ready(model, self, agreed=given["yes"] or given["backend"] == "local")
-        running.load_sdks(prepared.seats, prepared.backends)
+        process.load_sdks(prepared.seats, prepared.backends)
         return services.start(prepared)
 
     def _resume(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
@@ -95,7 +96,7 @@ class Command(CouncilCommand):
             for seat in seats:
                 if problem := backends.problem(seat.backend):
                     raise CouncilError(f"{seat.name} cannot go on. {problem}")
-            running.load_sdks(seats, backends)
+            process.load_sdks(seats, backends)
             if discussion.is_active:
                 self.warn(
                     "Another process held this discussion a moment ago. Waiting for it to let go."
@@ -118,7 +119,7 @@ class Command(CouncilCommand):
         if not given["quiet"]:
             self.warn("Drawing the infographic.")
         try:
-            return running.draw_here(discussion)
+            return process.draw_here(discussion)
         except CouncilError as error:
             self.warn(str(error))
             return False

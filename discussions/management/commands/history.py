@@ -4,14 +4,14 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from discussions import search
+from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.errors import CouncilError
+from councillib.owner import acting_user
+from councillib.paths import typed_path
+from discussions.engine import leases
 from discussions.exports import FILE_FORMATS
 from discussions.models import Access, Discussion
-from discussions.running import leases
-from settings_app.commands import CouncilCommand, add_json_option, add_user_option
-from settings_app.errors import CouncilError
-from settings_app.owner import acting_user
-from settings_app.paths import typed_path
+from discussions.search import fulltext
 
 DEFAULT_LIMIT = 20
 
@@ -59,11 +59,11 @@ class Command(CouncilCommand):
         self, user: User | None, query: str | None, limit: int | None, *, as_json: bool
     ) -> None:
         own = Discussion.objects.visible_to(user, Access.OWN).defer("earlier", "imported")
-        found = own if query is None else search.matching(own, query)
+        found = own if query is None else fulltext.matching(own, query)
         limit = DEFAULT_LIMIT if limit is None else min(limit, 10**9)
         rows = list(found[: limit + 1] if limit else found)
         shown = rows[: limit or None]
-        hits = search.hits(shown, query) if query else []
+        hits = fulltext.hits(shown, query) if query else []
         snippets = {hit.discussion.pk: hit.snippet for hit in hits}
         if as_json:
             self.print_json([_entry(each, snippets.get(each.pk)) for each in shown])
@@ -80,7 +80,7 @@ class Command(CouncilCommand):
     def _export(
         self, discussion: Discussion, format: str | None, folder: Path | None, as_json: bool
     ) -> None:
-        from discussions.exports.formats import render, write_files
+        from discussions.exports.files import render, write_files
 
         format = "json" if as_json else format
         if folder or format == "both":
@@ -120,12 +120,12 @@ def _cells(discussion: Discussion) -> tuple[str, ...]:
     return discussion.pk, started, discussion.mode, discussion.status, str(discussion)
 
 
-def _described(hit: search.Hit) -> str:
+def _described(hit: fulltext.Hit) -> str:
     speaker = hit.snippet.speaker
     return f"{'  '.join(_cells(hit.discussion))}\n  {speaker and speaker + ': '}{hit.snippet.text}"
 
 
-def _entry(discussion: Discussion, snippet: search.Snippet | None) -> dict[str, object]:
+def _entry(discussion: Discussion, snippet: fulltext.Snippet | None) -> dict[str, object]:
     return {
         "id": discussion.pk,
         "title": str(discussion),

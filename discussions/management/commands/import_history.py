@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from settings_app.commands import CouncilCommand, add_json_option, add_user_option
-from settings_app.owner import acting_user
-from settings_app.paths import typed_path
+from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.owner import acting_user
+from councillib.paths import typed_path
 
 NOTHING_IMPORTED, SOME_FAILED = 1, 3
 
@@ -27,17 +27,17 @@ class Command(CouncilCommand):
 
     def handle(self, *args: Any, paths: list[Path], **options: Any) -> None:
         # `council --help` imports every command, and this one needs pydantic and Pillow.
-        from discussions.importing import storing
+        from discussions.imports import importer
 
-        owner, folder = acting_user(options["user"]), storing.default_folder()
-        outcomes = storing.import_paths(paths or ([folder] if folder.exists() else []), owner)
+        owner, folder = acting_user(options["user"]), importer.default_folder()
+        outcomes = importer.import_paths(paths or ([folder] if folder.exists() else []), owner)
         problems = [outcome.problem for outcome in outcomes if outcome.problem]
         for problem in problems:
             self.warn(problem)
         if options["json"]:
             self.print_json([asdict(outcome) for outcome in outcomes])
         elif outcomes:
-            self.say(storing.tally(outcomes))
+            self.say(importer.tally(outcomes))
         else:
             where = ", ".join(map(str, paths or [folder]))
             self.say(f"There are no JSON files in {where}. Name the files or folder to import.")

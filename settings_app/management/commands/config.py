@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from settings_app.backends import Backends, Status
-from settings_app.commands import add_json_option, add_user_option
+from councillib.commands import add_json_option, add_user_option
+from councillib.errors import CouncilError
+from councillib.owner import acting_user
+from settings_app.backends.catalog import Backends, Status
 from settings_app.config_file import config_path
-from settings_app.errors import CouncilError
 from settings_app.management.scan_command import ScanCommand, add_import_option, add_scan_options
-from settings_app.owner import acting_user
 
 
 class Command(ScanCommand):
@@ -42,7 +42,7 @@ class Command(ScanCommand):
             self._show_backends(backends)
 
     def _test(self, backends: Backends, name: str) -> None:
-        from settings_app.checking import check_connection
+        from settings_app.backends.checks import check_connection
 
         result = check_connection(backends, name)
         if not result.ok:

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from settings_app.backends import Backends
-from settings_app.checking import list_models
-from settings_app.commands import CouncilCommand, add_json_option, add_user_option
-from settings_app.owner import acting_user
+from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.owner import acting_user
+from settings_app.backends.catalog import Backends
+from settings_app.backends.checks import list_models
 
 
 class Command(CouncilCommand):

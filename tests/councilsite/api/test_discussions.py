@@ -2,8 +2,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from discussions import services
-from discussions.exports.shape import Document
 from discussions.models import Access, Discussion
+from discussions.transcript.shape import Document
 from tests.councilsite.api.conftest import Caller, refusal
 from tests.discussions.driving import TOPIC, discuss, propose, run
 from tests.loopback import Answer

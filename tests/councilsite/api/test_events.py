@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from councilsite.accounts.models import ApiToken
 from councilsite.api import events
-from councilsite.api.telling import Teller
+from councilsite.api.sse import EventWriter
 from discussions import services
 from discussions.live.hub import hub
 from discussions.models import Access, Discussion, Turn
@@ -104,12 +104,12 @@ def test_it_is_kept_alive_until_access_is_lost(api, other, monkeypatch, code):
 
 
 def test_a_turn_that_starts_over_empties_its_text():
-    teller, turn = Teller({}), Turn(pk=1, status="running", text="A false start")
+    writer, turn = EventWriter({}), Turn(pk=1, status="running", text="A false start")
 
     def after(**changes):
         vars(turn).update(changes)
         return [
-            (name, d.get("text") or d.get("content")) for name, d in parse(teller.turns([turn]))
+            (name, d.get("text") or d.get("content")) for name, d in parse(writer.turns([turn]))
         ]
 
     assert after() == [("turn_started", None), ("text", "A false start")]

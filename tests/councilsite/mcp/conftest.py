@@ -5,10 +5,10 @@ import pytest
 from asgiref.sync import async_to_sync
 from mcp import Client
 
-from councilsite.mcp import waiting
+from councillib.providers.gateway import Gateway
+from councilsite.mcp import progress
 from councilsite.mcp.server import CouncilServer
-from discussions.running.runner import Runner
-from settings_app.providers.gateway import Gateway
+from discussions.engine.runner import Runner
 
 
 class Agent:
@@ -50,7 +50,7 @@ async def connected(username=None):
 @pytest.fixture
 def as_agent(transactional_db, loopback, monkeypatch):
     """A decorator that runs an async function at once, giving it an `Agent`."""
-    monkeypatch.setattr(waiting, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(progress, "POLL_SECONDS", 0.02)
     loopback.use("ollama")
 
     @async_to_sync

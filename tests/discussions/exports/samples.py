@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from PIL import Image
 
+from councillib.documents.source import Source
+from discussions.evidence.citations import check_citations
 from discussions.models import Attachment, Discussion
-from discussions.sources.citations import check_citations
-from settings_app.reading.source import Source
 
 SECRET_PROMPT = "A private prompt that nobody may read."
 HOSTILE = (

@@ -3,7 +3,7 @@ from base64 import b64decode
 
 import pytest
 
-from discussions.exports.document import document
+from discussions.transcript.document import document
 from tests.discussions.exports import samples
 
 pytestmark = pytest.mark.django_db

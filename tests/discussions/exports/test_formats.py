@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from councilors import avatars
-from discussions.exports.document import document
-from discussions.exports.formats import render, write_files
-from discussions.exports.position_map import position_map_svg
-from settings_app.errors import CouncilError
+from councillib.errors import CouncilError
+from councilors.storage import avatars
+from discussions.exports.files import render, write_files
+from discussions.transcript.document import document
+from discussions.transcript.position_map import position_map_svg
 from tests.discussions.exports import samples
 from tests.discussions.exports.elements import assert_inert, elements
 

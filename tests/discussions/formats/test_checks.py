@@ -3,7 +3,7 @@ import json
 import pytest
 
 from discussions.formats import own_words, position_map, prompts
-from discussions.formats.ranking import count_ballots
+from discussions.formats.ballots import count_ballots
 from discussions.formats.values import Kind, Mode, Said, Transcript, TurnStatus
 from discussions.formats.verdict import TRIAGE
 from discussions.formats.verdict_rules import check_disagreement, check_verdict

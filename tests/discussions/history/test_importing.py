@@ -3,10 +3,10 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from discussions.exports.document import document
-from discussions.exports.formats import FORMATS, render
-from discussions.importing.storing import import_paths, tally
+from discussions.exports.files import FORMATS, render
+from discussions.imports.importer import import_paths, tally
 from discussions.models import Discussion
+from discussions.transcript.document import document
 from tests.discussions.exports import samples
 from tests.discussions.history.old_files import old_file, save
 

@@ -5,15 +5,15 @@ from django.db import connection
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from discussions import search
 from discussions.models import Discussion, Turn
+from discussions.search import fulltext
 from tests.discussions.exports.samples import say, stored
 
 pytestmark = pytest.mark.django_db
 
 
 def found(query):
-    return list(search.matching(Discussion.objects.all(), query))
+    return list(fulltext.matching(Discussion.objects.all(), query))
 
 
 def rows(sql):
@@ -40,14 +40,14 @@ def rows(sql):
 def test_finds_and_marks(text, query, marked):
     stored(topic="Something else")
     say(discussion := stored(), 1, text)
-    [hit] = search.hits(found(query), query)
+    [hit] = fulltext.hits(found(query), query)
     assert (hit.discussion, hit.snippet.speaker) == (discussion, "The Strategist")
     assert [hit.snippet.text[start:end] for start, end in hit.snippet.marks] == marked
 
 
 @pytest.mark.parametrize("many", [0, 100], ids=["as common words", "as rare words"])
 def test_every_word_must_be_somewhere_in_the_discussion(monkeypatch, many):
-    monkeypatch.setattr(search, "MANY_MATCHES", many)
+    monkeypatch.setattr(fulltext, "MANY_MATCHES", many)
     stored(title="Pricing")
     discussion = stored(title="Pricing", topic="What about tiers?")
     say(discussion, 1, "Charge annually.")
@@ -63,7 +63,7 @@ def test_any_query_is_safe(query):
 
 def test_a_snippet_is_short_and_escaped():
     say(stored(), 1, "word " * 100 + "<img src=x> needle & more " + "word " * 100)
-    [hit] = search.hits(found("needle"), "needle")
+    [hit] = fulltext.hits(found("needle"), "needle")
     assert "&lt;img src=x&gt; <mark>needle</mark> &amp; more" in hit.snippet.html
     assert hit.snippet.text.startswith("…word") and hit.snippet.text.endswith("word…")
 
@@ -83,7 +83,7 @@ def test_the_index_follows_renames_and_deletes():
 
 def test_checkpoints_are_not_indexed_until_the_turn_ends():
     discussion = stored()
-    search.catch_up()
+    fulltext.catch_up()
     say(discussion, 1, "", status="running")
     Turn.objects.update(text="Streaming zebra")
     assert rows("SELECT id FROM discussions_search_due") == []

@@ -6,15 +6,15 @@ from asgiref.sync import sync_to_async
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 
+from councillib.providers.gateway import Gateway
 from discussions import services
+from discussions.engine.runner import Runner
 from discussions.live import hub as hub_module
 from discussions.live import room as room_module
 from discussions.live import stream as stream_module
 from discussions.live.hub import hub
 from discussions.live.viewer import NOT_FOUND, SIGNED_OUT, TOO_SLOW
 from discussions.models import Access, Discussion, Share
-from discussions.running.runner import Runner
-from settings_app.providers.gateway import Gateway
 from tests.discussions.driving import propose
 from tests.discussions.live.watching import watching, with_hub
 from tests.loopback import Answer

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from discussions.live import stream as module
 from discussions.live.stream import Stream
-from discussions.markup import render_markdown
+from discussions.transcript.markup import render_markdown
 
 TEXT = """# Plan
 

@@ -7,9 +7,9 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.core.management import CommandError, call_command
 
+from councillib.providers.gateway import Gateway
 from discussions.management.commands.discuss import Command
 from discussions.models import Discussion
-from settings_app.providers.gateway import Gateway
 from tests.discussions.driving import TOPIC, asked
 from tests.loopback import Answer
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.django_db
 def discuss(loopback, capsys, monkeypatch):
     """Runs the command, and returns its exit status, output and error output."""
     loopback.use("anthropic")
-    monkeypatch.setattr("discussions.terminal.running._with_gateway", on_this_thread)
+    monkeypatch.setattr("discussions.terminal.process._with_gateway", on_this_thread)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
 
     def run(*arguments):
@@ -214,7 +214,7 @@ def test_no_picture_is_paid_for_without_a_conclusion(discuss, loopback):
 def test_the_built_in_model_needs_agreement_without_a_terminal(discuss, monkeypatch, dead_url):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("OLLAMA_HOST", dead_url)
-    monkeypatch.setattr("settings_app.providers.local.memory.available", lambda: 10**12)
+    monkeypatch.setattr("councillib.providers.local.memory.available", lambda: 10**12)
     status, _, message = discuss(TOPIC)
     assert (status, "--yes" in message, Discussion.objects.count()) == (2, True, 0)
 

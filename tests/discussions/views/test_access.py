@@ -3,10 +3,10 @@
 import pytest
 from django.urls import reverse
 
+from councillib.documents.source import Source
+from councillib.providers.contract import Image
 from discussions import services, urls
 from discussions.models import Access, Attachment, Discussion
-from settings_app.providers.contract import Image
-from settings_app.reading.source import Source
 from tests.discussions.driving import propose
 
 READ, TAKE_PART, OWN = Access.READ, Access.TAKE_PART, Access.OWN

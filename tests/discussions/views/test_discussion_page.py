@@ -4,8 +4,8 @@ from decimal import Decimal
 import pytest
 from django.urls import reverse
 
+from councillib.documents.source import Source
 from discussions.models import Access, Attachment, Discussion
-from settings_app.reading.source import Source
 from tests.discussions.driving import discuss, propose
 from tests.loopback import Answer
 

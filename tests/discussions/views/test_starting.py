@@ -7,11 +7,11 @@ from django.urls import reverse
 from councilors import services as library
 from councilors.models import Councilor, Source
 from discussions import services
-from discussions.estimates import estimate
 from discussions.formats.values import Mode
 from discussions.models import Access, Discussion, Panel
-from discussions.views.picking import OFFERED
-from settings_app.backends import Backends
+from discussions.start.estimate import estimate
+from discussions.views.picker import OFFERED
+from settings_app.backends.catalog import Backends
 from tests.discussions.driving import discuss
 
 FORM = {

@@ -1,0 +1,1 @@
+"""Helpers that every app uses. Not a Django app."""

@@ -1,0 +1,203 @@
+"""What Council asks of a model backend, and what it gets back."""
+
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Literal, Protocol
+
+from councillib.errors import CouncilError
+
+WireProtocol = Literal["anthropic", "openai", "compatible", "google", "ollama", "local"]
+ErrorKind = Literal[
+    "bad_key",
+    "no_credit",
+    "unknown_model",
+    "too_long",
+    "rejected",
+    # From then on the gateway's traits say so: build the request again without tools.
+    "no_tools",
+    "blocked",
+    "empty",
+    "unreachable",
+    "rate_limited",
+    "server",
+    "cut",
+    "stalled",
+]
+PASSING_ERRORS: frozenset[ErrorKind] = frozenset(
+    {"unreachable", "rate_limited", "server", "cut", "stalled"}
+)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A backend with everything needed to call it. `name` is what councilors call it."""
+
+    name: str
+    protocol: WireProtocol
+    api_key: str = field(default="", repr=False)
+    base_url: str = ""
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call: ToolCall
+    text: str
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    # Paragraphs of one text. All but the last tend to recur in later calls, so may be cached.
+    parts: tuple[str, ...] = ()
+    images: tuple[Image, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_results: tuple[ToolResult, ...] = ()
+    # The provider's own form of a reply, for those that want signed thinking sent back.
+    native: Any = None
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self.parts)
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    # The same in every call that a seat makes, so that providers can cache it.
+    system: str
+    messages: tuple[Message, ...]
+    # Thinking counts towards this.
+    max_tokens: int = 16_000
+    temperature: float | None = None
+    tools: tuple[Tool, ...] = ()
+    # False keeps the tools declared, as earlier calls in the messages require, but unusable.
+    may_call_tools: bool = True
+    web_search: bool = False
+    json_schema: Mapping[str, Any] | None = None
+    # For servers that must be told how much context to allocate.
+    context_tokens: int | None = None
+    # Whose call it is, so that people take turns on a busy backend. It is never sent.
+    person: int | None = None
+    # Parameters, by their names on the wire, that this model has refused. The gateway sets it.
+    without: frozenset[str] = frozenset()
+
+    @property
+    def whole_text(self) -> str:
+        """Everything that the model reads, for estimating its size."""
+        results = (result.text for message in self.messages for result in message.tool_results)
+        return "".join([self.system, *(message.text for message in self.messages), *results])
+
+
+@dataclass(frozen=True)
+class Usage:
+    """`input` includes the cached tokens and `output` the thinking. No `cost` means unknown."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    web_searches: int = 0
+    cost: Decimal | None = Decimal(0)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            self.web_searches + other.web_searches,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
+
+@dataclass(frozen=True)
+class WebResult:
+    url: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A whole answer. `truncated` says that it ended at the output limit."""
+
+    message: Message
+    usage: Usage
+    truncated: bool = False
+    web_queries: tuple[str, ...] = ()
+    web_results: tuple[WebResult, ...] = ()
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    """More of the answer. An empty one is a sign of life, such as thinking."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelTraits:
+    context_tokens: int
+    tools: bool = False
+    vision: bool = False
+    web_search: bool = False
+    # Too slow or too weak for long turns: ask it for little, in plain words.
+    small: bool = False
+
+
+class ProviderError(CouncilError):
+    def __init__(self, kind: ErrorKind, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+
+    @property
+    def retry_may_help(self) -> bool:
+        return self.kind in PASSING_ERRORS
+
+
+class Provider(Protocol):
+    """One per wire protocol. Every failure leaves as a `ProviderError`."""
+
+    def stream(self, request: Request) -> AsyncGenerator[TextDelta | Usage | Reply, None]:
+        """Text and the usage so far, then a `Reply` only if the provider said it had finished."""
+
+    async def traits(self, model: str) -> ModelTraits:
+        """Hosted backends answer this without a round trip."""
+
+    async def list_models(self) -> list[str]: ...
+
+    async def close(self) -> None: ...
+
+
+class Listener(Protocol):
+    """Follows one call through its attempts."""
+
+    def text(self, text: str) -> None:
+        """More of the answer, free of reasoning."""
+
+    def restart(self, reason: str) -> None:
+        """The attempt failed and another is starting: forget its text."""
+
+    def spent(self, usage: Usage) -> None:
+        """What one attempt cost, however it ended."""

@@ -1,0 +1,198 @@
+"""The one door to every model: limits, retries, timeouts, clean text and cost."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Protocol, Self, TypeVar, cast
+
+from councillib.providers import parameters, pricing
+from councillib.providers.attempt import Attempt
+from councillib.providers.contract import (
+    Endpoint,
+    Image,
+    Listener,
+    ModelTraits,
+    Provider,
+    ProviderError,
+    Reply,
+    Request,
+    Usage,
+)
+from councillib.providers.defaults import IMAGE_MODELS
+from councillib.providers.failures import check_endpoint, explain
+from councillib.providers.policy import ATTEMPTS, Policy
+from councillib.providers.registry import connect, preload
+from councillib.providers.slots import Slots
+
+__all__ = ["Gateway", "preload"]
+
+LOOKUP_TIMEOUT = 15
+T = TypeVar("T")
+
+
+class _Painter(Protocol):
+    async def draw(self, model: str, prompt: str) -> tuple[Image, Usage]: ...
+
+
+class Gateway:
+    """One per event loop. Every failure of a backend leaves as a worded `ProviderError`."""
+
+    def __init__(self) -> None:
+        self._policy = Policy.from_environment()
+        self._providers: dict[Endpoint, asyncio.Future[Provider]] = {}
+        self._slots: dict[str, Slots] = {}
+        self._traits: dict[tuple[Endpoint, str], ModelTraits] = {}
+        self._refused: dict[tuple[Endpoint, str], frozenset[str]] = defaultdict(frozenset)
+        self._prices: asyncio.Future[object] | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        providers, self._providers = self._providers, {}
+        for provider in await asyncio.gather(*providers.values(), return_exceptions=True):
+            if not isinstance(provider, BaseException):
+                await provider.close()
+
+    async def ask(self, endpoint: Endpoint, request: Request, listener: Listener) -> Reply:
+        """The reply's usage is its own attempt's; `listener.spent` hears of every attempt."""
+        return await self._persist(
+            endpoint,
+            request.model,
+            lambda provider: self._negotiate(provider, endpoint, request, listener),
+            listener.restart,
+        )
+
+    async def traits(self, endpoint: Endpoint, model: str) -> ModelTraits:
+        if (endpoint, model) not in self._traits:
+            self._traits[endpoint, model] = await self._persist(
+                endpoint,
+                model,
+                lambda provider: self._look_up(endpoint, provider.traits(model)),
+                attempts=2,
+            )
+        return self._traits[endpoint, model]
+
+    async def list_models(self, endpoint: Endpoint) -> list[str]:
+        return await self._persist(
+            endpoint,
+            "",
+            lambda provider: self._look_up(endpoint, provider.list_models()),
+            attempts=1,
+        )
+
+    async def draw(self, endpoint: Endpoint, prompt: str) -> tuple[Image, Usage]:
+        # By name too, because `openai` behind a base URL of its own is a compatible server.
+        model = IMAGE_MODELS.get(endpoint.protocol) or IMAGE_MODELS.get(endpoint.name)
+        if model is None:
+            raise ProviderError("rejected", f"{endpoint.name} cannot draw. Use openai or google.")
+
+        async def paint(provider: Provider) -> tuple[Image, Usage]:
+            async with self._slots_of(endpoint).take():
+                drawing = cast(_Painter, provider).draw(model, prompt)
+                return await _within(self._policy.idle_timeout, drawing)
+
+        image, usage = await self._persist(endpoint, model, paint)
+        cost = await asyncio.to_thread(pricing.price, endpoint, model, usage, picture=True)
+        return image, replace(usage, cost=cost)
+
+    async def _persist(
+        self,
+        endpoint: Endpoint,
+        model: str,
+        call: Callable[[Provider], Awaitable[T]],
+        on_retry: Callable[[str], None] = lambda reason: None,
+        attempts: int = ATTEMPTS,
+    ) -> T:
+        provider = await self._provider(endpoint)
+        failures = 0
+        while True:
+            try:
+                return await call(provider)
+            except ProviderError as raw:
+                error = await self._explained(provider, endpoint, model, raw)
+            # Raised outside the handler, so that no traceback chains an error that quotes the key.
+            failures += 1
+            if not error.retry_may_help or failures == attempts:
+                raise error
+            # Before the pause, which may last a minute, so that people see what they wait for.
+            on_retry(str(error))
+            await asyncio.sleep(self._policy.pause(failures, error))
+
+    async def _negotiate(
+        self, provider: Provider, endpoint: Endpoint, request: Request, listener: Listener
+    ) -> Reply:
+        """Ask, leaving out one parameter after another for as long as the model refuses them."""
+        while True:
+            sent = parameters.leave_out(request, self._refused[endpoint, request.model])
+            attempt = Attempt(endpoint, sent, listener, self._policy)
+            try:
+                return await self._account_for(attempt, provider, endpoint, listener)
+            except ProviderError as error:
+                if parameters.refused_tools(sent, error):
+                    traits = await self.traits(endpoint, request.model)
+                    self._traits[endpoint, request.model] = replace(traits, tools=False)
+                    raise ProviderError("no_tools", str(error)) from None
+                name = None if attempt.begun else parameters.refused_parameter(sent, error)
+                if name is None:
+                    raise
+                self._refused[endpoint, request.model] |= {name}
+
+    async def _account_for(
+        self, attempt: Attempt, provider: Provider, endpoint: Endpoint, listener: Listener
+    ) -> Reply:
+        try:
+            async with self._slots_of(endpoint).take(attempt.person):
+                reply = await attempt.run(provider, lambda: self._load_prices(endpoint))
+            if self._prices:
+                await asyncio.shield(self._prices)
+        finally:
+            if attempt.billed:
+                usage = attempt.usage()
+                listener.spent(usage)
+        return replace(reply, usage=usage)
+
+    def _load_prices(self, endpoint: Endpoint) -> None:
+        if self._prices is None and endpoint.protocol in pricing.LISTED:
+            self._prices = asyncio.get_running_loop().run_in_executor(None, pricing.price_list)
+
+    def _slots_of(self, endpoint: Endpoint) -> Slots:
+        if endpoint.name not in self._slots:
+            self._slots[endpoint.name] = Slots(self._policy.calls_at_once(endpoint))
+        return self._slots[endpoint.name]
+
+    async def _provider(self, endpoint: Endpoint) -> Provider:
+        if endpoint not in self._providers:
+            check_endpoint(endpoint)
+            loop = asyncio.get_running_loop()
+            self._providers[endpoint] = loop.run_in_executor(None, connect, endpoint)
+        # Shielded because other calls wait for the same client.
+        return await asyncio.shield(self._providers[endpoint])
+
+    async def _look_up(self, endpoint: Endpoint, question: Awaitable[T]) -> T:
+        return await _within(None if endpoint.protocol == "local" else LOOKUP_TIMEOUT, question)
+
+    async def _explained(
+        self, provider: Provider, endpoint: Endpoint, model: str, error: ProviderError
+    ) -> ProviderError:
+        offered: list[str] = []
+        if error.kind == "unknown_model" and not model:
+            error = ProviderError("unreachable", "there is no list of models at that address")
+        elif error.kind == "unknown_model":
+            try:
+                offered = await self._look_up(endpoint, provider.list_models())
+            except ProviderError as listing:
+                if listing.kind == "unknown_model" and model not in str(error):
+                    error = ProviderError("rejected", "there is no such API at its address")
+        return explain(endpoint, model, error, offered)
+
+
+async def _within(seconds: float | None, answer: Awaitable[T]) -> T:
+    try:
+        return await asyncio.wait_for(answer, seconds)
+    except TimeoutError:
+        raise ProviderError("unreachable", f"no answer in {seconds:g} seconds") from None

@@ -1,0 +1,44 @@
+"""What a call cost, from the price list that genai-prices ships. Nothing is fetched."""
+
+from decimal import Decimal
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from councillib.providers.contract import Endpoint, Usage
+from councillib.providers.registry import importing
+
+LISTED = ("anthropic", "openai", "google")
+
+
+@cache
+def price_list() -> ModuleType:
+    """Slow the first time, so the gateway calls it on a thread while the first answer streams."""
+    with importing:
+        prices = import_module("genai_prices")
+        import_module("genai_prices.data_snapshot").get_snapshot()
+    return prices
+
+
+def price(endpoint: Endpoint, model: str, usage: Usage, *, picture: bool = False) -> Decimal | None:
+    """US dollars, or None if unknown. A compatible server sets its own prices."""
+    if endpoint.protocol in ("ollama", "local"):
+        return Decimal(0)
+    if endpoint.protocol not in LISTED:
+        return None
+    prices = price_list()
+    counts = prices.Usage(
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        output_image_tokens=usage.output if picture else None,
+        cache_read_tokens=usage.cache_read or None,
+        cache_write_tokens=usage.cache_write or None,
+        web_searches=usage.web_searches or None,
+    )
+    try:
+        found = prices.calc_price(
+            counts, model.removeprefix("models/"), provider_id=endpoint.protocol
+        )
+    except (LookupError, ValueError):  # an unlisted model, or counts that do not add up
+        return None
+    return Decimal(found.total_price)

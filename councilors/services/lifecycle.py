@@ -1,0 +1,108 @@
+"""Making, copying, sharing and removing one councilor."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from councillib.errors import CouncilError
+from councilors.models import Councilor, Source, is_operator
+from councilors.services import edit, sources
+from councilors.storage import about, files, folders, index, names
+
+
+def create(
+    user: User | None,
+    content: Mapping[str, Any] | str,
+    *,
+    slug: str = "",
+    extra_files: Mapping[str, bytes] | None = None,
+    shared: bool | None = None,
+) -> Councilor:
+    """A new folder in the home, from `About` fields or the text of an ABOUT.md.
+
+    `extra_files` go beside it, for `{{includes}}`. Staff's councilors are shared by default.
+    """
+    text = about.unix_lines(content) if isinstance(content, str) else about.compose(content)
+    name = edit.check(text).name
+    contents = _with_extras(text, extra_files or {})
+    index.discover_built_in()
+    home = index.built_in_sources()[Source.Kind.HOME]
+    with files.locked(home.name):
+        slug = _free_slug(home, slug, name)
+        files.write_folder(home.path / slug, contents)
+        shared = is_operator(user) if shared is None else shared
+        index.enrol(home, [Councilor(slug=slug, location=slug, owner=user, shared=shared)])
+    created = index.refresh(Councilor.objects.present().filter(source=home, slug=slug))
+    index.fetch_avatars(created)
+    return created[0]
+
+
+def duplicate(councilor: Councilor, user: User | None) -> Councilor:
+    """The person's own copy. Only the files that ABOUT.md names come along."""
+    text = edit.read(councilor, user).text
+    reading = councilor.folder.read()
+    name = f"{reading.about.name[: about.MAX_LENGTHS['name'] - 7]} (copy)"
+    extras = {
+        relative: files.read_bytes(path, relative, folders.MAX_BYTES)
+        for relative, path in reading.own_files.items()
+        if relative.lower() != folders.ABOUT.lower()
+    }
+    shared = councilor.shared and is_operator(user)
+    return create(user, about.revise(text, {"name": name}), extra_files=extras, shared=shared)
+
+
+def share(councilor: Councilor, user: User | None, shared: bool) -> None:
+    councilor.require_editor(user)
+    if councilor.source.kind == Source.Kind.VERDICT and not shared:
+        raise CouncilError(f"{councilor} must stay shared, because every verdict needs it.")
+    councilor.shared = shared
+    councilor.save(update_fields=["shared"])
+
+
+def remove(councilor: Councilor, user: User | None) -> None:
+    """Takes it out of the library. No folder that a person made is deleted."""
+    check_removable(councilor, user)
+    source = councilor.source
+    if source.kind == Source.Kind.HOME:
+        with files.locked(source.name):
+            if councilor.path.exists():
+                files.move_to_trash(councilor.path)
+            councilor.delete()
+        return
+    Councilor.objects.filter(pk=councilor.pk).update(handle=None)
+    is_empty = not source.councilors.exclude(handle=None).exists()
+    if source.is_added and is_empty and source.may_edit(user):
+        sources.remove_source(source, user)
+
+
+def check_removable(councilor: Councilor, user: User | None) -> None:
+    councilor.require_editor(user)
+    if councilor.source.is_shipped:
+        raise CouncilError(f"{councilor} comes with Council. It can be edited, but not removed.")
+
+
+def _with_extras(text: str, extras: Mapping[str, bytes]) -> dict[str, bytes]:
+    if any(name.lower() == folders.ABOUT.lower() for name in extras):
+        raise CouncilError(f"An included file cannot be called {folders.ABOUT}. Rename it.")
+    if sum(map(len, extras.values())) > folders.MAX_BYTES:
+        limit = folders.MAX_BYTES // files.MEGABYTE
+        raise CouncilError(f"The included files come to more than {limit} MB. Include less.")
+    return {**extras, folders.ABOUT: text.encode(errors="replace")}
+
+
+def _free_slug(home: Source, slug: str, name: str) -> str:
+    def is_taken(candidate: str) -> bool:
+        in_use = Councilor.objects.filter(handle=candidate) | home.councilors.filter(slug=candidate)
+        return in_use.exists() or (home.path / candidate).exists()
+
+    if not slug:
+        return names.unused(name, is_taken)
+    if slug != names.as_slug(slug):
+        raise CouncilError(
+            f"{slug!r} cannot be an id. Use up to {names.MAX_LENGTH} small letters, digits and "
+            "hyphens."
+        )
+    if is_taken(slug):
+        raise CouncilError(f"The id {slug!r} is taken. Try {names.unused(slug, is_taken)!r}.")
+    return slug

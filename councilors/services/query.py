@@ -1,0 +1,59 @@
+"""Councilors as rows that are up to date with their files."""
+
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from councillib.text import printable
+from councilors.models import Councilor, CouncilorQuerySet, Source
+from councilors.storage import files, folders, index, lookup
+
+
+def library(user: User | None) -> list[Councilor]:
+    """All that this person may see. It reads only the folders that changed, and no network."""
+    return list(up_to_date(Councilor.objects.visible_to(user)))
+
+
+def up_to_date(rows: CouncilorQuerySet) -> CouncilorQuerySet:
+    """The same query, safe to search and count. It loads only the rows whose files changed."""
+    index.discover_all()
+    stamps = rows.order_by().values_list("pk", "watched", "stamp")
+    changed = [pk for pk, watched, stamp in stamps if stamp != files.stamp(watched.split("\n"))]
+    # A starter's folder can move while the files that it watches stay as they were.
+    shipped = rows.filter(source__kind__in=(Source.Kind.STARTERS, Source.Kind.VERDICT))
+    index.refresh([*shipped, *rows.exclude(pk__in=shipped).in_bulk(changed).values()])
+    return rows.all()
+
+
+def find(ref: str, user: User | None) -> Councilor:
+    """By id or `source/id`. Someone else's private councilor is reported as unknown."""
+    index.discover_built_in()
+    return index.refresh([lookup.find(ref, user)])[0]
+
+
+def unregistered(paths: list[Path]) -> list[Councilor]:
+    """Unsaved rows for folders that the operator named, each with its own problem if broken."""
+    source = Source(kind=Source.Kind.FOLDER)
+    rows = []
+    for path in paths:
+        name = printable(path.name)
+        row = Councilor(source=source, slug=name, handle=name, name=name, location=str(path))
+        index.read_into(row)
+        rows.append(row)
+    return rows
+
+
+def library_and_nearby(user: User | None, working_folder: Path) -> list[Councilor]:
+    """What the command line can seat by id. `./council/` wins a clash, as it does there."""
+    rows = library(user)
+    nearby = folders.nearby_folder(working_folder)
+    if nearby is None:
+        return rows
+    registered = {row.path for row in rows}
+    paths = [nearby / name for name in folders.subfolders(nearby)]
+    local = unregistered([path for path in paths if path not in registered])
+    shadowing = {path.name: path for path in paths}
+    for row in rows:
+        if row.handle in shadowing and shadowing[row.handle] != row.path:
+            row.handle = row.full_id
+    return local + rows

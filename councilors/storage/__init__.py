@@ -1,0 +1,1 @@
+"""Councilors as files, in folders and git repositories, and their index in the database."""

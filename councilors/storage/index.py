@@ -1,0 +1,194 @@
+"""Keeps the rows in step with the files. Finding folders is cheap, so it is apart from reading."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from asgiref.sync import async_to_sync
+from django.conf import settings
+from django.db import transaction
+
+from councillib.errors import CouncilError
+from councillib.owner import site_owner
+from councillib.paths import real_path
+from councillib.text import printable
+from councilors.models import Councilor, Source
+from councilors.storage import avatars, files, folders, remotes
+from settings_app.config_file import read_config
+
+Kind = Source.Kind
+BUILT_IN = (Kind.CONFIG, Kind.STARTERS, Kind.VERDICT, Kind.HOME)
+MAX_WATCHED = 200
+READ_FIELDS = (
+    *("name", "description", "backend", "model", "tags", "avatar", "avatar_url"),
+    *("missing", "problem", "warning", "watched", "stamp"),
+)
+
+
+def built_in_sources() -> dict[str, Source]:
+    found = {source.kind: source for source in Source.objects.filter(kind__in=BUILT_IN)}
+    for kind in BUILT_IN:
+        if kind not in found:
+            found[kind], _ = Source.objects.get_or_create(
+                name=kind.value, defaults={"kind": kind.value, "owner": site_owner()}
+            )
+    return found
+
+
+def discover_built_in() -> None:
+    sources = built_in_sources()
+    for kind in BUILT_IN:
+        discover(sources[kind])
+
+
+def discover_all() -> None:
+    discover_built_in()
+    discover_added()
+
+
+def discover_added() -> None:
+    known: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    for source_id, slug, place in Councilor.objects.order_by().values_list(
+        "source", "slug", "location"
+    ):
+        known[source_id][slug] = place
+    for source in Source.objects.exclude(kind__in=BUILT_IN).order_by("pk"):
+        _discover(source, known[source.pk])
+
+
+def discover(source: Source) -> None:
+    """Gives each new folder of the source a row, without reading it."""
+    # A folder in the home that has no row is left alone: nothing says whose it is.
+    if source.kind != Kind.HOME:
+        _discover(source, dict(source.councilors.order_by().values_list("slug", "location")))
+
+
+def _discover(source: Source, known: dict[str, str]) -> None:
+    found = _configured(source, known) if source.kind == Kind.CONFIG else _new_in(source, known)
+    # A name that is not valid text cannot be stored, or typed.
+    found = {slug: place for slug, place in found.items() if printable(place) == place}
+    for slug in found.keys() & known.keys():
+        if found[slug] != known[slug]:
+            source.councilors.filter(slug=slug).update(location=found[slug], stamp="")
+    rows = [
+        Councilor(slug=slug, location=place, owner_id=source.owner_id, shared=source.shared)
+        for slug, place in found.items()
+        if slug not in known
+    ]
+    if rows:
+        enrol(source, rows)
+
+
+@transaction.atomic
+def enrol(source: Source, rows: Sequence[Councilor]) -> None:
+    """Saves new rows. The first to use an id keeps it, so a saved panel never changes meaning."""
+    if source.kind == Kind.CONFIG:
+        _take_ids_from_starters({row.slug for row in rows})
+    taken = set(Councilor.objects.order_by().values_list("handle", flat=True))
+    for row in rows:
+        row.source, row.name = source, row.slug
+        row.handle = row.full_id if row.slug in taken else row.slug
+    # Another process may have found the same folders a moment ago.
+    Councilor.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def refresh(councilors: Iterable[Councilor]) -> list[Councilor]:
+    """Reads again the folders that changed since their rows were written."""
+    rows = list(councilors)
+    changed = []
+    for row in filter(_is_stale, rows):
+        before = _as_read(row)
+        read_into(row)
+        if _as_read(row) != before:
+            changed.append(row)
+    if changed:
+        with transaction.atomic():
+            for row in changed:
+                Councilor.objects.filter(pk=row.pk).update(**_as_read(row))
+    return rows
+
+
+def refresh_for_page(councilors: Iterable[Councilor]) -> list[Councilor]:
+    """Also sends for the avatars of those that nobody added or synced, such as config.json's."""
+    rows = refresh(councilors)
+    avatars.fetch_in_background(row.avatar_url for row in rows if row.lacks_avatar)
+    return rows
+
+
+def fetch_avatars(councilors: Iterable[Councilor]) -> None:
+    """Gets the avatars that are URLs and not yet in the store. This waits on the network."""
+    lacking = [row for row in councilors if row.lacks_avatar]
+    if lacking:
+        async_to_sync(avatars.fetch_all)({row.avatar_url for row in lacking})
+        refresh(lacking)
+
+
+def _as_read(row: Councilor) -> dict[str, object]:
+    return {name: getattr(row, name) for name in READ_FIELDS}
+
+
+def _new_in(source: Source, known: dict[str, str]) -> dict[str, str]:
+    path = source.path
+    if source.is_added and folders.find_about(path):
+        return {} if "" in known.values() else {_root_slug(source): ""}
+    return {name: name for name in folders.subfolders(path, frozenset(known.values()))}
+
+
+def _root_slug(source: Source) -> str:
+    if source.kind == Kind.GIT:
+        return remotes.repository_name(source.location)
+    return source.path.name
+
+
+def _configured(source: Source, known: dict[str, str]) -> dict[str, str]:
+    found = {
+        printable(slug)[:255]: str(Path(settings.COUNCIL_HOME) / _expanded(entry.path))
+        for slug, entry in read_config().councilors.items()
+        if entry.path
+    }
+    if dropped := known.keys() - found.keys():
+        # The person took these out of config.json. Their folders stay where they are.
+        source.councilors.filter(slug__in=dropped, draft="").exclude(handle=None).delete()
+    return found
+
+
+def _expanded(path: str) -> Path:
+    return real_path(path) if path.startswith("~") else Path(path)
+
+
+def _take_ids_from_starters(slugs: set[str]) -> None:
+    """config.json's ids were in use before Council was installed, and must keep their meaning."""
+    for row in Councilor.objects.present().filter(source__kind__in=(Kind.STARTERS, Kind.VERDICT)):
+        if row.handle in slugs:
+            row.handle = row.full_id
+            row.save(update_fields=["handle"])
+
+
+def _is_stale(row: Councilor) -> bool:
+    watched = row.watched.split("\n")
+    # A path changes when the home or the installation is moved, and on a starter's first edit.
+    moved = Path(watched[0]).parent != row.path
+    return moved or row.stamp != files.stamp(watched)
+
+
+def read_into(row: Councilor) -> None:
+    folder = row.folder
+    found = folders.find_about(folder.path)
+    watched = [str(found or folder.path / folders.ABOUT)]
+    before = files.stamp(watched)
+    row.missing, row.problem, row.warning = found is None, "", ""
+    try:
+        reading = folder.read()
+    except CouncilError as error:
+        # The fault may be in a file that is not watched, so a broken row is always read again.
+        row.problem, row.watched, row.stamp = printable(str(error)), watched[0], ""
+        return
+    about = reading.about
+    row.name, row.description = about.name, about.description
+    row.backend, row.model, row.tags = about.backend, about.model, "\n".join(about.interests)
+    row.avatar = reading.avatar
+    row.avatar_url = about.avatar if avatars.is_url(about.avatar) else ""
+    row.warning = "\n".join(reading.warnings)
+    unchanged = before == files.stamp(watched)
+    watched += [printable(str(path)) for path in reading.consulted[:MAX_WATCHED]]
+    row.watched, row.stamp = "\n".join(watched), files.stamp(watched) if unchanged else ""

@@ -1,0 +1,88 @@
+"""What can be done to a discussion once it has begun."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ninja import P, PathEx, Router, Schema, Status
+from pydantic import Field
+
+from councilsite.api import idempotency
+from councilsite.api.access import Call, find_discussion
+from councilsite.api.bodies import Body, documented, read_json
+from councilsite.api.errors import problems
+from councilsite.api.start import CostCap
+from discussions import services
+from discussions.models import Access, Discussion, Turn
+from discussions.start.options import dollars
+
+router = Router(tags=["Steering"])
+
+
+class Interjection(Body):
+    text: str = Field(
+        min_length=1,
+        max_length=services.MAX_INTERJECTION_CHARACTERS,
+        examples=["We are a team of four."],
+    )
+
+
+class Resumption(Body):
+    cost_cap: CostCap = None
+
+
+class Heard(Schema):
+    id: int = Field(description="The id of the interjection's turn.")
+    round: int
+
+
+class Accepted(Schema):
+    id: str
+    status: str
+
+
+ACCEPTS = {202: Accepted, **problems(403, 404, 409)}
+
+
+@router.post(
+    "/{id}/interjections",
+    response={201: Heard, **problems(400, 403, 404, 409, 413)},
+    openapi_extra=documented(Interjection) | idempotency.DOCUMENTED,
+)
+def interject(request: Call, id: str) -> Status[Turn]:
+    """Every turn that starts afterwards sees it. Once the conclusion has begun, follow up."""
+    discussion = find_discussion(request, id, Access.TAKE_PART)
+    text = read_json(request, Interjection).text
+    return Status(201, idempotency.interject_once(request, discussion, text))
+
+
+@router.post("/{id}/stop", response=ACCEPTS)
+def stop(request: Call, id: str) -> Status[Discussion]:
+    """Keeps what was said and pays for nothing more. The status follows within a second."""
+    return _as_owner(request, id, services.stop)
+
+
+@router.post("/{id}/wrap-up", response=ACCEPTS)
+def wrap_up(request: Call, id: str) -> Status[Discussion]:
+    """Stops the councilors, and concludes from what they have said."""
+    return _as_owner(request, id, services.wrap_up)
+
+
+@router.post(
+    "/{id}/resume", response=ACCEPTS | problems(400, 413), openapi_extra=documented(Resumption)
+)
+def resume(request: Call, id: str) -> Status[Discussion]:
+    """Finishes a stopped or interrupted discussion, or tries all its failed turns again."""
+    cap = dollars(read_json(request, Resumption).cost_cap)
+    return _as_owner(request, id, partial(services.resume, cost_cap=cap))
+
+
+@router.post("/{id}/turns/{turn}/retry", response=ACCEPTS)
+def retry(request: Call, id: str, turn: PathEx[int, P(ge=1)]) -> Status[Discussion]:
+    """Tries one failed turn again, and then rewrites the conclusion."""
+    return _as_owner(request, id, partial(services.retry, turn_id=turn))
+
+
+def _as_owner(call: Call, id: str, act: Callable[[Discussion], None]) -> Status[Discussion]:
+    discussion = find_discussion(call, id, Access.OWN)
+    act(discussion)
+    return Status(202, discussion)

@@ -1,0 +1,86 @@
+"""The `Idempotency-Key` header: a request that is sent again does nothing more."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from typing import Any
+
+from councillib.db import brief_transaction
+from councillib.errors import CouncilError
+from councillib.text import printable
+from councilsite.api.access import Call
+from councilsite.api.bodies import Body, Uploads
+from councilsite.api.errors import RefusedError
+from discussions import services
+from discussions.models import Discussion, Turn
+from discussions.start.prepare import Prepared
+
+HEADER = "Idempotency-Key"
+KEY = "^[!-~]([ -~]{0,253}[!-~])?$"
+DOCUMENTED: dict[str, Any] = {
+    "parameters": [
+        {
+            "in": "header",
+            "name": HEADER,
+            "description": "Send the same key again to get the first request's result.",
+            "schema": {"type": "string", "pattern": KEY},
+        }
+    ]
+}
+
+
+def start_once(
+    call: Call, body: Body, uploads: Uploads, prepare: Callable[[str], Prepared]
+) -> Discussion:
+    """`prepare` is given the request's key, and is not called for a repeat."""
+    key = _key(call)
+    if not key:
+        return services.start(prepare(""))
+    files = [(name, hashlib.sha256(data).digest()) for name, data in uploads]
+    digest = _digest(call.path, body.model_dump_json(), files)
+    discussion = services.requested_before(call.auth, key)
+    if discussion is None:
+        prepared = prepare(key)
+        # In the row that claims the key, so that two requests cannot race past each other.
+        prepared.discussion.request_digest = digest
+        discussion = services.start(prepared)
+    if discussion.request_digest != digest:
+        raise _reused(f"discussion {discussion.pk}")
+    return discussion
+
+
+@brief_transaction()
+def interject_once(call: Call, discussion: Discussion, text: str) -> Turn:
+    key = _key(call)
+    if not key:
+        return services.interject(discussion, call.auth, text)
+    turn_key = f"interjection-{_digest(call.auth.pk, key)[:24]}"
+    Discussion.objects.select_for_update(no_key=True).filter(pk=discussion.pk).only("pk").first()
+    turn = discussion.turns.filter(key=turn_key).first()
+    if turn is None:
+        turn = services.interject(discussion, call.auth, text)
+        turn.key = turn_key
+        turn.save(update_fields=["key"])
+    if turn.text != printable(text).strip():
+        raise _reused(f"turn {turn.pk}")
+    return turn
+
+
+def _key(call: Call) -> str:
+    key = call.headers.get(HEADER)
+    if key is not None and not re.fullmatch(KEY, key):
+        raise CouncilError(f"An {HEADER} has 1 to 255 ASCII characters. A UUID is a good one.")
+    # The portal and imports have keys of their own.
+    return f"api:{key}" if key else ""
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _reused(result: str) -> RefusedError:
+    return RefusedError(
+        409,
+        "key_reused",
+        f"This {HEADER} was used for a different request, which made {result}. Use a new key.",
+    )

@@ -1,0 +1,33 @@
+"""Runs blocking work for the user whom the server acts as."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec, TypeVar
+
+from django.contrib.auth.models import User
+from django.db import connection
+
+from councillib.owner import acting_user
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Actor:
+    username: str | None
+
+    async def __call__(
+        self, work: Callable[Concatenate[User | None, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """On a thread, where it runs to its end even if the request is cancelled."""
+
+        def run() -> T:
+            try:
+                # Looked up each time: a server may outlast the site's set-up, or the account.
+                return work(acting_user(self.username), *args, **kwargs)
+            finally:
+                connection.close()
+
+        return await asyncio.to_thread(run)

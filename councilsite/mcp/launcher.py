@@ -1,0 +1,76 @@
+"""Starting and resuming, with nobody at a terminal to ask."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from councillib.errors import CouncilError
+from councillib.paths import typed_path
+from councillib.providers.local import weights
+from discussions import services
+from discussions.models import Access
+from discussions.start.options import Proposal
+from discussions.start.prepare import prepare
+from discussions.terminal.built_in import REMEDY
+
+# Sets a queued discussion running, given its id, and returns without waiting for it.
+Launch = Callable[[str], None]
+
+
+def start(
+    user: User | None,
+    proposal: Proposal,
+    launch: Launch,
+    *,
+    follows: str | None = None,
+    allow_unread_links: bool,
+) -> str:
+    parent = None if follows is None else services.find(user, follows, Access.TAKE_PART)
+    prepared = prepare(user, replace(proposal, parent=parent, by_operator=True))
+    if prepared.unread_links and not allow_unread_links:
+        raise CouncilError(
+            f"{' '.join(prepared.unread_links)} Nothing was started. Mend the link, or set "
+            "allow_unread_links to go ahead without it."
+        )
+    for model in prepared.local_models:
+        _check_built_in(model)
+    discussion = services.start(prepared)
+    launch(discussion.pk)
+    return discussion.pk
+
+
+def resume(user: User | None, ref: str, launch: Launch, cost_cap: Decimal | None) -> str:
+    discussion = services.find(user, ref, Access.OWN)
+    if not discussion.is_active:
+        services.resume(discussion, on_server=False, cost_cap=cost_cap)
+        launch(discussion.pk)
+    return discussion.pk
+
+
+def attachment(name: str) -> Path:
+    # Path("") is the whole working folder.
+    if not name.strip() or "\0" in name:
+        raise CouncilError("One of the paths in `attach` is empty or not a path. Leave it out.")
+    path, here = typed_path(name), Path.cwd()
+    # Some clients start servers in `/` or the home folder, where `.` is not the project.
+    if not path.is_absolute() and Path.home().resolve().is_relative_to(here):
+        raise CouncilError(
+            f"This server runs in {here}, not in a project, so {name!r} is unclear. "
+            "Attach it by its absolute path."
+        )
+    return path.absolute()
+
+
+def _check_built_in(model: str) -> None:
+    if not weights.is_downloaded(model):
+        raise CouncilError(
+            f"Nothing was started: this needs the built-in model {model}, a download of several "
+            "gigabytes. Ask the user. To agree, they run "
+            '`council discuss "A first question" --backend local --yes` once in a terminal. '
+            f"A hosted model is far better: {REMEDY}. `council config import` saves a key where "
+            "this server finds it."
+        )
+    weights.check_can_run(model)

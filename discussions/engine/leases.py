@@ -1,0 +1,165 @@
+"""Only the holder of a discussion's lease may write to it."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from django.db import connection
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from councillib.db import brief_transaction
+from discussions import budgets
+from discussions.formats.values import TurnStatus
+from discussions.models import Discussion, Status, Turn
+
+
+class LeaseLostError(Exception):
+    """Another process has taken the discussion over, or it has been deleted."""
+
+
+@dataclass(frozen=True)
+class Requests:
+    """What people have asked of a running discussion."""
+
+    stop: bool = False
+    wrap_up: bool = False
+
+
+@dataclass(frozen=True)
+class Lease:
+    discussion_id: str
+    token: str
+
+    @property
+    def row(self) -> QuerySet[Discussion]:
+        return Discussion.objects.filter(pk=self.discussion_id, lease=self.token)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with brief_transaction():
+            if not self.row.update(heartbeat_at=Now()):
+                raise LeaseLostError
+            yield
+
+    def release(self, status: Status, reason: str = "") -> None:
+        _release(self.row, status, reason)
+
+
+def acquire(discussion_id: str, *, on_server: bool) -> Lease | Status:
+    """The lease, or else the status that stands in the way. An active one means: ask again."""
+    with brief_transaction():
+        this = Discussion.objects.filter(pk=discussion_id)
+        discussion = this.select_for_update(no_key=True).only("status", "owner", "lease").first()
+        if discussion is None:
+            return Status.STOPPED
+        if not discussion.is_active or (discussion.lease and not this.unattended().exists()):
+            return Status(discussion.status)
+        if discussion.status == Status.QUEUED and not _has_room(discussion):
+            # A waiting command shows that it is alive, or it would be taken for interrupted.
+            this.filter(on_server=False).update(heartbeat_at=Now())
+            return Status.QUEUED
+        lease = Lease(discussion_id, secrets.token_hex(16))
+        this.update(
+            status=Status.RUNNING, lease=lease.token, heartbeat_at=Now(), on_server=on_server
+        )
+        _cut_running_turns([discussion_id])
+        return lease
+
+
+def renew(drafts: Mapping[Lease, Sequence[tuple[int, str]]]) -> dict[Lease, Requests]:
+    """Renews all of a process's leases at once, and stores the text of their running turns.
+
+    A lease that is missing from the answer has been lost.
+    """
+    by_token = {lease.token: lease for lease in drafts}
+    rows = Discussion.objects.filter(
+        pk__in=[lease.discussion_id for lease in drafts], lease__in=by_token
+    )
+    with brief_transaction():
+        rows.update(heartbeat_at=Now())
+        held = {
+            by_token[token]: Requests(stop, wrap_up)
+            for token, stop, wrap_up in rows.order_by().values_list(
+                "lease", "stop_requested", "wrap_up"
+            )
+        }
+        if texts := [each for lease in held for each in drafts[lease]]:
+            _checkpoint(texts)
+    return held
+
+
+def _checkpoint(texts: Sequence[tuple[int, str]]) -> None:
+    # The ORM's bulk_update costs ten times as much with hundreds of streams open. And PostgreSQL
+    # never times out a process that freezes in the middle of an executemany.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH draft (id, text) AS (VALUES {', '.join(['(%s, %s)'] * len(texts))})"
+            " UPDATE discussions_turn SET text = draft.text FROM draft"
+            " WHERE discussions_turn.id = draft.id AND status = %s",
+            [*(value for row in texts for value in row), TurnStatus.RUNNING.value],
+        )
+
+
+def due_on_server() -> list[str]:
+    """The server's discussions that nobody runs and whose owners have room, oldest first."""
+    waiting = Discussion.objects.unattended().filter(on_server=True).order_by("queued_at")
+    candidates = list(waiting.select_related("owner").only("status", "owner"))
+    if not candidates:
+        return []
+    running = Discussion.objects.filter(status=Status.RUNNING).order_by().values_list("owner")
+    taken = dict(running.annotate(Count("pk")))
+    limits = {
+        owner: budgets.allowance(owner).max_running for owner in {d.owner for d in candidates}
+    }
+    due = []
+    for discussion in candidates:
+        if discussion.status == Status.QUEUED:
+            taken[discussion.owner_id] = taken.get(discussion.owner_id, 0) + 1
+            limit = limits[discussion.owner]
+            if limit is not None and taken[discussion.owner_id] > limit:
+                continue
+        due.append(discussion.pk)
+    return due
+
+
+def settle_abandoned() -> list[str]:
+    """Marks the runs of commands that died as interrupted, and returns their ids."""
+    abandoned = Discussion.objects.unattended().filter(on_server=False)
+    return _release(abandoned, Status.INTERRUPTED) if abandoned.exists() else []
+
+
+def stop_if_unattended(discussion: Discussion) -> None:
+    """With no runner to read the request, whoever asks for the stop carries it out."""
+    this = Discussion.objects.filter(pk=discussion.pk).active()
+    if _release(this.filter(Q(lease="") | Q(pk__in=this.unattended())), Status.STOPPED):
+        discussion.refresh_from_db()
+
+
+def _has_room(discussion: Discussion) -> bool:
+    limit = budgets.allowance(discussion.owner).max_running
+    if limit is None:
+        return True
+    budgets.lock_account(discussion.owner)
+    return Discussion.objects.filter(owner=discussion.owner, status=Status.RUNNING).count() < limit
+
+
+@brief_transaction()
+def _release(rows: QuerySet[Discussion], status: Status, reason: str = "") -> list[str]:
+    ids = list(rows.select_for_update(no_key=True).values_list("pk", flat=True))
+    Discussion.objects.filter(pk__in=ids).update(
+        status=status,
+        stop_reason=reason,
+        lease="",
+        heartbeat_at=None,
+        completed_at=None if status == Status.QUEUED else timezone.now(),
+    )
+    _cut_running_turns(ids)
+    return ids
+
+
+def _cut_running_turns(discussion_ids: list[str]) -> None:
+    running = Turn.objects.filter(discussion__in=discussion_ids, status=TurnStatus.RUNNING)
+    running.update(status=TurnStatus.STOPPED, reserved=0)

@@ -1,0 +1,153 @@
+"""A run's side of the database. Every method blocks, and every write needs the lease."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from django.utils import timezone
+
+from discussions.budgets import Budget
+from discussions.engine.events import Sink
+from discussions.engine.leases import Lease, Requests
+from discussions.engine.open_turn import OpenTurn
+from discussions.formats.plan import outdated_by, ready_steps
+from discussions.formats.values import Agenda, Kind, Mode, Role, Step, Transcript, TurnStatus
+from discussions.models import Attachment, Charge, Discussion, Status, Turn
+from settings_app.backends.catalog import Backends
+
+
+@dataclass(frozen=True)
+class Advance:
+    """What changed in one step of the loop. A `status` means that the run is over."""
+
+    interjections: list[Turn]
+    started: list[OpenTurn]
+    requests: Requests
+    status: Status | None
+
+
+class Store:
+    def __init__(self, lease: Lease, sink: Sink) -> None:
+        self.lease, self._sink = lease, sink
+        self.discussion = Discussion.objects.select_related("owner").get(pk=lease.discussion_id)
+        self.seats = {seat.number: seat for seat in self.discussion.seats.defer(None)}
+        self.sources = [row.source for row in self.discussion.attachments.all()]
+        self.backends = Backends(self.discussion.owner)
+        self.budget = Budget(self.discussion.owner, self.backends, self.discussion)
+        self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
+        self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
+        # Copies, because a open_turn changes its turn on the event loop while a plan is being made.
+        self._said = {
+            key: turn.said(self._numbers.get(turn.seat_id))
+            for key, turn in self._turns.items()
+            if turn.status != TurnStatus.STOPPED
+        }
+
+    def advance(self, ended: Sequence[OpenTurn], *, still_open: bool, halt: str | None) -> Advance:
+        """Stores the turns that ended and starts those now due, in one transaction.
+
+        `halt` is the reason, if any, to start nothing more.
+        """
+        with self.lease.writing():
+            self._save(ended)
+            rounds, stop, wrap_up = self.lease.row.values_list(
+                "rounds", "stop_requested", "wrap_up"
+            ).get()
+            interjections = self._new_interjections()
+            transcript = Transcript(self._said.values())
+            due = ready_steps(self._agenda(rounds, wrap_up), transcript)
+            halted = stop or halt is not None
+            started = [] if halted else [self._begin(step, transcript) for step in due]
+            status = None
+            if not started and not still_open:
+                status = Status.STOPPED if due else self._outcome(transcript)
+                self.lease.release(status, halt if halt and due else "")
+        return Advance(interjections, started, Requests(stop, wrap_up), status)
+
+    def save(self, open_turns: Sequence[OpenTurn]) -> None:
+        with self.lease.writing():
+            self._save(open_turns)
+
+    def reserve(self, open_turn: OpenTurn, most: Decimal) -> bool:
+        """Holds the most that the turn's next call can cost, if the limits have room for it."""
+        with self.lease.writing():
+            self._pay(open_turn)
+            this = Turn.objects.filter(pk=open_turn.turn.pk)
+            this.update(reserved=0)
+        with self.lease.writing():
+            return self.budget.affords(open_turn.turn.backend, most) and bool(
+                this.update(reserved=most)
+            )
+
+    def is_wanted(self, turn: Turn) -> bool:
+        """Whether it was asked for again after the wrap-up, which then does not cut it short."""
+        return turn.retried and self.discussion.wrap_up
+
+    def _agenda(self, rounds: int, wrap_up: bool) -> Agenda:
+        speakers = [seat.speaker for seat in self.seats.values()]
+        return Agenda(
+            mode=Mode(self.discussion.mode),
+            rounds=rounds,
+            seed=self.discussion.seed,
+            councilors=tuple(s for s in speakers if s.role != Role.SECRETARY),
+            secretary=next((s for s in speakers if s.role == Role.SECRETARY), None),
+            always_debate=self.discussion.always_debate,
+            wrap_up=wrap_up,
+            retrying=frozenset(key for key, turn in self._turns.items() if self.is_wanted(turn)),
+            has_sources=bool(self.sources),
+        )
+
+    def _new_interjections(self) -> list[Turn]:
+        rows = Turn.objects.filter(discussion=self.discussion, kind=Kind.INTERJECTION)
+        new = [turn for turn in rows.order_by("pk") if turn.key not in self._said]
+        self._said |= {turn.key: turn.said(None) for turn in new}
+        return new
+
+    def _begin(self, step: Step, transcript: Transcript) -> OpenTurn:
+        turn = self._turns.setdefault(step.key, Turn(discussion=self.discussion, key=step.key))
+        if turn.retried and step.kind == Kind.SPEECH:
+            step = replace(step, sees=tuple(turn.seen))
+        voice = self.seats[step.voice]
+        turn.kind, turn.round, turn.position = step.kind, step.round, step.position
+        turn.seat, turn.name = self.seats[step.speaker.seat], step.speaker.name
+        turn.backend, turn.model, turn.seen = voice.backend, voice.model, list(step.sees)
+        turn.status, turn.started_at, turn.finished_at = TurnStatus.RUNNING, timezone.now(), None
+        turn.text, turn.error, turn.data = "", "", {}
+        turn.notes, turn.tool_calls, turn.citations = [], [], []
+        turn.save()
+        self._said[step.key] = turn.said(step.speaker.seat)
+        return OpenTurn(turn, step, transcript, self.budget, self._sink)
+
+    def _save(self, open_turns: Sequence[OpenTurn]) -> None:
+        """Safe to repeat, because a run that is cancelled cannot know what was already stored."""
+        for open_turn in open_turns:
+            turn = open_turn.turn
+            turn.save()
+            self._pay(open_turn)
+            while open_turn.fetched:
+                Attachment.of(open_turn.fetched.pop(0), self.discussion, by_tool=True).save()
+            self._said[turn.key] = turn.said(open_turn.step.speaker.seat)
+            if turn.status == TurnStatus.STOPPED:
+                del self._said[turn.key]
+            elif turn.kind == Kind.TITLE and turn.status == TurnStatus.COMPLETE:
+                self.lease.row.filter(title="").update(title=turn.text)
+            elif turn.retried:
+                self._reopen(outdated_by(self._said[turn.key]))
+
+    def _reopen(self, keys: Sequence[str]) -> None:
+        """Not before the retry has worked: one that fails again must not cost the conclusion."""
+        for key in keys:
+            if self._said.pop(key, None):
+                turn = self._turns[key]
+                turn.status, turn.retried = TurnStatus.STOPPED, True
+                turn.save(update_fields=["status", "retried"])
+
+    def _pay(self, open_turn: OpenTurn) -> None:
+        charges, open_turn.charges = open_turn.charges, []
+        Charge.objects.bulk_create(charges)
+
+    def _outcome(self, transcript: Transcript) -> Status:
+        if not transcript.complete(Kind.SPEECH, Kind.CONCLUSION):
+            return Status.FAILED
+        needed = (kind for kind in Kind if not kind.is_extra)
+        return Status.PARTIAL if transcript.failed(*needed) else Status.COMPLETE

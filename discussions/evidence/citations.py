@@ -1,0 +1,181 @@
+"""Checking what a turn cites against what the sources say."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from councillib.documents.source import Source
+from discussions.evidence.matching import Haystack, Needle, contains_quote
+from discussions.evidence.quotations import Quotation, paragraphs_in, quotations_in
+from discussions.evidence.references import Catalogue, Reference
+
+__all__ = ["Citation", "check_citations", "contains_quote"]
+
+_LONGEST_GAP = 60
+# What may stand between a quotation and the reference that it is attributed to.
+_LEADS_IN = re.compile(r"[^\w.!?;|]*+(?:\w++[^\w.!?;|]*+){0,5}")
+_FOLLOWS = re.compile(r"(?:[^\w.!?;]|\.(?= ?[(\[]))*+(?:(?:in|at|from|see|source)\W*+)?", re.I)
+_DISTANCING = re.compile(r"\b(?!(?:says|reads|states|in|at|from)\b)\w")
+_REPORTING = re.compile(
+    r"\b(?:says?|said|states?|stated|reads|writes?|wrote|puts it|according to|quot\w+|verbatim"
+    r"|excerpt|passage|sources?|report|document|docs|file|page|section|readme)\b",
+    re.IGNORECASE,
+)
+
+Place = tuple[str, int, int]
+
+
+@dataclass(frozen=True)
+class Citation:
+    """`text` is the turn's text from `start` to `end`. `problem` says why it was not found."""
+
+    start: int
+    end: int
+    text: str
+    found: bool
+    source: str = ""
+    line: int = 0
+    end_line: int = 0
+    problem: str = ""
+
+
+def check_citations(
+    text: str, sources: Sequence[Source], also_said: Sequence[str]
+) -> list[Citation]:
+    """In order and never overlapping. Blocks while it scans the sources."""
+    references, quotations = _cited(text, sources)
+    needles = {quote: Needle(text[quote.start : quote.end]) for quote in quotations}
+    beside = {quote: _neighbours(text, quote, references) for quote in quotations}
+    places, confirmed = _confirm(needles, beside)
+    astray = {quote: needle for quote, needle in needles.items() if quote not in places}
+    places |= _search(astray, sources)
+
+    said = [Haystack(each) for each in also_said]
+    contradicted = set()
+    for quote, needle in astray.items():
+        claims = [(each, gap) for each, gap in beside[quote] if each.start not in confirmed]
+        if quote not in places and any(any(needle.lines_in(each)) for each in said):
+            quotations.remove(quote)
+            # 'a.py:3 contradicts "…"' does not claim that another speaker's words are in the file.
+            claims = [(each, gap) for each, gap in claims if not _DISTANCING.search(gap)]
+        elif quote not in places and not beside[quote] and _is_emphasis(text, quote, sources):
+            quotations.remove(quote)
+        if claims:
+            contradicted.add(claims[0][0].start)
+
+    citations = [_citation(text, q, places.get(q), "No source says this.") for q in quotations]
+    citations += [
+        _check(text, each, confirmed.get(each.start, ""), each.start in contradicted)
+        for each in references
+    ]
+    return sorted(citations, key=lambda citation: citation.start)
+
+
+def _cited(text: str, sources: Sequence[Source]) -> tuple[list[Reference], list[Quotation]]:
+    catalogue = Catalogue(sources)
+    references: list[Reference] = []
+    quotations: list[Quotation] = []
+    for paragraph in paragraphs_in(text):
+        named = list(catalogue.references_in(text, paragraph.start, paragraph.end))
+        quoted = quotations_in(text, paragraph, [(each.start, each.end) for each in named])
+        # A reference inside a quotation is part of what is quoted.
+        taken = {at for quote in quoted for at in range(quote.start, quote.end)}
+        references += [each for each in named if taken.isdisjoint(range(each.start, each.end))]
+        quotations += quoted
+    return references, quotations
+
+
+def _is_emphasis(text: str, quote: Quotation, sources: Sequence[Source]) -> bool:
+    """A bare blockquote is the speaker's own, unless the line that leads in credits a source."""
+    if not quote.is_bare:
+        return False
+    above = reversed(text[: quote.start].split("\n")[:-1])
+    lead_in = next((line for line in above if line.strip()[:1] not in ("", ">")), "")
+    sentence = re.split(r"[.!?]\s+(?=\S)", lead_in)[-1]
+    names = (source.name.rpartition("/")[2] for source in sources)
+    return not _REPORTING.search(sentence) and not any(name and name in lead_in for name in names)
+
+
+def _neighbours(
+    text: str, quote: Quotation, references: list[Reference]
+) -> list[tuple[Reference, str]]:
+    """The references that the quotation may be attributed to, nearest first, with the gaps."""
+    at = bisect_left(references, quote.start, key=lambda reference: reference.start)
+    sides = [(r, r.end, quote.start, _LEADS_IN) for r in references[max(at - 1, 0) : at]]
+    sides += [(r, quote.end, r.start, _FOLLOWS) for r in references[at : at + 1]]
+    found = [
+        (reference, gap)
+        for reference, start, end, joins in sides
+        if end - start <= _LONGEST_GAP
+        and joins.fullmatch(gap := text[start:end])
+        and ("\n" not in gap or _reaches_across_lines(quote, gap, leads_in=joins is _LEADS_IN))
+    ]
+    return sorted(found, key=lambda neighbour: len(neighbour[1]))
+
+
+def _reaches_across_lines(quote: Quotation, gap: str, *, leads_in: bool) -> bool:
+    if leads_in:
+        return quote.is_block or gap.partition("\n")[0].rstrip(" *").endswith(":")
+    return bool(re.search(r"[(—–]|--|source", gap, re.IGNORECASE))
+
+
+def _confirm(
+    needles: dict[Quotation, Needle], beside: dict[Quotation, list[tuple[Reference, str]]]
+) -> tuple[dict[Quotation, Place], dict[int, str]]:
+    """The quotations that are where they are said to be, and the source for each such reference."""
+    haystacks: dict[str, Haystack] = {}
+    places, confirmed = {}, {}
+    for quote, needle in needles.items():
+        for reference, _ in beside[quote]:
+            for source in reference.candidates:
+                if source.name not in haystacks:
+                    haystacks[source.name] = Haystack(source.text)
+                for first, last in needle.lines_in(haystacks[source.name]):
+                    if first <= reference.end_line and reference.line <= last:
+                        places[quote] = source.name, first, last
+                        confirmed[reference.start] = source.name
+                        break
+    return places, confirmed
+
+
+def _search(needles: dict[Quotation, Needle], sources: Sequence[Source]) -> dict[Quotation, Place]:
+    """Where each quotation first occurs, in one pass over the sources."""
+    places: dict[Quotation, Place] = {}
+    for source in sources:
+        if len(places) == len(needles):
+            break
+        haystack = Haystack(source.text)
+        for quote, needle in needles.items():
+            if quote not in places and (lines := next(needle.lines_in(haystack), None)):
+                places[quote] = source.name, *lines
+    return places
+
+
+def _check(text: str, reference: Reference, confirmed_in: str, contradicted: bool) -> Citation:
+    names = [
+        source.name
+        for source in reference.candidates
+        if confirmed_in in ("", source.name)
+        and 1 <= reference.line <= reference.end_line <= source.line_count
+    ]
+    if not reference.candidates:
+        problem = f"No source is called {reference.name}."
+    elif not names:
+        problem = f"{reference.name} has no such line."
+    elif contradicted:
+        problem = "The quotation beside this is not at that line."
+    elif len(names) > 1:
+        problem = f"Several sources are called {reference.name}."
+    else:
+        return _citation(text, reference, (names[0], reference.line, reference.end_line), "")
+    return _citation(text, reference, None, problem)
+
+
+def _citation(
+    text: str, span: Quotation | Reference, place: Place | None, problem: str
+) -> Citation:
+    words = text[span.start : span.end]
+    if place:
+        return Citation(span.start, span.end, words, True, *place)
+    return Citation(span.start, span.end, words, False, problem=problem)

@@ -1,0 +1,132 @@
+"""Stores each history file once, whole or not at all."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.db import transaction
+
+from councillib.errors import CouncilError
+from councillib.text import printable
+from discussions import budgets
+from discussions.imports.rows import Rows
+from discussions.imports.schema import HistoryFile, check_size, read_history
+from discussions.models import Discussion, Infographic, Seat, Turn
+from discussions.search import fulltext
+
+
+@dataclass(frozen=True)
+class Outcome:
+    file: str
+    result: Literal["imported", "updated", "already there", "failed"]
+    id: str | None = None
+    problem: str | None = None
+
+
+def default_folder() -> Path:
+    return Path(settings.COUNCIL_HOME, "history")
+
+
+def import_paths(paths: Sequence[Path], owner: User | None) -> list[Outcome]:
+    """Files, and the JSON files directly inside folders. They are only read."""
+    return import_files(_files_in(paths), owner)
+
+
+def import_files(files: Iterable["Path | File[bytes]"], owner: User | None) -> list[Outcome]:
+    outcomes = []
+    for file in files:
+        name = printable(str(file))
+        try:
+            outcomes.append(_store(read_history(_read(file, name), name), name, owner))
+        except CouncilError as error:
+            problem = str(error) if name in str(error) else f"{name}: {error}"
+            outcomes.append(Outcome(name, "failed", problem=problem))
+    _link_follow_ups(owner)
+    fulltext.catch_up()
+    return outcomes
+
+
+def tally(outcomes: Sequence[Outcome]) -> str:
+    results: list[str] = [outcome.result for outcome in outcomes]
+    kinds = ["imported", *["updated"] * ("updated" in results), "already there", "failed"]
+    return ", ".join(f"{results.count(kind)} {kind}" for kind in kinds) + "."
+
+
+def _files_in(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        # On other disks and in archives, macOS leaves a hidden `._NAME` beside each file.
+        yield from sorted(path.glob("[!.]*.[jJ][sS][oO][nN]")) if path.is_dir() else [path]
+
+
+def _read(file: "Path | File[bytes]", name: str) -> bytes:
+    try:
+        check_size(file.stat().st_size if isinstance(file, Path) else file.size, name)
+        with file.open("rb") as opened:
+            return bytes(opened.read())
+    except OSError as error:
+        raise CouncilError(f"Cannot read {name} ({error.strerror}). Check the path.") from error
+
+
+@transaction.atomic
+def _store(file: HistoryFile, name: str, owner: User | None) -> Outcome:
+    budgets.lock_account(owner)
+    key, own = _request_key(file), Discussion.objects.filter(owner=owner).order_by()
+    # Two look-ups, so that each uses its own index. This one finds an export come home.
+    if own.filter(pk=file.id, topic=file.topic).exists():
+        return Outcome(name, "already there", file.id)
+    rows = Rows(file, known_as=Path(name).stem)
+    for earlier in own.filter(request_key=key).exclude(request_key="")[:1]:
+        return Outcome(name, "updated" if _top_up(earlier, rows) else "already there", earlier.pk)
+    rows.discussion.owner, rows.discussion.request_key = owner, key
+    rows.discussion.save(force_insert=True)
+    Seat.objects.bulk_create(rows.seats)
+    Turn.objects.bulk_create(rows.turns)
+    Infographic.objects.bulk_create(rows.infographics)
+    return Outcome(name, "imported", rows.discussion.pk)
+
+
+def _top_up(earlier: Discussion, rows: Rows) -> bool:
+    """Adds what the original wrote to the file later on. Nothing that is there changes."""
+    held = {bytes(image) for image in earlier.infographics.values_list("image", flat=True)}
+    pictures = [row for row in rows.infographics if row.image and row.image not in held]
+    for picture in pictures:
+        picture.discussion = earlier
+    Infographic.objects.bulk_create(pictures)
+    before = (earlier.title, earlier.imported["keys"])
+    keys = rows.discussion.imported["keys"] | earlier.imported["keys"]
+    if earlier.parent_id:
+        keys.pop("continuedFrom", None)
+    earlier.title, earlier.imported["keys"] = earlier.title or rows.discussion.title, keys
+    if before == (earlier.title, keys):
+        return bool(pictures)
+    earlier.save(update_fields=["title", "imported"])
+    return True
+
+
+def _request_key(file: HistoryFile) -> str:
+    """The same for a file that was renamed, saved in another encoding or exported again."""
+    started = file.started_at.isoformat(timespec="milliseconds")
+    said = [started, file.topic, file.summary, *(turn.content for turn in file.turns)]
+    return f"import:{hashlib.sha256(json.dumps(said).encode()).hexdigest()}"
+
+
+@transaction.atomic
+def _link_follow_ups(owner: User | None) -> None:
+    """Joins imported follow-ups to the discussions that they name, whichever came in first."""
+    imported = Discussion.objects.filter(owner=owner, request_key__startswith="import:")
+    ids = dict(imported.values_list("imported__keys__importedId", "pk"))
+    ids = {str(known_as): pk for known_as, pk in ids.items()}
+    for child in imported.filter(imported__keys__has_key="continuedFrom").order_by("created_at"):
+        named = child.imported["keys"]["continuedFrom"]
+        earlier = Discussion.objects.filter(owner=owner, created_at__lt=child.created_at)
+        if parent := earlier.filter(pk=ids.get(named, named)).only("thread").first():
+            del child.imported["keys"]["continuedFrom"]
+            child.parent = parent
+            child.save(update_fields=["parent", "imported"])
+            Discussion.objects.filter(thread=child.pk).update(thread=parent.thread)

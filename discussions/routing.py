@@ -1,5 +1,0 @@
-from django.urls import re_path
-
-from discussions.consumers import DiscussionConsumer
-
-websocket_routes = [re_path(r"^d/(?P<pk>[\w-]{1,12})/live/\Z", DiscussionConsumer.as_asgi())]

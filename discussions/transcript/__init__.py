@@ -1,0 +1,1 @@
+"""The one shape, outline, wording and markup that every front end shows."""

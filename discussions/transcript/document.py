@@ -1,0 +1,163 @@
+"""A discussion as plain data: the one shape behind every export and the API."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, TypeVar, cast
+
+from discussions.formats.values import Kind, Mode, Role, TurnStatus
+from discussions.models import Discussion, Infographic, Seat, Turn
+from discussions.transcript import findings, shape
+from discussions.transcript.shape import Document
+
+__all__ = ["Document", "document"]
+
+Entry = TypeVar("Entry", Document, shape.Councilor, shape.Turn)
+
+SPOKEN = (Kind.SPEECH, Kind.INTERJECTION)
+UNFINISHED: dict[str, str] = {
+    TurnStatus.RUNNING: "This turn is still being written.",
+    TurnStatus.STOPPED: "This turn was stopped before it was finished.",
+    TurnStatus.FAILED: "This turn failed.",
+}
+
+
+def document(discussion: Discussion, *, images: bool = True) -> Document:
+    """Four queries. Without `images`, the infographics are described but not included."""
+    seats, turns = list(discussion.seats.all()), list(discussion.turns.all())
+    pictures = list(discussion.infographics.defer(*([] if images else ["image"])))
+    kept = discussion.imported
+    by_pk: dict[int | None, Seat] = {seat.pk: seat for seat in seats}
+    people = [_with(_councilor(s), kept.get("seats", {}).get(str(s.number))) for s in seats]
+    calls = [_with(_turn(t, by_pk.get(t.seat_id)), kept.get("turns", {}).get(t.key)) for t in turns]
+    complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
+    costs = [turn.cost for turn in turns] + [picture.cost for picture in pictures]
+    known = float(sum(cost for cost in costs if cost is not None))
+    whole = Document(
+        id=discussion.pk,
+        title=discussion.title,
+        topic=discussion.topic,
+        topicSource=discussion.topic_source,
+        mode=str(discussion.mode),
+        rounds=discussion.rounds,
+        status=str(discussion.status),
+        stopReason=discussion.stop_reason or None,
+        startedAt=_time(discussion.created_at),
+        completedAt=_time(discussion.completed_at) if discussion.completed_at else None,
+        continuedFrom=discussion.parent_id,
+        notices=discussion.notices,
+        summary=next((turn.text for turn in complete if turn.kind == Kind.CONCLUSION), None),
+        verdict=findings.verdict_of(turns) if discussion.mode == Mode.VERDICT else None,
+        ranking=findings.ranking_of(seats, turns),
+        positionMap=findings.position_map_of(turns),
+        councilors=[person for person in people if person["role"] != Role.SECRETARY],
+        secretary=next((person for person in people if person["role"] == Role.SECRETARY), None),
+        turns=[call for call in calls if call["kind"] in SPOKEN],
+        proceedings=[call for call in calls if call["kind"] not in SPOKEN],
+        roundSummaries={str(t.round): t.text for t in complete if t.kind == Kind.ROUND_SUMMARY},
+        sources=_sources(discussion),
+        totalTokenUsage=_tokens(*turns),
+        totalCost=None if None in costs else known,
+        knownCost=known,
+        infographicDetails=[_infographic(picture) for picture in pictures],
+        infographics=[
+            b64encode(picture.image).decode()
+            for picture in pictures
+            if images and picture.status == TurnStatus.COMPLETE
+        ],
+    )
+    return _with(whole, kept.get("keys"))
+
+
+def _with(entry: Entry, imported: Mapping[str, Any] | None) -> Entry:
+    """With whatever an imported file held that has no field of its own."""
+    return cast(Entry, {**entry, **(imported or {})})
+
+
+def _councilor(seat: Seat) -> shape.Councilor:
+    councilor = shape.Councilor(
+        id=seat.councilor_id,
+        seat=seat.number,
+        role=seat.role,
+        name=seat.name,
+        description=seat.description,
+        backend=seat.backend,
+        model=seat.model,
+    )
+    if seat.stands_in_for:
+        councilor["standsInFor"] = seat.stands_in_for
+    if seat.avatar_url:
+        councilor["avatarUrl"] = seat.avatar_url
+    return councilor
+
+
+def _turn(turn: Turn, seat: Seat | None) -> shape.Turn:
+    entry = shape.Turn(
+        id=turn.pk,
+        kind=turn.kind,
+        round=turn.round,
+        seat=seat.number if seat else None,
+        councilorId=seat.councilor_id if seat else shape.PERSON_ID,
+        councilorName=turn.name,
+        content=turn.text,
+        status=turn.status,
+        timestamp=_time(turn.finished_at or turn.started_at),
+        backend=turn.backend,
+        model=turn.model,
+        tokenUsage=_tokens(turn),
+        cost=_dollars(turn.cost),
+        notes=turn.notes,
+        toolCalls=turn.tool_calls,
+        citations=[_citation(citation) for citation in turn.citations],
+        data=turn.data,
+    )
+    if turn.status != TurnStatus.COMPLETE:
+        entry["error"] = turn.error or UNFINISHED[turn.status]
+    return entry
+
+
+def _citation(stored: Mapping[str, Any]) -> shape.Citation:
+    renamed = {"endLine" if key == "end_line" else key: value for key, value in stored.items()}
+    return cast(shape.Citation, renamed)
+
+
+def _sources(discussion: Discussion) -> list[shape.Source]:
+    # A repository has thousands, and making a model of each would take most of the time.
+    rows = discussion.attachments.values_list("name", "kind", "size", "characters", "by_tool")
+    return [
+        shape.Source(name=name, kind=kind, bytes=size, characters=length, fetchedByScholar=by_tool)
+        for name, kind, size, length, by_tool in rows
+    ]
+
+
+def _infographic(row: Infographic) -> shape.Infographic:
+    return shape.Infographic(
+        id=row.pk,
+        backend=row.backend,
+        model=row.model,
+        status=row.status,
+        error=row.error or None,
+        mediaType=row.media_type,
+        cost=_dollars(row.cost),
+    )
+
+
+def _tokens(*turns: Turn) -> shape.TokenUsage:
+    usage = shape.TokenUsage(
+        input=sum(turn.input_tokens for turn in turns),
+        output=sum(turn.output_tokens for turn in turns),
+    )
+    if read := sum(turn.cache_read_tokens for turn in turns):
+        usage["cacheRead"] = read
+    if written := sum(turn.cache_write_tokens for turn in turns):
+        usage["cacheWrite"] = written
+    return usage
+
+
+def _dollars(cost: Decimal | None) -> float | None:
+    return None if cost is None else float(cost)
+
+
+def _time(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

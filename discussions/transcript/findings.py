@@ -1,0 +1,74 @@
+"""What code counted and checked, from a discussion's rows."""
+
+from collections.abc import Sequence
+
+from discussions.formats.ballots import count_ballots
+from discussions.formats.values import Kind, Role, TurnStatus
+from discussions.models import Seat, Turn
+from discussions.transcript import shape
+
+
+def verdict_of(turns: Sequence[Turn]) -> shape.Verdict | None:
+    """For verdict mode. The misses are the rules that still stood broken after a second asking."""
+    complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
+    conclusion = next((turn for turn in complete if turn.kind == Kind.CONCLUSION), None)
+    if conclusion is None:
+        return None
+    return shape.Verdict(
+        confidence=conclusion.data.get("confidence"),
+        misses=[
+            f"{turn.name}: {miss}"
+            for turn in complete
+            if turn.kind in (Kind.SPEECH, Kind.CONCLUSION)
+            for miss in turn.data.get("misses", [])
+        ],
+    )
+
+
+def ranking_of(seats: Sequence[Seat], turns: Sequence[Turn]) -> shape.Ranking | None:
+    """None unless ballots were asked for and the voting is over."""
+    ballots = [turn for turn in turns if turn.kind == Kind.BALLOT]
+    # A ballot that a stop cut short is no abstention, unless the discussion concluded without it.
+    concluded = any(t.kind == Kind.CONCLUSION and t.status == TurnStatus.COMPLETE for t in turns)
+    awaited = any(turn.status in (TurnStatus.RUNNING, TurnStatus.STOPPED) for turn in ballots)
+    if not ballots or (awaited and not concluded):
+        return None
+    numbers: dict[int | None, int] = {seat.pk: seat.number for seat in seats}
+    counted = count_ballots(
+        {seat.number: seat.name for seat in seats if seat.role != Role.SECRETARY},
+        {
+            numbers.get(turn.seat_id): turn.data.get("ranking", [])
+            for turn in ballots
+            if turn.status == TurnStatus.COMPLETE
+        },
+    )
+    standings = [
+        shape.Standing(
+            place=each.place,
+            seat=each.seat,
+            name=each.name,
+            score=each.score,
+            firstPlaces=each.first_places,
+            ballots=each.ballots,
+        )
+        for each in counted.standings
+    ]
+    return shape.Ranking(standings=standings, abstained=counted.abstained)
+
+
+def position_map_of(turns: Sequence[Turn]) -> shape.PositionMap | None:
+    """None until the secretary's call has either answered or failed."""
+    ended = (TurnStatus.COMPLETE, TurnStatus.FAILED)
+    turn = next((t for t in turns if t.kind == Kind.POSITION_MAP and t.status in ended), None)
+    if turn is None:
+        return None
+    data = turn.data if turn.status == TurnStatus.COMPLETE else {}
+    models = {t.model for t in turns if t.kind == Kind.SPEECH and t.status == TurnStatus.COMPLETE}
+    why_not = turn.error or data.get("skipped") or "The answer could not be read."
+    return shape.PositionMap(
+        tally=data.get("tally", []),
+        stances=data.get("stances", []),
+        unplaced=data.get("unplaced", []),
+        oneModel=len(models) == 1,
+        error=None if data.get("stances") else why_not,
+    )

@@ -1,0 +1,80 @@
+"""Draws the position map: a band for each option, and a line for each councilor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from unicodedata import east_asian_width
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from discussions.transcript import shape
+
+WIDTH, LEFT, RIGHT = 440, 150, 290
+TOP, HEADING, ROW, PADDING, GAP = 26, 32, 24, 6, 6
+# In widths of a Latin letter.
+NAME_ROOM, OPTION_ROOM = 19, 48
+
+
+@dataclass(frozen=True)
+class Band:
+    option: str
+    label: str
+    first: int
+    last: int
+    y: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    label: str
+    hue: int | None
+    first_y: int
+    last_y: int
+    moved: bool
+    unverified: bool
+
+
+def position_map_svg(positions: shape.PositionMap, hues: Mapping[int, int]) -> SafeString:
+    """`hues` gives each seat's number its colour. Empty if the map failed."""
+    if positions["error"]:
+        return SafeString("")
+    bands, y = {}, TOP
+    for tally in positions["tally"]:
+        option, first, last = tally["option"], tally["first"], tally["last"]
+        height = HEADING + ROW * max(first, last) + PADDING
+        bands[option] = Band(option, _fitted(option, OPTION_ROOM), first, last, y, height)
+        y += height + GAP
+    firsts = {option: band.y + HEADING + ROW // 2 for option, band in bands.items()}
+    lasts, lines = dict(firsts), []
+    # Those who held come first, so that their lines run straight.
+    for stance in sorted(positions["stances"], key=lambda each: each["first"] != each["last"]):
+        moved = stance["first"] != stance["last"]
+        lines.append(
+            Line(
+                name=stance["name"],
+                label=_fitted(stance["name"], NAME_ROOM),
+                hue=hues.get(stance["seat"] or 0),
+                first_y=firsts[stance["first"]],
+                last_y=lasts[stance["last"]],
+                moved=moved,
+                unverified=moved and not stance["verified"],
+            )
+        )
+        firsts[stance["first"]] += ROW
+        lasts[stance["last"]] += ROW
+    frame = {"width": WIDTH, "height": y, "left": LEFT, "right": RIGHT, "middle": WIDTH // 2}
+    context = {"bands": bands.values(), "lines": lines, "stances": positions["stances"], **frame}
+    return SafeString(render_to_string("exports/position_map.svg", context))
+
+
+def _fitted(text: str, room: int) -> str:
+    """SVG text neither wraps nor clips."""
+    widths = accumulate(
+        2 if east_asian_width(letter) in "WF" or letter in "MW" else 1.3 if letter.isupper() else 1
+        for letter in text
+    )
+    fits = sum(width <= room for width in widths)
+    return text if fits == len(text) else text[: fits - 1].rstrip() + "…"

@@ -1,0 +1,115 @@
+"""Choosing councilors. However large the library, only a handful are read and shown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from councillib.errors import CouncilError
+from councillib.text import printable
+from councilors import panels
+from councilors import services as library
+from councilors.models import Councilor, CouncilorQuerySet, Source
+from councilors.readiness import readiness_of
+from discussions.formats.values import VERDICT_ROLES
+from discussions.forms import PanelForm
+from discussions.models import Panel
+from discussions.views.access import person
+from settings_app.backends.catalog import Backends
+
+OFFERED = 18
+MOST_CHOSEN = 50
+MOST_PANELS = 30
+LONGEST_SEARCH = 100
+
+
+@require_safe
+def choices(request: HttpRequest) -> HttpResponse:
+    user, chosen = person(request), request.GET.getlist("councilors")
+    name = printable(request.GET.get("panel", ""))
+    if panel := Panel.objects.filter(owner=user, name=name).first():
+        chosen = panel.councilor_ids
+    context = picker(user, Backends(user), chosen, request.GET.get("q", ""))
+    return render(request, "discussions/picker.html#chips", context)
+
+
+@require_safe
+def suggestions(request: HttpRequest) -> HttpResponse:
+    """Councilors to cast in whichever role is being typed."""
+    words = " ".join(request.GET.get(role, "") for role in VERDICT_ROLES)
+    context = {"offered": _matching(person(request), words)[:OFFERED]}
+    return render(request, "discussions/picker.html#suggestions", context)
+
+
+@require_POST
+def saved_panels(request: HttpRequest) -> HttpResponse:
+    """Saves the chosen councilors under a name, or forgets a panel."""
+    user, problem = person(request), None
+    saved = Panel.objects.filter(owner=user)
+    try:
+        if "forget" in request.POST:
+            saved.filter(name=printable(request.POST["forget"])).delete()
+        else:
+            _save_panel(user, PanelForm(request.POST))
+    except CouncilError as error:
+        problem = error
+    context = {"panels": saved, "panel_problem": problem}
+    return render(request, "discussions/picker.html#panels", context)
+
+
+def default_choice(request: HttpRequest) -> list[str]:
+    if linked := request.GET.getlist("councilors"):
+        return linked
+    try:
+        return [persona.id for persona in panels.default_panel(person(request), None)]
+    except CouncilError:
+        return []
+
+
+def picker(
+    user: User, backends: Backends, chosen: Sequence[str], words: str = ""
+) -> dict[str, Any]:
+    """The chosen councilors in their order, then the first others that match."""
+    handles = _handles(chosen)
+    found = Councilor.objects.visible_to(user).in_bulk(handles, field_name="handle")
+    others = _matching(user, words).exclude(handle__in=handles)
+    rows = [*(found[handle] for handle in handles if handle in found), *others[:OFFERED]]
+    return {
+        "chips": [readiness_of(row, user, backends) for row in library.refresh(rows)],
+        "chosen": handles,
+        "matches": (matches := others.count()),
+        "unshown": max(matches - OFFERED, 0),
+        "words": words,
+        "panels": Panel.objects.filter(owner=user),
+    }
+
+
+def obstacles(user: User, backends: Backends, chosen: Sequence[str]) -> list[str]:
+    """Why some of the chosen cannot run, for those who cannot hover over a chip."""
+    rows = Councilor.objects.visible_to(user).filter(handle__in=_handles(chosen))
+    found = (readiness_of(row, user, backends) for row in rows)
+    return [f"{each.councilor.name} cannot run. {each.obstacle}" for each in found if each.obstacle]
+
+
+def _handles(chosen: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(printable, chosen[:MOST_CHOSEN])))
+
+
+def _matching(user: User, words: str) -> CouncilorQuerySet:
+    visible = Councilor.objects.visible_to(user)
+    if words := printable(words[:LONGEST_SEARCH]).strip():
+        return visible.search(words)
+    return visible.exclude(source__kind=Source.Kind.VERDICT)
+
+
+def _save_panel(user: User, form: PanelForm) -> None:
+    given = form.checked()
+    name, handles = printable(given["panel_name"]), list(map(printable, given["councilors"]))
+    if len(handles) > panels.MAX_SEATS:
+        raise CouncilError(f"A council has at most {panels.MAX_SEATS} seats. Choose fewer.")
+    if Panel.objects.filter(owner=user).exclude(name=name).count() >= MOST_PANELS:
+        raise CouncilError(f"You can keep {MOST_PANELS} panels. Forget one first.")
+    Panel.objects.update_or_create(owner=user, name=name, defaults={"councilor_ids": handles})

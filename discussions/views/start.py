@@ -1,0 +1,127 @@
+"""The front page, and the two ways of starting a discussion."""
+
+import secrets
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from councillib.documents import limits
+from councillib.errors import CouncilError
+from discussions import budgets, forms, infographics, services
+from discussions.formats.values import VERDICT_ROLES, Mode
+from discussions.models import Access, Discussion
+from discussions.start.estimate import estimate as estimate_cost
+from discussions.start.options import DEFAULT_ROUNDS, Proposal
+from discussions.start.prepare import prepare
+from discussions.start.seats import take_seats
+from discussions.views import picker
+from discussions.views.access import action, go_to, is_fragment, person
+from settings_app.backends.catalog import Backends
+
+RECENT = 6
+MODES = {
+    Mode.FREEFORM: "To explore an open question. They speak in turn and build on each other.",
+    Mode.DEBATE: "To test a decision. They open blind, then answer each other round by round.",
+    Mode.VERDICT: "To check evidence. Four fixed roles read your sources and give one verdict.",
+    Mode.REVIEW: "To find the best answer. They answer blind, then rank each other unnamed.",
+}
+
+
+class UnreadLinksError(CouncilError):
+    """Nothing has been paid for, and the person may start all the same."""
+
+    def __init__(self, failures: list[str]) -> None:
+        super().__init__("Not every link could be read, so the council would go without these.")
+        self.failures = failures
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return _front_page(request)
+    form = forms.DiscussionForm(request.POST)
+    try:
+        return _start(request, form.proposal())
+    except CouncilError as error:
+        if is_fragment(request):
+            # Only the message is swapped in, so that the chosen files stay chosen.
+            return render(request, "discussions/problem.html", {"problem": error})
+        return _front_page(request, form, error)
+
+
+@action(Access.TAKE_PART)
+def follow_up(request: HttpRequest, discussion: Discussion) -> HttpResponse:
+    return _start(request, Proposal(request.POST.get("text", ""), parent=discussion))
+
+
+@require_POST
+def estimate(request: HttpRequest) -> HttpResponse:
+    user, form = person(request), forms.DiscussionForm(request.POST)
+    limit = budgets.allowance(user)
+    context: dict[str, Any] = {"limit": limit}
+    if limit.monthly_budget is not None:
+        context["left"] = max(limit.monthly_budget - budgets.spent_this_month(user), 0)
+    try:
+        proposal, backends = form.proposal(), Backends(user)
+        mode = Mode(proposal.mode)
+        seats, _ = take_seats(user, proposal, mode, backends)
+        context["obstacles"] = picker.obstacles(user, backends, proposal.councilors)
+        context["stand_ins"] = [seat for seat in seats if seat.stands_in_for]
+        context["estimate"] = estimate_cost(
+            seats,
+            mode,
+            proposal.checked_rounds(mode),
+            backends,
+            topic=proposal.topic,
+            source_bytes=form.cleaned_data["source_bytes"] or 0,
+        )
+    except CouncilError as error:
+        context["problem"] = error
+    return render(request, "discussions/estimate.html", context)
+
+
+def _start(request: HttpRequest, proposal: Proposal) -> HttpResponse:
+    user, uploads = person(request), request.FILES.getlist("files")
+    key = forms.request_key(request.POST, uploads)
+    discussion = services.requested_before(user, key)
+    if discussion is None:
+        prepared = prepare(
+            user, replace(proposal, uploads=forms.contents(uploads), request_key=key)
+        )
+        if prepared.unread_links and "confirmed" not in request.POST:
+            raise UnreadLinksError(prepared.unread_links)
+        discussion = services.start(prepared)
+    return go_to(request, discussion.get_absolute_url())
+
+
+def _front_page(
+    request: HttpRequest,
+    form: forms.DiscussionForm | None = None,
+    problem: CouncilError | None = None,
+) -> HttpResponse:
+    user = person(request)
+    recent = Discussion.objects.visible_to(user).select_related("owner")
+    context: dict[str, Any] = {
+        "recent": recent.defer("earlier", "imported", "notices")[:RECENT],
+        "modes": MODES.items(),
+        "request_key": secrets.token_hex(12),
+        "problem": problem,
+        "most_megabytes": limits.MAX_FILE_BYTES // limits.MB,
+    }
+    try:
+        backends = Backends(user)
+    except CouncilError as error:
+        return render(request, "discussions/new.html", {**context, "problem": error})
+    mode = backends.preferences.default_mode
+    chosen = request.POST.getlist("councilors") if form else picker.default_choice(request)
+    form = form or forms.DiscussionForm(initial={"mode": mode, "rounds": DEFAULT_ROUNDS})
+    context |= picker.picker(user, backends, chosen)
+    context |= {"form": form, "roles": [form[role] for role in VERDICT_ROLES]}
+    try:
+        infographics.painters(backends)
+    except CouncilError as error:
+        context["cannot_draw"] = error
+    return render(request, "discussions/new.html", context)

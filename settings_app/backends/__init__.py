@@ -1,0 +1,1 @@
+"""Which backends exist, whether they work, and which one a seat gets."""

@@ -1,0 +1,202 @@
+"""What one person can run on, and which backend and model a seat gets."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from django.contrib.auth.models import User
+
+from councillib.errors import CouncilError
+from councillib.providers.contract import Endpoint
+from councillib.providers.defaults import DEFAULT_MODELS
+from settings_app.backends.addresses import Address, addresses
+from settings_app.backends.probe import chat_models
+from settings_app.config_file import read_config
+from settings_app.keys.env_files import KEY_VARIABLES
+from settings_app.keys.keyring import OWN_KEY, Key, Keyring, mask
+from settings_app.models import SiteSettings
+from settings_app.preferences import merge
+
+
+@dataclass(frozen=True)
+class Choice:
+    backend: str
+    model: str
+    # The "backend/model" that was asked for, if this one speaks in its place.
+    stands_in_for: str = ""
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    label: str
+    problem: str
+    masked_key: str
+    key_source: str
+    base_url: str
+    takes_key: bool
+
+    @property
+    def ready(self) -> bool:
+        return not self.problem
+
+
+class Backends:
+    """A snapshot: only making one queries the database, so async code may use it afterwards.
+
+    Choosing a backend or model, and `statuses`, may ask a self-hosted server for its models,
+    once, and block meanwhile. Nothing else uses the network.
+    """
+
+    def __init__(self, user: User | None) -> None:
+        config = read_config()
+        self.preferences = merge(SiteSettings.load(), config)
+        self._is_operator = user is None or user.is_staff
+        self._addresses = addresses(config)
+        keyring = Keyring(user, config)
+        self._keys = {name: keyring.find(address) for name, address in self._addresses.items()}
+        self._listings: dict[str, list[str] | CouncilError] = {}
+
+    def names(self) -> list[str]:
+        return list(self._addresses)
+
+    def problem(self, name: str) -> str:
+        """Why the backend cannot run, or "" if nothing is known against it."""
+        if name not in self._addresses:
+            return (
+                f"There is no backend called {name!r}. Use one of {', '.join(self.names())}, "
+                "or add a connection of that name in Settings."
+            )
+        if self._is_keyless(name):
+            variable = next(key for key, backend in KEY_VARIABLES.items() if backend == name)
+            remedy = f"Set {variable}, or save" if self._is_operator else "Save"
+            return f"There is no key for {name}. {remedy} one in Settings."
+        if name == "local" and find_spec("mistralrs") is None:
+            return "The built-in model does not run on this computer. Use Ollama or an API key."
+        key = self._keys[name]
+        return key.problem if key else ""
+
+    def endpoint(self, name: str) -> Endpoint:
+        if problem := self.problem(name):
+            raise CouncilError(problem)
+        address, key = self._addresses[name], self._keys[name]
+        return Endpoint(name, address.protocol, key.value if key else "", address.base_url)
+
+    def uses_own_key(self, name: str) -> bool:
+        key = self._keys.get(name)
+        return key is not None and key.source == OWN_KEY
+
+    def try_key(self, name: str, key: str) -> None:
+        """Use this key in this snapshot only, to test it before it is saved."""
+        self._keys[name] = Key(key, mask(key), "the form")
+
+    def resolve(self, backend: str) -> str:
+        """The backend's own name, where it may have been given as "default"."""
+        if backend not in {"", "default"}:
+            return backend
+        return self.preferences.default_backend or next(filter(self._is_set_up, self.names()))
+
+    def default(self) -> Choice:
+        return self.exactly("default", "")
+
+    def choose(self, backend: str, model: str) -> Choice:
+        """For a councilor or the secretary: a cloud backend with no key gets a stand-in."""
+        name = self.resolve(backend)
+        if backend == name and self._is_keyless(name):
+            default = self.default()
+            return Choice(default.backend, default.model, f"{name}/{model or DEFAULT_MODELS[name]}")
+        if name == "local":
+            # Whoever runs it, the councilor may have been written by anyone.
+            self.check_local_model(model)
+        return self.exactly(name, model)
+
+    def exactly(self, backend: str, model: str) -> Choice:
+        """For a backend that the person asked for by name: nothing stands in."""
+        name = self.resolve(backend)
+        if problem := self.problem(name):
+            raise CouncilError(problem)
+        if name == "local" and not self._is_operator:
+            self.check_local_model(model)
+        return Choice(name, model or self._default_model(self._addresses[name]))
+
+    def check_local_model(self, model: str) -> None:
+        """Refuse a folder or download that staff have not chosen."""
+        chosen = self.preferences
+        allowed = {"", chosen.local_model}
+        if chosen.secretary_backend == "local":
+            allowed.add(chosen.secretary_model)
+        if model not in allowed:
+            raise CouncilError(
+                f"{model!r} is not this site's built-in model. Leave the model out, or have "
+                "staff choose it in Settings or with COUNCIL_LOCAL_MODEL."
+            )
+
+    def statuses(self) -> list[Status]:
+        """Every backend. Ollama is ready only if it is running and has a model."""
+        return [
+            _status(
+                address,
+                self._keys[name],
+                self._ollama_problem() if name == "ollama" else self.problem(name),
+            )
+            for name, address in self._addresses.items()
+        ]
+
+    def _is_keyless(self, name: str) -> bool:
+        address = self._addresses.get(name)
+        return address is not None and address.needs_key and self._keys[name] is None
+
+    def _is_set_up(self, name: str) -> bool:
+        # An unusable key counts: it is an error to report, not a reason to try another vendor.
+        return not (self._ollama_problem() if name == "ollama" else self._is_keyless(name))
+
+    def _ollama_problem(self) -> str:
+        try:
+            self._chat_models("ollama")
+        except CouncilError as error:
+            return str(error)
+        return ""
+
+    def _default_model(self, address: Address) -> str:
+        chosen = self.preferences
+        if address.name == "local":
+            return chosen.local_model
+        if address.name == chosen.default_backend and chosen.default_model:
+            return chosen.default_model
+        if address.model:
+            return address.model
+        if address.protocol not in {"ollama", "compatible"}:
+            return DEFAULT_MODELS[address.name]
+        if address.name != "openai":
+            return self._chat_models(address.name)[0]
+        # This may be a proxy for OpenAI itself, and some of those list nothing.
+        with suppress(CouncilError):
+            if DEFAULT_MODELS["openai"] not in self._chat_models("openai"):
+                return self._chat_models("openai")[0]
+        return DEFAULT_MODELS["openai"]
+
+    def _chat_models(self, name: str) -> list[str]:
+        if name not in self._listings:
+            try:
+                self._listings[name] = chat_models(self.endpoint(name))
+            except CouncilError as error:
+                self._listings[name] = error
+        listing = self._listings[name]
+        if isinstance(listing, CouncilError):
+            raise listing
+        if not listing:
+            remedy = "Get one with `ollama pull`" if name == "ollama" else "Load or name one"
+            raise CouncilError(f"{name} is running but has no chat model. {remedy}.")
+        return listing
+
+
+def _status(address: Address, key: Key | None, problem: str) -> Status:
+    return Status(
+        name=address.name,
+        label=address.label,
+        problem=problem,
+        masked_key=key.masked if key else "",
+        key_source=key.source if key else "",
+        base_url=address.shown_url,
+        takes_key=address.takes_key,
+    )

@@ -1,0 +1,1 @@
+"""Saving, finding and scanning for API keys."""
