@@ -10,6 +10,17 @@ from councillib.text import printable
 
 
 @dataclass(frozen=True)
+class Sheet:
+    """A spreadsheet's cells as comma-separated values, with row N of the sheet as record N.
+
+    Numbers are unformatted, with a decimal point, and dates are in ISO form.
+    """
+
+    name: str
+    csv: str = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Source:
     """`name` is a relative path, a file name or a URL. `size` counts the original's bytes."""
 
@@ -18,6 +29,9 @@ class Source:
     text: str = field(repr=False)
     size: int
     image: Image | None = None
+    sheets: tuple[Sheet, ...] = ()
+    # Found in an attached folder, rather than named by the person.
+    in_folder: bool = False
 
     @property
     def lines(self) -> list[str]:
