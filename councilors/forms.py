@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from councillib.errors import CouncilError
 from councillib.fields import CommaListField
 from councilors import services
-from councilors.models import Councilor, is_operator
+from councilors.models import Councilor, is_trusted
 from councilors.storage import about, avatars
 from settings_app.backends.catalog import Backends
 
@@ -129,8 +129,8 @@ class FieldsForm(AboutForm):
             services.set_avatar(self.councilor, self.user, self.cleaned_data["image"])
 
 
-class SourceForm(ServiceForm):
-    """Adds a source. `report` is the result."""
+class CollectionForm(ServiceForm):
+    """Adds a collection. `report` is the result."""
 
     location = forms.CharField(label="Git URL", help_text="A public address, over HTTPS.")
     branch = forms.CharField(required=False, help_text="Empty for the repository's default.")
@@ -140,7 +140,7 @@ class SourceForm(ServiceForm):
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.user = user
-        if is_operator(user):
+        if is_trusted(user):
             self.initial["shared"] = True
             self.fields["location"].label = "Git URL or folder"
             self.fields["location"].help_text = (
@@ -150,6 +150,6 @@ class SourceForm(ServiceForm):
 
     def save(self) -> None:
         data = self.cleaned_data
-        self.report = services.add_source(
+        self.report = services.add_collection(
             data["location"], self.user, branch=data["branch"], shared=data["shared"]
         )

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from councilors.storage.folders import Folder
 
 
-def is_operator(user: User | None) -> bool:
-    """Staff, or whoever runs a command before the site has an owner."""
+def is_trusted(user: User | None) -> bool:
+    """Says whether this is staff. `None` is whoever runs a command before there are accounts."""
     return user is None or user.is_staff or user.is_superuser
 
 
@@ -42,14 +42,14 @@ class OwnedQuerySet(models.QuerySet[_Row]):
 
 
 def delete_if_personal(collector: Any, field: Any, rows: Any, using: str) -> None:
-    """When an account goes, what it ran for the site stays, and becomes the operator's.
+    """Deletes an account's personal rows. What it ran for the site stays, without an owner.
 
     A row without an owner is trusted, so nothing that a member added may be left behind. A
-    councilor in a folder or a repository goes or stays with its source.
+    councilor in a folder or a repository goes or stays with its collection.
     """
-    made_by_them: dict[str, Any] = {"kind__in": (Source.Kind.FOLDER, Source.Kind.GIT)}
+    made_by_them: dict[str, Any] = {"kind__in": (Collection.Kind.FOLDER, Collection.Kind.GIT)}
     if rows.model._meta.model_name == "councilor":
-        made_by_them = {"source__kind__in": (Source.Kind.HOME,)}
+        made_by_them = {"collection__kind__in": (Collection.Kind.HOME,)}
     personal = rows.filter(**made_by_them).exclude(shared=True, owner__is_staff=True)
     models.CASCADE(collector, field, personal, using)
     models.SET_NULL(collector, field, rows.exclude(pk__in=personal.values("pk")), using)
@@ -64,7 +64,7 @@ class Owned(models.Model):
 
     @property
     def trusted(self) -> bool:
-        return is_operator(self.owner)
+        return is_trusted(self.owner)
 
     def may_edit(self, user: User | None) -> bool:
         if user is None:
@@ -77,8 +77,8 @@ class Owned(models.Model):
             raise CouncilError(f"Only its maker or staff can change {self}.")
 
 
-class Source(Owned):
-    """A place that councilors come from."""
+class Collection(Owned):
+    """A folder, git repository or built-in set of councilors."""
 
     class Kind(models.TextChoices):
         STARTERS = "starters", "Starters"
@@ -100,6 +100,8 @@ class Source(Owned):
     objects = OwnedQuerySet.as_manager()
 
     class Meta:
+        # Backups of every release are read by this name, in plain SQL.
+        db_table = "councilors_source"
         ordering = ["name"]
 
     def __str__(self) -> str:
@@ -128,15 +130,22 @@ class Source(Owned):
         return Path(self.location)
 
 
+Source = Collection  # Still imported by two tests.
+
+
 class CouncilorQuerySet(OwnedQuerySet["Councilor"]):
     def present(self) -> Self:
-        return self.exclude(handle=None).select_related("source", "owner")
+        return self.exclude(handle=None).select_related("collection", "owner")
 
     def visible_to(self, user: User | None) -> Self:
         return super().visible_to(user).present()
 
     def overseen_by(self, user: User | None) -> Self:
         return super().overseen_by(user).present()
+
+    def without_roles(self) -> Self:
+        """Leaves out the verdict roles, which that mode seats by itself."""
+        return self.exclude(collection__kind=Collection.Kind.VERDICT)
 
     def search(self, words: str) -> Self:
         found = self
@@ -151,12 +160,12 @@ class CouncilorQuerySet(OwnedQuerySet["Councilor"]):
 
 
 class Councilor(Owned):
-    source = models.ForeignKey(Source, models.CASCADE, related_name="councilors")
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="councilors")
     slug = models.CharField(max_length=255, db_index=True)
-    # The id that people use: the slug, or `source/slug` if that was taken. A removed councilor
+    # The id that people use: the slug, or `collection/slug` if that was taken. A removed councilor
     # has none, and its row stays so that the next sync does not bring it back.
     handle = models.CharField("id", max_length=400, unique=True, null=True, blank=True)
-    # The folder within the source: empty for its root, absolute for an entry of config.json.
+    # The folder within the collection: empty for its root, absolute for an entry of config.json.
     location = models.TextField(blank=True)
 
     name = models.CharField(max_length=255)
@@ -171,7 +180,7 @@ class Councilor(Owned):
     problem = models.TextField(blank=True)
     warning = models.TextField(blank=True)
     # An edit that could not be written because the file had changed too.
-    draft = models.TextField(blank=True)
+    pending_edit = models.TextField(blank=True)
     # The files behind this row, one a line, and their state when they were read.
     watched = models.TextField(blank=True)
     stamp = models.CharField(max_length=64, blank=True)
@@ -180,14 +189,19 @@ class Councilor(Owned):
 
     class Meta:
         ordering = ["handle"]
-        constraints = [models.UniqueConstraint("source", "slug", name="one_slug_per_source")]
+        constraints = [
+            models.UniqueConstraint("collection", "slug", name="one_slug_per_collection")
+        ]
 
     def __str__(self) -> str:
         return self.handle or self.full_id
 
+    # Still set by two tests.
+    source = property(fset=lambda self, collection: setattr(self, "collection", collection))
+
     @property
     def full_id(self) -> str:
-        return f"{self.source.name}/{self.slug}"
+        return f"{self.collection.name}/{self.slug}"
 
     @property
     def interests(self) -> list[str]:
@@ -197,7 +211,7 @@ class Councilor(Owned):
     def state(self) -> str:
         states = {
             "missing": self.missing,
-            "conflict": self.draft,
+            "conflict": self.pending_edit,
             "broken": self.problem,
             "warning": self.warning,
         }
@@ -214,20 +228,20 @@ class Councilor(Owned):
     @property
     def edited_copy(self) -> Path:
         """Where edits to a shipped councilor live, out of an upgrade's reach."""
-        return library_dir() / self.source.kind / self.slug
+        return library_dir() / self.collection.kind / self.slug
 
     @property
     def is_edited_starter(self) -> bool:
-        return self.source.is_shipped and self.edited_copy.is_dir()
+        return self.collection.is_shipped and self.edited_copy.is_dir()
 
     @property
     def path(self) -> Path:
-        return self.edited_copy if self.is_edited_starter else self.source.path / self.location
+        return self.edited_copy if self.is_edited_starter else self.collection.path / self.location
 
     @property
     def folder(self) -> "Folder":
         # Commands that never read a councilor start faster without YAML.
         from councilors.storage.folders import Folder
 
-        foreign = self.source.kind == Source.Kind.GIT or not self.trusted
-        return Folder(self.path, self.trusted, self.source.path if foreign else None)
+        foreign = self.collection.kind == Collection.Kind.GIT or not self.trusted
+        return Folder(self.path, self.trusted, self.collection.path if foreign else None)

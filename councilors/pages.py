@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from councillib.errors import CouncilError
 from councilors import services
 from councilors.forms import AboutForm, FieldsForm, TextForm
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 
 MOST_PROBLEMS_SHOWN = 10
 _SIDES: dict[str, services.Side] = {"mine": "mine", "theirs": "theirs"}
@@ -29,7 +29,7 @@ def unreadable(request: HttpRequest, error: CouncilError) -> dict[str, object]:
 
 
 def resolve_as_posted(request: HttpRequest, user: User, councilor: Councilor) -> None:
-    if councilor.draft and (keep := _side(request)):
+    if councilor.pending_edit and (keep := _side(request)):
         try:
             version = request.POST.get("version", "")
             services.resolve_conflict(councilor, user, keep, version=version)
@@ -45,9 +45,9 @@ def conflict_context(user: User, councilor: Councilor) -> dict[str, object]:
     }
 
 
-def sync_as_posted(request: HttpRequest, user: User, source: Source) -> services.SyncReport:
+def sync_as_posted(request: HttpRequest, user: User, collection: Collection) -> services.SyncReport:
     report = services.sync(
-        source,
+        collection,
         user,
         commit="commit" in request.POST,
         push="push" in request.POST,
@@ -58,10 +58,10 @@ def sync_as_posted(request: HttpRequest, user: User, source: Source) -> services
     return report
 
 
-def source_context(user: User, source: Source) -> dict[str, object]:
+def collection_context(user: User, collection: Collection) -> dict[str, object]:
     return {
-        "source": source,
-        "diff": _diff_lines(source.conflict or services.unpushed_diff(source, user)),
+        "collection": collection,
+        "diff": _diff_lines(collection.conflict or services.unpushed_diff(collection, user)),
     }
 
 

@@ -10,7 +10,7 @@ from django.db.models import Q
 from councillib.errors import CouncilError
 from councillib.paths import real_path
 from councillib.text import printable
-from councilors.models import Councilor, Source, is_operator
+from councilors.models import Collection, Councilor, is_trusted
 from councilors.storage import avatars, folders, index, lookup
 from councilors.storage.folders import Folder
 from settings_app.preferences import preferences
@@ -39,11 +39,11 @@ class _Choice:
     id: str
     full_id: str
     folder: Folder
-    has_draft: bool = False
+    has_pending_edit: bool = False
 
 
 def personas(refs: Sequence[str], user: User | None, *, allow_paths: bool) -> list[Persona]:
-    """By library id or `source/id`; with `allow_paths`, also by path or as `./council/ID`."""
+    """By library id or `collection/id`; with `allow_paths`, also by path or as `./council/ID`."""
     index.discover_built_in()
     nearby = folders.nearby_folder(Path.cwd()) if allow_paths else None
     return _seat(_choose(ref, user, nearby, allow_paths) for ref in refs)
@@ -54,7 +54,7 @@ def personas_in(folder: Path) -> list[Persona]:
 
 
 def default_panel(user: User | None, working_folder: Path | None) -> list[Persona]:
-    """The saved default, else `./council/` with what the operator added, else the starters."""
+    """The saved default, else `./council/` with what staff added, else the starters."""
     index.discover_built_in()
     nearby = folders.nearby_folder(working_folder) if working_folder else None
     if saved := preferences().default_councilor_ids:
@@ -87,7 +87,7 @@ def check_default(refs: Sequence[str]) -> None:
 def role_persona(role: str, user: User | None) -> Persona:
     if role not in ROLES:
         raise CouncilError(f"There is no role called {role!r}. Use one of {', '.join(ROLES)}.")
-    return personas([f"{Source.Kind.VERDICT}/{role}"], user, allow_paths=False)[0]
+    return personas([f"{Collection.Kind.VERDICT}/{role}"], user, allow_paths=False)[0]
 
 
 def _choose(ref: str, user: User | None, nearby: Path | None, allow_paths: bool) -> _Choice:
@@ -109,22 +109,22 @@ def _from_path(path: Path) -> _Choice:
 
 
 def _from_row(row: Councilor, user: User | None) -> _Choice:
-    folder = replace(row.folder, shows_path=is_operator(user))
-    return _Choice(str(row), row.full_id, folder, bool(row.draft))
+    folder = replace(row.folder, shows_path=is_trusted(user))
+    return _Choice(str(row), row.full_id, folder, bool(row.pending_edit))
 
 
 def _starters(user: User | None) -> list[_Choice]:
-    rows = Councilor.objects.visible_to(user).filter(source__kind=Source.Kind.STARTERS)
+    rows = Councilor.objects.visible_to(user).filter(collection__kind=Collection.Kind.STARTERS)
     by_slug = {row.slug: row for row in rows}
     return [_from_row(by_slug[slug], user) for slug in STARTER_ORDER if slug in by_slug]
 
 
 def _registered(user: User | None) -> tuple[list[_Choice], list[str]]:
-    """The operator's councilors, and a warning for each whose folder has gone."""
+    """Lists the councilors that staff added, and a warning for each whose folder has gone."""
     index.discover_added()
     rows = Councilor.objects.visible_to(user).filter(
         Q(owner=None) | Q(owner__is_staff=True),
-        source__kind__in=(Source.Kind.CONFIG, Source.Kind.FOLDER, Source.Kind.GIT),
+        collection__kind__in=(Collection.Kind.CONFIG, Collection.Kind.FOLDER, Collection.Kind.GIT),
     )
     choices, absent = [], []
     for row in rows.order_by("pk").iterator(chunk_size=50):
@@ -164,9 +164,9 @@ def _seat(choices: Iterable[_Choice]) -> list[Persona]:
 
 
 def _persona(name: str, choice: _Choice) -> Persona:
-    reading = choice.folder.read()
-    about, warnings = reading.about, reading.warnings
-    if choice.has_draft:
+    contents = choice.folder.read()
+    about, warnings = contents.about, contents.warnings
+    if choice.has_pending_edit:
         warnings.append("An edit conflicts with the file, and is not used until that is resolved.")
     return Persona(
         id=name,
@@ -175,8 +175,8 @@ def _persona(name: str, choice: _Choice) -> Persona:
         backend=about.backend,
         model=about.model,
         temperature=about.temperature,
-        prompt=reading.prompt,
-        avatar=reading.avatar,
+        prompt=contents.prompt,
+        avatar=contents.avatar,
         avatar_url=about.avatar if avatars.is_url(about.avatar) else "",
         warnings=tuple(f"{about.name}: {warning}" for warning in warnings),
     )

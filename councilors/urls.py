@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 
 from councilors.storage.avatars import NAME
-from councilors.views import avatars, draft, edit, library, sources
+from councilors.views import avatars, collections, draft, edit, library
 
 app_name = "councilors"
 
@@ -16,9 +16,9 @@ urlpatterns = [
     path("<int:pk>/share/", edit.share, name="share"),
     path("<int:pk>/reset/", edit.reset, name="reset"),
     path("<int:pk>/delete/", edit.delete, name="delete"),
-    path("sources/", sources.sources, name="sources"),
-    path("sources/<int:pk>/", sources.source, name="source"),
-    path("sources/<int:pk>/share/", sources.share, name="share_source"),
-    path("sources/<int:pk>/remove/", sources.remove, name="remove_source"),
+    path("sources/", collections.collections, name="collections"),
+    path("sources/<int:pk>/", collections.collection, name="collection"),
+    path("sources/<int:pk>/share/", collections.share, name="share_collection"),
+    path("sources/<int:pk>/remove/", collections.remove, name="remove_collection"),
     re_path(rf"^avatars/(?P<name>{NAME})\Z", avatars.avatar, name="avatar"),
 ]

@@ -1,3 +1,3 @@
-from councilors.admin import councilors, sources
+from councilors.admin import collections, councilors
 
-__all__ = ["councilors", "sources"]
+__all__ = ["collections", "councilors"]

@@ -12,23 +12,23 @@ from django.utils.html import format_html
 from councillib.errors import CouncilError
 from councilors import pages, services
 from councilors.admin.shared import LibraryAdmin, user_of
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 
 
-class SourceFilter(admin.SimpleListFilter):
-    title = parameter_name = "source"
+class CollectionFilter(admin.SimpleListFilter):
+    title, parameter_name = "collection", "source"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(row.name, row.name) for row in Source.objects.overseen_by(user_of(request))]
+        return [(row.name, row.name) for row in Collection.objects.overseen_by(user_of(request))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(source__name=self.value()) if self.value() else queryset
+        return queryset.filter(collection__name=self.value()) if self.value() else queryset
 
 
 @admin.register(Councilor)
 class CouncilorAdmin(LibraryAdmin):
     list_display = ["handle", "identity", "status", "backend", "model", "is_shared"]
-    list_filter = [SourceFilter, "backend", "shared"]
+    list_filter = [CollectionFilter, "backend", "shared"]
     search_fields = ["handle", "name", "description", "tags"]
     show_facets = admin.ShowFacets.NEVER
     actions = ["duplicate", "share", "unshare", "reset"]
@@ -84,10 +84,10 @@ class CouncilorAdmin(LibraryAdmin):
 
     def _saved(self, request: HttpRequest, row: Councilor) -> HttpResponse:
         self.log_change(request, row, "Saved ABOUT.md.")
-        if row.source.kind == Source.Kind.GIT:
-            source = reverse("admin:councilors_source_change", args=[row.source_id])
+        if row.collection.kind == Collection.Kind.GIT:
+            collection = reverse("admin:councilors_collection_change", args=[row.collection_id])
             link = '{} is saved. <a href="{}">Commit and push</a> when you are ready.'
-            messages.success(request, format_html(link, row, source))
+            messages.success(request, format_html(link, row, collection))
         else:
             messages.success(request, f"{row} is saved.")
         if "_continue" in request.POST or row.state != "ready":
@@ -98,13 +98,13 @@ class CouncilorAdmin(LibraryAdmin):
     def conflict_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         row, user = self.editable(request, object_id), user_of(request)
         pages.resolve_as_posted(request, user, row)
-        if not row.draft:
+        if not row.pending_edit:
             return redirect("admin:councilors_councilor_change", row.pk)
         title, context = f"{row.name}: choose a version", pages.conflict_context(user, row)
         return self.page(request, "conflict.html", None, title=title, **context)
 
     def is_built_in(self, row: Councilor) -> bool:
-        return row.source.is_shipped
+        return row.collection.is_shipped
 
     def set_shared(self, row: Councilor, user: User, shared: bool) -> None:
         services.share(row, user, shared)

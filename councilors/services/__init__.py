@@ -1,10 +1,21 @@
 """The library's only door for front ends. To seat councilors, see `panels`.
 
 Each function takes the person who is acting, checks their access, and raises `CouncilError` with
-a message fit to show them. `None` is the operator, before the site has an owner. To search or
-page, filter `Councilor.objects.visible_to(user)` and pass the rows to be shown through `refresh`.
+a message fit to show them. `None` is whoever runs a command before there are accounts. To search
+or page, filter `Councilor.objects.visible_to(user)` and pass the rows through `refresh`.
 """
 
+from councilors.services.collections import (
+    Side,
+    SyncReport,
+    add_collection,
+    collections_of,
+    find_collection,
+    remove_collection,
+    share_collection,
+    sync,
+    unpushed_diff,
+)
 from councilors.services.edit import (
     AboutFile,
     EditConflictError,
@@ -18,17 +29,6 @@ from councilors.services.edit import (
 )
 from councilors.services.lifecycle import check_removable, create, duplicate, remove, share
 from councilors.services.query import find, library, library_and_nearby, unregistered, up_to_date
-from councilors.services.sources import (
-    Side,
-    SyncReport,
-    add_source,
-    find_source,
-    remove_source,
-    share_source,
-    sources_of,
-    sync,
-    unpushed_diff,
-)
 from councilors.storage.index import discover_all
 from councilors.storage.index import refresh_for_page as refresh
 
@@ -37,26 +37,26 @@ __all__ = [
     "EditConflictError",
     "Side",
     "SyncReport",
-    "add_source",
+    "add_collection",
     "check_removable",
+    "collections_of",
     "conflict_diff",
     "create",
     "discover_all",
     "duplicate",
     "find",
-    "find_source",
+    "find_collection",
     "library",
     "library_and_nearby",
     "read",
     "refresh",
     "remove",
-    "remove_source",
+    "remove_collection",
     "reset",
     "resolve_conflict",
     "set_avatar",
     "share",
-    "share_source",
-    "sources_of",
+    "share_collection",
     "sync",
     "unpushed_diff",
     "unregistered",

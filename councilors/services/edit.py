@@ -10,12 +10,12 @@ from django.contrib.auth.models import User
 from councillib.errors import CouncilError
 from councillib.text import decode, printable
 from councilors.models import Councilor
-from councilors.services.sources import Side
+from councilors.services.collections import Side
 from councilors.storage import about, avatars, files, folders, index
 
 
 class EditConflictError(CouncilError):
-    """The file changed too. The edit is kept as the councilor's draft."""
+    """The file changed too. The edit is kept as the councilor's pending edit."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def set_avatar(councilor: Councilor, user: User | None, image: bytes) -> None:
     about.parse(councilor.folder.about_text(), councilor.folder.label())
     stored = avatars.path_of(avatars.store(image))
     name = f"avatar-{stored.stem[:12]}{stored.suffix}"
-    with files.locked(councilor.source.name):
+    with files.locked(councilor.collection.name):
         _make_writable(councilor)
         path = files.inside(councilor.path, name)
         if path is None:
@@ -75,7 +75,10 @@ def set_avatar(councilor: Councilor, user: User | None, image: bytes) -> None:
 def conflict_diff(councilor: Councilor, user: User | None) -> str:
     """From the file as it is now to the edit that is waiting."""
     councilor.require_editor(user)
-    sides = (about.unix_lines(councilor.folder.about_text()), about.unix_lines(councilor.draft))
+    sides = (
+        about.unix_lines(councilor.folder.about_text()),
+        about.unix_lines(councilor.pending_edit),
+    )
     theirs, mine = (text.split("\n") for text in sides)
     return "\n".join(difflib.unified_diff(theirs, mine, "the file", "the edit", lineterm=""))
 
@@ -85,13 +88,13 @@ def resolve_conflict(
 ) -> None:
     """Mine is the waiting edit, and theirs is the file. `version` is the file as shown."""
     councilor.require_editor(user)
-    councilor.refresh_from_db(fields=["draft"])
-    if not councilor.draft:
+    councilor.refresh_from_db(fields=["pending_edit"])
+    if not councilor.pending_edit:
         raise CouncilError(f"{councilor} has no conflict to resolve.")
     if keep == "mine":
-        update_text(councilor, user, councilor.draft, version=version)
-    councilor.draft = ""
-    councilor.save(update_fields=["draft"])
+        update_text(councilor, user, councilor.pending_edit, version=version)
+    councilor.pending_edit = ""
+    councilor.save(update_fields=["pending_edit"])
 
 
 def reset(councilor: Councilor, user: User | None) -> None:
@@ -99,7 +102,7 @@ def reset(councilor: Councilor, user: User | None) -> None:
     councilor.require_editor(user)
     if not councilor.is_edited_starter:
         raise CouncilError(f"{councilor} is not an edited starter, so there is nothing to reset.")
-    with files.locked(councilor.source.name):
+    with files.locked(councilor.collection.name):
         files.move_to_trash(councilor.edited_copy)
     index.refresh([councilor])
 
@@ -114,14 +117,14 @@ def _edit(
     councilor: Councilor, user: User | None, version: str | None, change: Callable[[str], str]
 ) -> None:
     councilor.require_editor(user)
-    with files.locked(councilor.source.name):
+    with files.locked(councilor.collection.name):
         data = councilor.folder.about_bytes()
         old = decode(data, councilor.folder.label())
         new = change(old)
         if new != old:
             check(new)
             if version is not None and version.partition(".")[0] != _fingerprint(old):
-                raise _keep_as_draft(councilor, new)
+                raise _keep_pending(councilor, new)
             _make_writable(councilor)
             files.write_file(councilor.folder.about_path(), files.encode_like(new, old, data))
     known_url = councilor.avatar_url
@@ -130,14 +133,14 @@ def _edit(
         index.fetch_avatars([councilor])
 
 
-def _keep_as_draft(councilor: Councilor, text: str) -> CouncilError:
-    draft = printable(about.unix_lines(text))
-    if not Councilor.objects.filter(pk=councilor.pk, draft="").update(draft=draft):
+def _keep_pending(councilor: Councilor, text: str) -> CouncilError:
+    pending = printable(about.unix_lines(text))
+    if not Councilor.objects.filter(pk=councilor.pk, pending_edit="").update(pending_edit=pending):
         return CouncilError(
             f"{councilor} changed again, and an earlier edit is still waiting. Nothing was "
             "saved. Look at that conflict first."
         )
-    councilor.draft = draft
+    councilor.pending_edit = pending
     return EditConflictError(
         f"{councilor} was changed elsewhere while you were editing, so nothing was overwritten. "
         "Your edit is kept. Look at the difference, and choose which to use."
@@ -145,7 +148,7 @@ def _keep_as_draft(councilor: Councilor, text: str) -> CouncilError:
 
 
 def _make_writable(councilor: Councilor) -> None:
-    if councilor.source.is_shipped and not councilor.is_edited_starter:
+    if councilor.collection.is_shipped and not councilor.is_edited_starter:
         shipped = councilor.path
         paths = filter(files.is_file, shipped.rglob("*"))
         contents = {str(path.relative_to(shipped)): path.read_bytes() for path in paths}

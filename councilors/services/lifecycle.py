@@ -6,8 +6,8 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
-from councilors.models import Councilor, Source, is_operator
-from councilors.services import edit, sources
+from councilors.models import Collection, Councilor, is_trusted
+from councilors.services import collections, edit
 from councilors.storage import about, files, folders, index, names
 
 
@@ -27,13 +27,13 @@ def create(
     name = edit.check(text).name
     contents = _with_extras(text, extra_files or {})
     index.discover_built_in()
-    home = index.built_in_sources()[Source.Kind.HOME]
+    home = index.built_in_collections()[Collection.Kind.HOME]
     with files.locked(home.name):
         slug = _free_slug(home, slug, name)
         files.write_folder(home.path / slug, contents)
-        shared = is_operator(user) if shared is None else shared
+        shared = is_trusted(user) if shared is None else shared
         index.enrol(home, [Councilor(slug=slug, location=slug, owner=user, shared=shared)])
-    created = index.refresh(Councilor.objects.present().filter(source=home, slug=slug))
+    created = index.refresh(Councilor.objects.present().filter(collection=home, slug=slug))
     index.fetch_avatars(created)
     return created[0]
 
@@ -41,20 +41,20 @@ def create(
 def duplicate(councilor: Councilor, user: User | None) -> Councilor:
     """The person's own copy. Only the files that ABOUT.md names come along."""
     text = edit.read(councilor, user).text
-    reading = councilor.folder.read()
-    name = f"{reading.about.name[: about.MAX_LENGTHS['name'] - 7]} (copy)"
+    contents = councilor.folder.read()
+    name = f"{contents.about.name[: about.MAX_LENGTHS['name'] - 7]} (copy)"
     extras = {
         relative: files.read_bytes(path, relative, folders.MAX_BYTES)
-        for relative, path in reading.own_files.items()
+        for relative, path in contents.own_files.items()
         if relative.lower() != folders.ABOUT.lower()
     }
-    shared = councilor.shared and is_operator(user)
+    shared = councilor.shared and is_trusted(user)
     return create(user, about.revise(text, {"name": name}), extra_files=extras, shared=shared)
 
 
 def share(councilor: Councilor, user: User | None, shared: bool) -> None:
     councilor.require_editor(user)
-    if councilor.source.kind == Source.Kind.VERDICT and not shared:
+    if councilor.collection.kind == Collection.Kind.VERDICT and not shared:
         raise CouncilError(f"{councilor} must stay shared, because every verdict needs it.")
     councilor.shared = shared
     councilor.save(update_fields=["shared"])
@@ -63,22 +63,22 @@ def share(councilor: Councilor, user: User | None, shared: bool) -> None:
 def remove(councilor: Councilor, user: User | None) -> None:
     """Takes it out of the library. No folder that a person made is deleted."""
     check_removable(councilor, user)
-    source = councilor.source
-    if source.kind == Source.Kind.HOME:
-        with files.locked(source.name):
+    collection = councilor.collection
+    if collection.kind == Collection.Kind.HOME:
+        with files.locked(collection.name):
             if councilor.path.exists():
                 files.move_to_trash(councilor.path)
             councilor.delete()
         return
     Councilor.objects.filter(pk=councilor.pk).update(handle=None)
-    is_empty = not source.councilors.exclude(handle=None).exists()
-    if source.is_added and is_empty and source.may_edit(user):
-        sources.remove_source(source, user)
+    is_empty = not collection.councilors.exclude(handle=None).exists()
+    if collection.is_added and is_empty and collection.may_edit(user):
+        collections.remove_collection(collection, user)
 
 
 def check_removable(councilor: Councilor, user: User | None) -> None:
     councilor.require_editor(user)
-    if councilor.source.is_shipped:
+    if councilor.collection.is_shipped:
         raise CouncilError(f"{councilor} comes with Council. It can be edited, but not removed.")
 
 
@@ -91,7 +91,7 @@ def _with_extras(text: str, extras: Mapping[str, bytes]) -> dict[str, bytes]:
     return {**extras, folders.ABOUT: text.encode(errors="replace")}
 
 
-def _free_slug(home: Source, slug: str, name: str) -> str:
+def _free_slug(home: Collection, slug: str, name: str) -> str:
     def is_taken(candidate: str) -> bool:
         in_use = Councilor.objects.filter(handle=candidate) | home.councilors.filter(slug=candidate)
         return in_use.exists() or (home.path / candidate).exists()

@@ -63,13 +63,13 @@ class Material:
 def gather(from_files: ReadResult, links: Sequence[str], *, allow_private: bool) -> Material:
     """Refuses whatever could not be kept, before a model is paid to read it."""
     release_connection()
-    reading = merge(from_files, read_links(links, allow_private=allow_private))
-    if reading.failures:
-        raise CouncilError(f"Nothing was drafted. {' '.join(reading.failures)}")
-    images = [source.name for source in reading.sources if source.image]
+    result = merge(from_files, read_links(links, allow_private=allow_private))
+    if result.failures:
+        raise CouncilError(f"Nothing was drafted. {' '.join(result.failures)}")
+    images = [source.name for source in result.sources if source.image]
     left_out = [f"Left out {name}: a prompt can only include text." for name in images]
-    texts = [source for source in reading.sources if not source.image]
-    material = Material(texts, reading.notices + left_out)
+    texts = [source for source in result.sources if not source.image]
+    material = Material(texts, result.notices + left_out)
     if not texts:
         raise CouncilError(" ".join([*material.notices, "Give a file or a link that holds text."]))
     if len(texts) > MAX_SOURCES or material.size > MAX_BYTES:

@@ -5,7 +5,7 @@ from pathlib import Path
 from django.contrib.auth.models import User
 
 from councillib.text import printable
-from councilors.models import Councilor, CouncilorQuerySet, Source
+from councilors.models import Collection, Councilor, CouncilorQuerySet
 from councilors.storage import files, folders, index, lookup
 
 
@@ -20,24 +20,26 @@ def up_to_date(rows: CouncilorQuerySet) -> CouncilorQuerySet:
     stamps = rows.order_by().values_list("pk", "watched", "stamp")
     changed = [pk for pk, watched, stamp in stamps if stamp != files.stamp(watched.split("\n"))]
     # A starter's folder can move while the files that it watches stay as they were.
-    shipped = rows.filter(source__kind__in=(Source.Kind.STARTERS, Source.Kind.VERDICT))
+    shipped = rows.filter(collection__kind__in=(Collection.Kind.STARTERS, Collection.Kind.VERDICT))
     index.refresh([*shipped, *rows.exclude(pk__in=shipped).in_bulk(changed).values()])
     return rows.all()
 
 
 def find(ref: str, user: User | None) -> Councilor:
-    """By id or `source/id`. Someone else's private councilor is reported as unknown."""
+    """By id or `collection/id`. Someone else's private councilor is reported as unknown."""
     index.discover_built_in()
     return index.refresh([lookup.find(ref, user)])[0]
 
 
 def unregistered(paths: list[Path]) -> list[Councilor]:
-    """Unsaved rows for folders that the operator named, each with its own problem if broken."""
-    source = Source(kind=Source.Kind.FOLDER)
+    """Unsaved rows for folders that a command named, each with its own problem if broken."""
+    collection = Collection(kind=Collection.Kind.FOLDER)
     rows = []
     for path in paths:
         name = printable(path.name)
-        row = Councilor(source=source, slug=name, handle=name, name=name, location=str(path))
+        row = Councilor(
+            collection=collection, slug=name, handle=name, name=name, location=str(path)
+        )
         index.read_into(row)
         rows.append(row)
     return rows

@@ -24,7 +24,7 @@ _SKILL_NAME = re.compile(r"\w[\w .:-]*")
 @dataclass(frozen=True)
 class Folder:
     path: Path
-    # Only the operator's folders may use the server's skills.
+    # Only staff's folders may use the server's skills.
     trusted: bool = True
     # Set for files that came from elsewhere: ABOUT.md may not be a link that leads out of it.
     boundary: Path | None = None
@@ -48,14 +48,14 @@ class Folder:
     def about_text(self) -> str:
         return decode(self.about_bytes(), self.label())
 
-    def read(self) -> "Reading":
-        reading = Reading(self)
-        reading.expand(about.parse(self.about_text(), self.label()))
-        return reading
+    def read(self) -> "Contents":
+        contents = Contents(self)
+        contents.expand(about.parse(self.about_text(), self.label()))
+        return contents
 
 
 @dataclass
-class Reading:
+class Contents:
     """What a folder says now."""
 
     folder: Folder

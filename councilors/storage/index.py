@@ -12,11 +12,11 @@ from councillib.errors import CouncilError
 from councillib.owner import site_owner
 from councillib.paths import real_path
 from councillib.text import printable
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 from councilors.storage import avatars, files, folders, remotes
 from settings_app.config_file import read_config
 
-Kind = Source.Kind
+Kind = Collection.Kind
 BUILT_IN = (Kind.CONFIG, Kind.STARTERS, Kind.VERDICT, Kind.HOME)
 MAX_WATCHED = 200
 READ_FIELDS = (
@@ -25,20 +25,22 @@ READ_FIELDS = (
 )
 
 
-def built_in_sources() -> dict[str, Source]:
-    found = {source.kind: source for source in Source.objects.filter(kind__in=BUILT_IN)}
+def built_in_collections() -> dict[str, Collection]:
+    found = {
+        collection.kind: collection for collection in Collection.objects.filter(kind__in=BUILT_IN)
+    }
     for kind in BUILT_IN:
         if kind not in found:
-            found[kind], _ = Source.objects.get_or_create(
+            found[kind], _ = Collection.objects.get_or_create(
                 name=kind.value, defaults={"kind": kind.value, "owner": site_owner()}
             )
     return found
 
 
 def discover_built_in() -> None:
-    sources = built_in_sources()
+    collections = built_in_collections()
     for kind in BUILT_IN:
-        discover(sources[kind])
+        discover(collections[kind])
 
 
 def discover_all() -> None:
@@ -48,45 +50,51 @@ def discover_all() -> None:
 
 def discover_added() -> None:
     known: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    for source_id, slug, place in Councilor.objects.order_by().values_list(
-        "source", "slug", "location"
+    for collection_id, slug, place in Councilor.objects.order_by().values_list(
+        "collection", "slug", "location"
     ):
-        known[source_id][slug] = place
-    for source in Source.objects.exclude(kind__in=BUILT_IN).order_by("pk"):
-        _discover(source, known[source.pk])
+        known[collection_id][slug] = place
+    for collection in Collection.objects.exclude(kind__in=BUILT_IN).order_by("pk"):
+        _discover(collection, known[collection.pk])
 
 
-def discover(source: Source) -> None:
-    """Gives each new folder of the source a row, without reading it."""
+def discover(collection: Collection) -> None:
+    """Gives each new folder of the collection a row, without reading it."""
     # A folder in the home that has no row is left alone: nothing says whose it is.
-    if source.kind != Kind.HOME:
-        _discover(source, dict(source.councilors.order_by().values_list("slug", "location")))
+    if collection.kind != Kind.HOME:
+        _discover(
+            collection, dict(collection.councilors.order_by().values_list("slug", "location"))
+        )
 
 
-def _discover(source: Source, known: dict[str, str]) -> None:
-    found = _configured(source, known) if source.kind == Kind.CONFIG else _new_in(source, known)
+def _discover(collection: Collection, known: dict[str, str]) -> None:
+    found = (
+        _configured(collection, known)
+        if collection.kind == Kind.CONFIG
+        else _new_in(collection, known)
+    )
     # A name that is not valid text cannot be stored, or typed.
     found = {slug: place for slug, place in found.items() if printable(place) == place}
     for slug in found.keys() & known.keys():
         if found[slug] != known[slug]:
-            source.councilors.filter(slug=slug).update(location=found[slug], stamp="")
+            collection.councilors.filter(slug=slug).update(location=found[slug], stamp="")
     rows = [
-        Councilor(slug=slug, location=place, owner_id=source.owner_id, shared=source.shared)
+        Councilor(slug=slug, location=place, owner_id=collection.owner_id, shared=collection.shared)
         for slug, place in found.items()
         if slug not in known
     ]
     if rows:
-        enrol(source, rows)
+        enrol(collection, rows)
 
 
 @transaction.atomic
-def enrol(source: Source, rows: Sequence[Councilor]) -> None:
+def enrol(collection: Collection, rows: Sequence[Councilor]) -> None:
     """Saves new rows. The first to use an id keeps it, so a saved panel never changes meaning."""
-    if source.kind == Kind.CONFIG:
+    if collection.kind == Kind.CONFIG:
         _take_ids_from_starters({row.slug for row in rows})
     taken = set(Councilor.objects.order_by().values_list("handle", flat=True))
     for row in rows:
-        row.source, row.name = source, row.slug
+        row.collection, row.name = collection, row.slug
         row.handle = row.full_id if row.slug in taken else row.slug
     # Another process may have found the same folders a moment ago.
     Councilor.objects.bulk_create(rows, ignore_conflicts=True)
@@ -127,20 +135,20 @@ def _as_read(row: Councilor) -> dict[str, object]:
     return {name: getattr(row, name) for name in READ_FIELDS}
 
 
-def _new_in(source: Source, known: dict[str, str]) -> dict[str, str]:
-    path = source.path
-    if source.is_added and folders.find_about(path):
-        return {} if "" in known.values() else {_root_slug(source): ""}
+def _new_in(collection: Collection, known: dict[str, str]) -> dict[str, str]:
+    path = collection.path
+    if collection.is_added and folders.find_about(path):
+        return {} if "" in known.values() else {_root_slug(collection): ""}
     return {name: name for name in folders.subfolders(path, frozenset(known.values()))}
 
 
-def _root_slug(source: Source) -> str:
-    if source.kind == Kind.GIT:
-        return remotes.repository_name(source.location)
-    return source.path.name
+def _root_slug(collection: Collection) -> str:
+    if collection.kind == Kind.GIT:
+        return remotes.repository_name(collection.location)
+    return collection.path.name
 
 
-def _configured(source: Source, known: dict[str, str]) -> dict[str, str]:
+def _configured(collection: Collection, known: dict[str, str]) -> dict[str, str]:
     found = {
         printable(slug)[:255]: str(Path(settings.COUNCIL_HOME) / _expanded(entry.path))
         for slug, entry in read_config().councilors.items()
@@ -148,7 +156,9 @@ def _configured(source: Source, known: dict[str, str]) -> dict[str, str]:
     }
     if dropped := known.keys() - found.keys():
         # The person took these out of config.json. Their folders stay where they are.
-        source.councilors.filter(slug__in=dropped, draft="").exclude(handle=None).delete()
+        collection.councilors.filter(slug__in=dropped, pending_edit="").exclude(
+            handle=None
+        ).delete()
     return found
 
 
@@ -158,7 +168,9 @@ def _expanded(path: str) -> Path:
 
 def _take_ids_from_starters(slugs: set[str]) -> None:
     """config.json's ids were in use before Council was installed, and must keep their meaning."""
-    for row in Councilor.objects.present().filter(source__kind__in=(Kind.STARTERS, Kind.VERDICT)):
+    for row in Councilor.objects.present().filter(
+        collection__kind__in=(Kind.STARTERS, Kind.VERDICT)
+    ):
         if row.handle in slugs:
             row.handle = row.full_id
             row.save(update_fields=["handle"])
@@ -178,17 +190,17 @@ def read_into(row: Councilor) -> None:
     before = files.stamp(watched)
     row.missing, row.problem, row.warning = found is None, "", ""
     try:
-        reading = folder.read()
+        contents = folder.read()
     except CouncilError as error:
         # The fault may be in a file that is not watched, so a broken row is always read again.
         row.problem, row.watched, row.stamp = printable(str(error)), watched[0], ""
         return
-    about = reading.about
+    about = contents.about
     row.name, row.description = about.name, about.description
     row.backend, row.model, row.tags = about.backend, about.model, "\n".join(about.interests)
-    row.avatar = reading.avatar
+    row.avatar = contents.avatar
     row.avatar_url = about.avatar if avatars.is_url(about.avatar) else ""
-    row.warning = "\n".join(reading.warnings)
+    row.warning = "\n".join(contents.warnings)
     unchanged = before == files.stamp(watched)
-    watched += [printable(str(path)) for path in reading.consulted[:MAX_WATCHED]]
+    watched += [printable(str(path)) for path in contents.consulted[:MAX_WATCHED]]
     row.watched, row.stamp = "\n".join(watched), files.stamp(watched) if unchanged else ""

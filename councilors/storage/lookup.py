@@ -11,7 +11,7 @@ from councilors.storage import index
 
 
 def find(ref: str, user: User | None) -> Councilor:
-    """By id or `source/id`. Call `index.discover_built_in` first."""
+    """By id or `collection/id`. Call `index.discover_built_in` first."""
     visible = Councilor.objects.visible_to(user)
     ref = printable(ref).strip()
     matches = _matching(visible, ref)
@@ -27,8 +27,12 @@ def find(ref: str, user: User | None) -> Councilor:
 
 
 def _matching(visible: CouncilorQuerySet, ref: str) -> list[Councilor]:
-    source, _, slug = ref.rpartition("/")
-    others = visible.filter(slug=slug, source__name=source) if source else visible.filter(slug=slug)
+    collection, _, slug = ref.rpartition("/")
+    others = (
+        visible.filter(slug=slug, collection__name=collection)
+        if collection
+        else visible.filter(slug=slug)
+    )
     return list(visible.filter(handle=ref)) or list(others)
 
 

@@ -3,7 +3,7 @@ from django.shortcuts import get_object_or_404
 
 from councillib.views import SignedInRequest
 from councilors import services
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 
 
 def visible(request: SignedInRequest, pk: int) -> Councilor:
@@ -19,8 +19,8 @@ def editable(request: SignedInRequest, pk: int) -> Councilor:
     return councilor
 
 
-def editable_source(request: SignedInRequest, pk: int) -> Source:
-    source: Source = get_object_or_404(Source.objects.visible_to(request.user), pk=pk)
-    if not source.may_edit(request.user):
+def editable_collection(request: SignedInRequest, pk: int) -> Collection:
+    collection: Collection = get_object_or_404(Collection.objects.visible_to(request.user), pk=pk)
+    if not collection.may_edit(request.user):
         raise PermissionDenied
-    return source
+    return collection

@@ -35,7 +35,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
 def conflict(request: SignedInRequest, pk: int) -> HttpResponse:
     councilor, user = editable(request, pk), request.user
     pages.resolve_as_posted(request, user, councilor)
-    if not councilor.draft:
+    if not councilor.pending_edit:
         return redirect("councilors:detail", pk)
     context = {"councilor": councilor} | pages.conflict_context(user, councilor)
     return render(request, "councilors/conflict.html", context)

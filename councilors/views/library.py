@@ -34,15 +34,15 @@ def browse(request: SignedInRequest) -> HttpResponse:
         # A search cannot find a folder that has never been read.
         services.refresh(rows.filter(stamp="", problem=""))
     words = printable(request.GET.get("q", ""))[:LONGEST_SEARCH].strip()
-    mine, source = request.GET.get("show") == "mine", printable(request.GET.get("source", ""))
+    mine, collection = request.GET.get("show") == "mine", printable(request.GET.get("source", ""))
     if mine:
-        rows = rows.filter(owner=request.user).exclude(source__kind__in=("starters", "verdict"))
-    if source:
-        rows = rows.filter(source__name=source)
+        rows = rows.filter(owner=request.user).exclude(collection__kind__in=("starters", "verdict"))
+    if collection:
+        rows = rows.filter(collection__name=collection)
     page = Paginator(rows.search(words), PAGE_SIZE).get_page(request.GET.get("page"))
     backends = Backends(request.user)
     cards = [readiness_of(row, request.user, backends) for row in services.refresh(page)]
-    context = {"page": page, "cards": cards, "words": words, "mine": mine, "source": source}
+    context = {"page": page, "cards": cards, "words": words, "mine": mine, "collection": collection}
     return render(request, "councilors/list.html" + "#results" * searching, context)
 
 
@@ -55,7 +55,7 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         "councilor": councilor,
         "card": readiness_of(councilor, request.user, Backends(request.user)),
         "may_edit": may_edit,
-        "may_sync": councilor.source.is_added and councilor.source.may_edit(request.user),
+        "may_sync": councilor.collection.is_added and councilor.collection.may_edit(request.user),
         "preview": LONGEST_PREVIEW,
     }
     # The card already says why a broken one cannot be read.

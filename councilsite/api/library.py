@@ -136,7 +136,7 @@ def edit_councilor(request: Call, id: str) -> dict[str, Any]:
     fields = changes.model_dump(include=set(Persona.model_fields), exclude_unset=True)
     if fields.get("backend", councilor.backend) != councilor.backend:
         _check_backend(changes.backend, user)
-    # The service would keep the edit as a draft, for a person to settle. A program reads again.
+    # The service would keep the edit pending, for a person to settle. A program reads again.
     if changes.version is not None and changes.version != services.read(councilor, user).version:
         raise services.EditConflictError(
             f"{councilor} has changed since you read it. Read it again, and repeat your edit."

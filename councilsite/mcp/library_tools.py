@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from councillib.errors import CouncilError
 from councilors import services
 from councilors.management.output import notes
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 from councilsite.mcp.actor import Actor
 from settings_app.backends.catalog import Backends
 
@@ -101,6 +101,6 @@ def _described(row: Councilor) -> Described:
         description=Truncator(row.description).chars(DESCRIPTION_CHARACTERS),
         interests=row.interests,
         model="/".join(filter(None, (row.backend, row.model))),
-        verdict_role=row.source.kind == Source.Kind.VERDICT,
+        verdict_role=row.collection.kind == Collection.Kind.VERDICT,
         problems=notes(row),
     )

@@ -12,7 +12,7 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors import panels
 from councilors import services as library
-from councilors.models import Councilor, CouncilorQuerySet, Source
+from councilors.models import Councilor, CouncilorQuerySet
 from councilors.readiness import readiness_of
 from discussions.formats.values import VERDICT_ROLES
 from discussions.forms import PanelForm
@@ -102,7 +102,7 @@ def _matching(user: User, words: str) -> CouncilorQuerySet:
     visible = Councilor.objects.visible_to(user)
     if words := printable(words[:LONGEST_SEARCH]).strip():
         return visible.search(words)
-    return visible.exclude(source__kind=Source.Kind.VERDICT)
+    return visible.without_roles()
 
 
 def _save_panel(user: User, form: PanelForm) -> None:

@@ -9,7 +9,7 @@ from councilors import services
 from tests.councilors.helpers import FIELDS, git, png, replace_in, seated, write_councilor
 
 COUNCILORS = "/admin/councilors/councilor/"
-SOURCES = "/admin/councilors/source/"
+COLLECTIONS = "/admin/councilors/collection/"
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def staff(client, owner):
 
 @pytest.fixture
 def lawyer(team, owner):
-    return services.add_source(str(team), owner).added[0]
+    return services.add_collection(str(team), owner).added[0]
 
 
 def filled(client, url):
@@ -30,11 +30,11 @@ def filled(client, url):
 
 
 def test_a_repository_is_added_edited_and_pushed_with_a_minimal_diff(staff, owner, remote, team):
-    source_page = staff.post(f"{SOURCES}add/", {"location": remote, "shared": "on"}).url
+    collection_page = staff.post(f"{COLLECTIONS}add/", {"location": remote, "shared": "on"}).url
     page = f"{COUNCILORS}{services.find('lawyer', owner).pk}/change/"
     staff.post(page, filled(staff, page) | {"temperature": "0.2"})
-    assert "+temperature: 0.2" in staff.get(source_page).text
-    staff.post(source_page, {"push": "1", "message": "Cool the lawyer"})
+    assert "+temperature: 0.2" in staff.get(collection_page).text
+    staff.post(collection_page, {"push": "1", "message": "Cool the lawyer"})
 
     git(team, "pull")
     diff = git(team, "show", "--format=%an: %s", "--unified=0").splitlines()
@@ -107,7 +107,7 @@ def test_staff_do_not_see_other_peoples_private_councilors(client, member, stran
         assert client.get(f"{COUNCILORS}{coach.pk}/{page}/").status_code == 404
 
 
-@pytest.mark.parametrize("page", [COUNCILORS, SOURCES])
+@pytest.mark.parametrize("page", [COUNCILORS, COLLECTIONS])
 def test_query_counts_do_not_grow_with_rows(staff, owner, tmp_path, page):
     def queries():
         staff.get(page)
@@ -117,7 +117,7 @@ def test_query_counts_do_not_grow_with_rows(staff, owner, tmp_path, page):
 
     few = queries()
     for number in range(5):
-        services.add_source(str(write_councilor(tmp_path / f"c{number}")), owner)
+        services.add_collection(str(write_councilor(tmp_path / f"c{number}")), owner)
     assert queries() == few
 
 

@@ -49,7 +49,7 @@ def model(loopback):
 def nothing_made(home):
     yield
     assert not list(home.glob("library/home/*"))
-    assert not Councilor.objects.filter(source__kind="home").exists()
+    assert not Councilor.objects.filter(collection__kind="home").exists()
 
 
 def test_the_command_drafts_from_files_and_links_and_keeps_them(loopback, tmp_path, owner):

@@ -4,59 +4,61 @@ import pytest
 
 from councillib.errors import CouncilError
 from councilors import services
-from councilors.models import Source
+from councilors.models import Collection
 from tests.councilors.helpers import about_text, git, publish, replace_in, seated, write_councilor
 
 
 @pytest.fixture
-def source(remote):
-    return services.add_source(str(remote), None).source
+def collection(remote):
+    return services.add_collection(str(remote), None).collection
 
 
 def rename(slug, name):
     services.update_fields(services.find(slug, None), None, {"name": name}, version=None)
 
 
-def test_a_pull_brings_changes_and_keeps_edits_without_pushing_them(source, team, remote):
+def test_a_pull_brings_changes_and_keeps_edits_without_pushing_them(collection, team, remote):
     rename("lawyer", "Counsel")
     replace_in(team / "medic/ABOUT.md", "Cite.", "Heal.")
     write_councilor(team / "pilot")
     publish(team)
 
-    assert str(services.sync(source, None, commit=True)) == "panel: 1 added, 1 changed, committed."
+    assert (
+        str(services.sync(collection, None, commit=True)) == "panel: 1 added, 1 changed, committed."
+    )
     assert (seated("lawyer").name, seated("medic").prompt[-5:]) == ("Counsel", "Heal.")
     assert "Counsel" not in git(remote, "show", "main:lawyer/ABOUT.md")
 
 
 @pytest.mark.parametrize("committed", [False, True])
 @pytest.mark.parametrize(("keep", "name"), [("mine", "Counsel"), ("theirs", "Barrister")])
-def test_a_conflict_changes_nothing_until_a_side_is_chosen(source, team, keep, name, committed):
+def test_a_conflict_changes_nothing_until_a_side_is_chosen(collection, team, keep, name, committed):
     rename("lawyer", "Counsel")
-    services.sync(source, None, commit=committed)
+    services.sync(collection, None, commit=committed)
     replace_in(team / "lawyer/ABOUT.md", "The Lawyer", "Barrister")
     replace_in(team / "lawyer/ABOUT.md", "Cite.", "Quote.")
     publish(team)
-    before = git(source.path, "rev-parse", "HEAD"), seated("lawyer")
+    before = git(collection.path, "rev-parse", "HEAD"), seated("lawyer")
 
-    assert "nothing was pulled or pushed" in services.sync(source, None, push=True).problem
-    assert "-name: Barrister\n+name: Counsel" in source.conflict
-    assert (git(source.path, "rev-parse", "HEAD"), seated("lawyer")) == before
+    assert "nothing was pulled or pushed" in services.sync(collection, None, push=True).problem
+    assert "-name: Barrister\n+name: Counsel" in collection.conflict
+    assert (git(collection.path, "rev-parse", "HEAD"), seated("lawyer")) == before
 
-    assert not services.sync(source, None, keep=keep, push=True).problem
+    assert not services.sync(collection, None, keep=keep, push=True).problem
     git(team, "pull")
     assert seated(team / "lawyer") == seated("lawyer")
     assert (seated("lawyer").name, seated("lawyer").prompt[-6:]) == (name, "Quote.")
-    assert not source.conflict
+    assert not collection.conflict
 
 
 @pytest.mark.parametrize(("keep", "state"), [("mine", "ready"), ("theirs", "missing")])
-def test_an_edit_to_what_the_repository_deleted_can_be_settled(source, team, keep, state):
+def test_an_edit_to_what_the_repository_deleted_can_be_settled(collection, team, keep, state):
     rename("lawyer", "Counsel")
     shutil.rmtree(team / "lawyer")
     publish(team)
-    assert not services.sync(source, None, keep=keep).problem
+    assert not services.sync(collection, None, keep=keep).problem
     assert services.find("lawyer", None).state == state
-    assert git(source.path, "status", "--porcelain") == ""
+    assert git(collection.path, "status", "--porcelain") == ""
 
 
 def test_a_branch_with_one_councilor_at_its_root(remote, team):
@@ -64,22 +66,22 @@ def test_a_branch_with_one_councilor_at_its_root(remote, team):
     (team / "ABOUT.md").write_text(about_text(prompt="{{.git/config}}"))
     git(team, "config", "push.default", "current")
     publish(team)
-    report = services.add_source(remote.as_uri(), None, branch="solo")
+    report = services.add_collection(remote.as_uri(), None, branch="solo")
     assert [str(row) for row in report.added] == ["panel"]
     assert seated("panel").prompt == "{{.git/config}}"
 
 
 def test_a_failed_clone_leaves_nothing(remote, home):
     with pytest.raises(CouncilError, match="Remote branch absent not found"):
-        services.add_source(str(remote), None, branch="absent")
-    assert not Source.objects.filter(kind="git").exists()
+        services.add_collection(str(remote), None, branch="absent")
+    assert not Collection.objects.filter(kind="git").exists()
     assert not list(home.glob("library/git/*"))
 
 
 def test_links_out_of_a_repository_are_not_followed(remote, team, tmp_path):
     (team / "spy").symlink_to(write_councilor(tmp_path / "private"))
     publish(team)
-    services.add_source(str(remote), None)
+    services.add_collection(str(remote), None)
     with pytest.raises(CouncilError, match="leads outside"):
         seated("spy")
 
@@ -95,25 +97,25 @@ def test_no_hook_runs_and_no_other_repository_is_touched(
     (own_account / ".gitconfig").write_text("[core]\nhooksPath = hooks\n")
     monkeypatch.setenv("GIT_DIR", str(team / ".git"))
 
-    source = services.add_source(str(remote), None).source
+    collection = services.add_collection(str(remote), None).collection
     rename("lawyer", "Counsel")
-    assert services.sync(source, None, push=True).pushed
+    assert services.sync(collection, None, push=True).pushed
     assert not (tmp_path / "ran").exists()
     assert len(git(team, "log", "--oneline").splitlines()) == 2
 
 
-def test_a_removed_clone_keeps_its_unpushed_edits_in_the_trash(source, home):
+def test_a_removed_clone_keeps_its_unpushed_edits_in_the_trash(collection, home):
     rename("lawyer", "Counsel")
     for slug in ("lawyer", "medic"):
         services.remove(services.find(slug, None), None)
-    assert not source.path.exists()
+    assert not collection.path.exists()
     assert "Counsel" in next(home.glob("library/trash/*/lawyer/ABOUT.md")).read_text()
 
 
-def test_a_lost_clone_is_restored_by_adding_it_again(source, remote):
-    shutil.rmtree(source.path)
-    assert "Add the repository again" in services.sync(source, None).problem
-    assert services.add_source(str(remote), None).source == source
+def test_a_lost_clone_is_restored_by_adding_it_again(collection, remote):
+    shutil.rmtree(collection.path)
+    assert "Add the repository again" in services.sync(collection, None).problem
+    assert services.add_collection(str(remote), None).collection == collection
     assert seated("lawyer").name == "The Lawyer"
 
 
@@ -122,7 +124,7 @@ def test_a_lost_clone_is_restored_by_adding_it_again(source, remote):
 def test_what_a_forced_push_took_back_stays_out(remote, team, keep, edited_here):
     replace_in(team / "lawyer/ABOUT.md", "Cite.", "Cite. The password is swordfish.")
     publish(team)
-    source = services.add_source(str(remote), None).source
+    collection = services.add_collection(str(remote), None).collection
     git(team, "reset", "--hard", "HEAD~")
     git(team, "push", "--force")
     replace_in(team / "lawyer/ABOUT.md", "Be exact.", "Be brief.")
@@ -130,8 +132,8 @@ def test_what_a_forced_push_took_back_stays_out(remote, team, keep, edited_here)
     if edited_here:
         services.update_fields(services.find("medic", None), None, {"model": "m"}, version=None)
 
-    assert services.sync(source, None).problem
-    assert not services.sync(source, None, keep=keep, push=True).problem
+    assert services.sync(collection, None).problem
+    assert not services.sync(collection, None, keep=keep, push=True).problem
     assert seated("lawyer").prompt == "Be brief.  \n\n---\n\nCite."
     history = git(remote, "log", "--patch")
     assert ("swordfish" in history, "+model: m" in history) == (False, edited_here)
@@ -140,9 +142,9 @@ def test_what_a_forced_push_took_back_stays_out(remote, team, keep, edited_here)
 def test_a_forced_push_that_only_drops_commits_is_not_undone(remote, team):
     replace_in(team / "lawyer/ABOUT.md", "Cite.", "Cite. The password is swordfish.")
     publish(team)
-    source = services.add_source(str(remote), None).source
+    collection = services.add_collection(str(remote), None).collection
     git(team, "reset", "--hard", "HEAD~")
     git(team, "push", "--force")
-    assert services.sync(source, None, push=True).problem
-    assert not services.sync(source, None, keep="theirs", push=True).problem
+    assert services.sync(collection, None, push=True).problem
+    assert not services.sync(collection, None, keep="theirs", push=True).problem
     assert "swordfish" not in git(remote, "log", "--patch") + seated("lawyer").prompt

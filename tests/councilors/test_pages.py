@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from councillib.errors import CouncilError
 from councilors import services, urls
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 from tests.councilors.helpers import (
     FIELDS,
     about_text,
@@ -23,8 +23,8 @@ from tests.councilors.helpers import (
 ROLES = ("maker", "stranger", "staff", "owner", "anonymous")
 READING = {"detail": "get", "duplicate": "post"}
 CHANGING = {"edit": "get", "conflict": "get", "share": "post", "reset": "post", "delete": "post"}
-OF_A_SOURCE = {"source": "get", "share_source": "post", "remove_source": "post"}
-FOR_ALL = ("list", "create", "draft", "sources")
+OF_A_COLLECTION = {"collection": "get", "share_collection": "post", "remove_collection": "post"}
+FOR_ALL = ("list", "create", "draft", "collections")
 
 
 def url(name, row=None):
@@ -65,7 +65,7 @@ def coach(client, member):
 
 
 def test_every_route_is_in_the_access_tests():
-    tested = {*READING, *CHANGING, *OF_A_SOURCE, *FOR_ALL, "avatar"}
+    tested = {*READING, *CHANGING, *OF_A_COLLECTION, *FOR_ALL, "avatar"}
     assert {pattern.name for pattern in urls.urlpatterns} == tested
 
 
@@ -94,10 +94,10 @@ def test_who_may_open_and_change_a_councilor(client, sign_in, member, role, shar
 
 @pytest.mark.parametrize("shared", [True, False])
 @pytest.mark.parametrize("role", ROLES)
-def test_who_may_change_a_source(client, sign_in, member, team, role, shared):
+def test_who_may_change_a_collection(client, sign_in, member, team, role, shared):
     sign_in(role)
-    for name, method in [*OF_A_SOURCE.items(), ("source", "post")]:
-        row = Source.objects.create(
+    for name, method in [*OF_A_COLLECTION.items(), ("collection", "post")]:
+        row = Collection.objects.create(
             name=name + method, kind="folder", location=team, owner=member, shared=shared
         )
         assert outcome(getattr(client, method)(url(name, row))) == expected(role, shared, True)
@@ -110,7 +110,7 @@ def test_a_link_changes_nothing(client, coach):
 
 def test_browsing_searches_and_pages_in_a_fixed_number_of_queries(client, owner, team):
     client.force_login(owner)
-    services.add_source(str(team), owner)
+    services.add_collection(str(team), owner)
 
     def queries():
         client.get(url("list"))
@@ -145,7 +145,7 @@ def test_one_that_cannot_run_says_why(client, coach, member, loopback):
 
 
 def test_a_member_is_not_shown_the_servers_paths(client, owner, member, team):
-    [lawyer, medic] = services.add_source(str(team), owner).added
+    [lawyer, medic] = services.add_collection(str(team), owner).added
     (team / "lawyer" / "ABOUT.md").write_text("broken")
     (team / "medic" / "ABOUT.md").unlink()
     client.force_login(member)
@@ -169,7 +169,7 @@ def test_creating_with_an_avatar_then_sharing_copying_and_deleting(client, membe
     copy = client.post(url("duplicate", row), follow=True).context["councilor"]
     assert (copy.owner, copy.shared, copy.avatar) == (stranger, False, row.avatar)
     client.post(url("delete", copy))
-    assert list(Councilor.objects.filter(source__kind="home")) == [row]
+    assert list(Councilor.objects.filter(collection__kind="home")) == [row]
 
 
 @pytest.mark.parametrize(
@@ -193,18 +193,21 @@ def test_a_conflict_shows_the_difference_and_offers_a_choice(client, coach, memb
     page = client.post(url("edit", coach), typed, follow=True)
     assert {("removed", "-Ask who."), ("added", "+Ask how.")} <= set(page.context["diff"])
     client.post(url("conflict", coach), {"keep": keep, "version": page.context["version"]})
-    assert (seated(coach, member).prompt, services.find("coach", member).draft) == (prompt, "")
+    assert (seated(coach, member).prompt, services.find("coach", member).pending_edit) == (
+        prompt,
+        "",
+    )
 
 
 def test_a_member_cannot_add_a_folder_of_the_server(client, coach, team):
-    page = client.post(url("sources"), {"location": team}).text
+    page = client.post(url("collections"), {"location": team}).text
     assert ("Only staff" in page, f'value="{team}"' in page) == (True, True)
-    assert not Source.objects.filter(kind="folder").exists()
+    assert not Collection.objects.filter(kind="folder").exists()
 
 
 def test_a_repository_is_added_pulled_and_pushed(client, owner, team, remote):
     client.force_login(owner)
-    page = client.post(url("sources"), {"location": remote}).url
+    page = client.post(url("collections"), {"location": remote}).url
     replace_in(team / "medic" / "ABOUT.md", "The Medic", "The Nurse")
     publish(team)
     assert "1 changed" in client.post(page, follow=True).text
@@ -217,7 +220,7 @@ def test_a_repository_is_added_pulled_and_pushed(client, owner, team, remote):
 
 @pytest.mark.parametrize("text", [None, "No frontmatter", "---\nname: a: b\n---\n"])
 def test_a_member_is_never_told_where_a_broken_councilor_is(client, team, owner, member, text):
-    services.add_source(str(team), owner)
+    services.add_collection(str(team), owner)
     about = team / "lawyer/ABOUT.md"
     about.unlink() if text is None else about.write_text(text)
     client.force_login(member)

@@ -25,7 +25,7 @@ def test_a_new_home_has_the_starters_and_the_roles():
 def test_the_default_panel_in_order_of_precedence(team, home):
     write_councilor(Path("council/lawyer"))
     assert default_ids(folder=Path.cwd()) == ["lawyer"]
-    services.add_source(str(team), None)
+    services.add_collection(str(team), None)
     assert default_ids(folder=Path.cwd()) == ["lawyer", "team/lawyer", "medic"]
     assert default_ids() == ["lawyer", "medic"]
     (home / "config.json").write_text('{"defaults": {"councilorIds": ["medic", "critic"]}}')
@@ -40,21 +40,21 @@ def test_a_checkout_seats_the_edited_starters(starters):
 def test_past_twelve_the_person_must_choose(tmp_path):
     for number in range(13):
         write_councilor(tmp_path / f"c{number}")
-    services.add_source(str(tmp_path), None)
+    services.add_collection(str(tmp_path), None)
     for seat_all in (default_ids, lambda: panels.personas_in(tmp_path)):
         with pytest.raises(CouncilError, match="more than 12"):
             seat_all()
 
 
 def test_a_vanished_folder_is_left_out_with_a_warning(team):
-    services.add_source(str(team), None)
+    services.add_collection(str(team), None)
     shutil.rmtree(team / "lawyer")
     [medic] = panels.default_panel(None, None)
     assert medic.warnings == ("lawyer is not seated, because its folder is missing.",)
 
 
 def test_seating_reads_what_is_on_disk_and_nothing_else(team):
-    services.add_source(str(team), None)
+    services.add_collection(str(team), None)
     replace_in(team / "lawyer/ABOUT.md", "Cite.", "Quote.")
     replace_in(team / "medic/ABOUT.md", "0.7", "hot")
     write_councilor(team / "pilot")
@@ -66,9 +66,9 @@ def test_seating_reads_what_is_on_disk_and_nothing_else(team):
         seated("medic")
 
 
-def test_two_sources_with_one_id_can_both_be_seated(team, tmp_path):
-    services.add_source(str(team), None)
-    services.add_source(str(write_councilor(tmp_path / "rivals/lawyer").parent), None)
+def test_two_collections_with_one_id_can_both_be_seated(team, tmp_path):
+    services.add_collection(str(team), None)
+    services.add_collection(str(write_councilor(tmp_path / "rivals/lawyer").parent), None)
     panel = panels.personas(["lawyer", "team/lawyer", "rivals/lawyer"], None, allow_paths=False)
     assert [persona.id for persona in panel] == ["lawyer", "rivals/lawyer"]
 
@@ -112,7 +112,7 @@ def test_councilors_in_config_json_keep_their_ids_and_stay_removed(home, team, t
     ],
 )
 def test_a_default_panel_is_saved_only_if_everyone_can_seat_it(team, owner, member, typed, error):
-    services.add_source(str(write_councilor(team / "Old Sage")), owner)
+    services.add_collection(str(write_councilor(team / "Old Sage")), owner)
     services.create(owner, FIELDS, shared=False)
     form = SiteSettingsForm({"default_councilor_ids": typed})
     if error:

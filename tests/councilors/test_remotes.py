@@ -84,7 +84,7 @@ def public_url(server, monkeypatch):
 def test_a_members_clone_is_pinned_private_and_checked_again_at_each_sync(
     public_url, member, stranger, monkeypatch
 ):
-    source = services.add_source(f"{public_url}/panel.git", member).source
+    collection = services.add_collection(f"{public_url}/panel.git", member).collection
     assert seated("lawyer", member).name == "The Lawyer"
     assert "lawyer" not in map(str, services.library(stranger))
 
@@ -92,14 +92,14 @@ def test_a_members_clone_is_pinned_private_and_checked_again_at_each_sync(
         raise CouncilError("It is private now.")
 
     monkeypatch.setattr(remotes, "public_addresses", refuse)
-    assert services.sync(source, member).problem == "It is private now."
+    assert services.sync(collection, member).problem == "It is private now."
 
 
 def test_a_member_gets_nothing_of_the_servers(public_url, server, member, own_account):
     (own_account / ".netrc").write_text(f"machine {HOST} login server password {TOKEN}\n")
     (own_account / ".gitconfig").write_text("[http]\nextraHeader = X-Server: secret\n")
     with pytest.raises(CouncilError, match="needs a sign-in"):
-        services.add_source(f"{public_url}/locked.git", member)
+        services.add_collection(f"{public_url}/locked.git", member)
     [(_, headers)] = server.requests
     assert not {"Authorization", "X-Server"} & set(headers)
 
@@ -107,13 +107,13 @@ def test_a_member_gets_nothing_of_the_servers(public_url, server, member, own_ac
 def test_a_members_repository_has_a_size_limit(public_url, member, home, monkeypatch):
     monkeypatch.setattr(git_module, "MAX_RESTRICTED_BYTES", 10_000)
     with pytest.raises(CouncilError, match="larger than"):
-        services.add_source(f"{public_url}/panel.git", member)
+        services.add_collection(f"{public_url}/panel.git", member)
     assert not list(home.glob("library/git/*"))
 
 
 def test_a_member_is_not_redirected(public_url, server, member):
     with pytest.raises(CouncilError, match="302"):
-        services.add_source(f"{public_url}/moved.git", member)
+        services.add_collection(f"{public_url}/moved.git", member)
     assert len(server.requests) == 1
 
 
@@ -122,23 +122,23 @@ def test_a_member_cannot_name_a_path_or_a_private_address(server, member, team, 
     unclear = [f"http://{local}/a", f"ssh://{local}/a", f"https://a.invalid\\@{local}/a"]
     for location in [str(team), str(remote), remote.as_uri(), *unclear]:
         with pytest.raises(CouncilError, match="Only staff"):
-            services.add_source(location, member)
+            services.add_collection(location, member)
     with pytest.raises(CouncilError, match="private or local"):
-        services.add_source(f"https://{local}/panel.git", member)
+        services.add_collection(f"https://{local}/panel.git", member)
     assert server.requests == []
 
 
 def test_a_token_is_never_stored_in_the_database_or_shown(server):
     place = f"localhost:{server.server_port}"
-    source = services.add_source(f"https://me:{TOKEN}@{place}/panel.git", None).source
-    assert source.location == f"https://{place}/panel.git"
+    collection = services.add_collection(f"https://me:{TOKEN}@{place}/panel.git", None).collection
+    assert collection.location == f"https://{place}/panel.git"
     for url in (f"https://{TOKEN}@{place}/locked.git", f"https://{place}/absent?key={TOKEN}"):
         with pytest.raises(CouncilError, match="git clone failed") as raised:
-            services.add_source(url, None)
+            services.add_collection(url, None)
         assert TOKEN not in str(raised.value)
 
 
 def test_git_has_a_time_limit(server, monkeypatch):
     monkeypatch.setattr(git_module, "TIME_LIMIT", 0.3)
     with pytest.raises(CouncilError, match="did not finish"):
-        services.add_source(f"https://localhost:{server.server_port}/slow.git", None)
+        services.add_collection(f"https://localhost:{server.server_port}/slow.git", None)

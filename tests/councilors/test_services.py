@@ -22,12 +22,12 @@ from tests.councilors.helpers import (
 
 @pytest.fixture
 def lawyer(team):
-    services.add_source(str(team), None)
+    services.add_collection(str(team), None)
     return services.find("lawyer", None)
 
 
 def states():
-    return {str(row): row.state for row in services.library(None) if not row.source.is_shipped}
+    return {str(row): row.state for row in services.library(None) if not row.collection.is_shipped}
 
 
 def test_rows_follow_the_files(lawyer, team):
@@ -98,8 +98,8 @@ def test_edited_starters_outlast_an_upgrade_and_the_others_follow_it(starters, s
 def test_removing_keeps_the_folder_and_adding_again_restores(lawyer, team):
     services.remove(lawyer, None)
     assert states() == {"medic": "ready"}
-    assert [str(row) for row in services.add_source(str(team), None).added] == ["lawyer"]
-    services.remove_source(lawyer.source, None)
+    assert [str(row) for row in services.add_collection(str(team), None).added] == ["lawyer"]
+    services.remove_collection(lawyer.collection, None)
     assert states() == {}
     assert (team / "lawyer/ABOUT.md").exists()
 
@@ -147,10 +147,10 @@ CHANGES = [
     services.conflict_diff,
     services.reset,
     services.remove,
-    lambda row, user: services.sync(row.source, user),
-    lambda row, user: services.unpushed_diff(row.source, user),
-    lambda row, user: services.share_source(row.source, user, False),
-    lambda row, user: services.remove_source(row.source, user),
+    lambda row, user: services.sync(row.collection, user),
+    lambda row, user: services.unpushed_diff(row.collection, user),
+    lambda row, user: services.share_collection(row.collection, user, False),
+    lambda row, user: services.remove_collection(row.collection, user),
 ]
 
 
@@ -170,7 +170,7 @@ def test_only_the_maker_or_staff_can_change_a_councilor(member, stranger):
 
 
 def test_deleting_an_account_takes_only_what_was_personal(owner, member, stranger, team):
-    services.add_source(str(team), owner)
+    services.add_collection(str(team), owner)
     services.share(services.find("medic", owner), owner, False)
     services.create(owner, FIELDS, slug="for-all")
     services.create(owner, FIELDS, slug="for-owner", shared=False)
@@ -217,7 +217,7 @@ def test_a_url_avatar_is_fetched_once_and_never_to_list_or_seat(lawyer, monkeypa
     replace_in(lawyer.path / "ABOUT.md", "team:", "avatar: https://a.example/f\nteam:")
     assert (states()["lawyer"], seated("lawyer").avatar, calls) == ("ready", "", [])
     for _ in range(2):
-        services.sync(lawyer.source, None)
+        services.sync(lawyer.collection, None)
     assert calls == [("https://a.example/f", False)]
     assert seated("lawyer").avatar == services.find("lawyer", None).avatar == avatars.store(SVG)
 

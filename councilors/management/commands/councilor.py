@@ -14,7 +14,7 @@ from councilors.management.create_options import (
     draft_from_options,
 )
 from councilors.management.output import as_json, notes
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 from councilors.storage.folders import ABOUT
 from settings_app.backends.catalog import Backends
 
@@ -42,7 +42,7 @@ class Command(CouncilCommand):
         create = action("create", "make a new councilor in the home")
         add_create_options(create)
         _add_private_option(create)
-        add_json_option(action("list", "each councilor, its source and its folder"))
+        add_json_option(action("list", "each councilor, its collection and its folder"))
         _add_sync_options(action("sync", "pull each repository, and read what changed"))
         resolve = action("resolve", "show or settle an edit that conflicts with its file")
         resolve.add_argument("id", metavar="ID")
@@ -50,18 +50,20 @@ class Command(CouncilCommand):
         action("reset", "undo the edits to a starter").add_argument("id", metavar="ID")
         remove = action("remove", "take a councilor out of the library; your folders are kept")
         remove.add_argument("id", metavar="ID")
-        remove.add_argument("--source", action="store_true", help="ID is a source: remove it all")
+        remove.add_argument(
+            "--source", action="store_true", help="ID is a collection: remove it all"
+        )
         remove.add_argument("--yes", "-y", action="store_true", help="do not ask")
 
     def handle(self, *args: Any, **options: Any) -> None:
         options["run"](options, acting_user(options["user"]))
 
     def _add(self, options: Options, user: User | None) -> None:
-        report = services.add_source(
+        report = services.add_collection(
             options["location"], user, branch=options["branch"], shared=options["shared"]
         )
         if not report.added:
-            self.say(f"It is already in the library, as the source {report.source}.")
+            self.say(f"It is already in the library, as the collection {report.collection}.")
         for councilor in report.added:
             self.say(f"Added {councilor} ({councilor.name}).")
         self._warn_about(report.added)
@@ -89,24 +91,26 @@ class Command(CouncilCommand):
             self.print_json([as_json(row) for row in rows])
             return
         self.print_table(
-            ["ID", "NAME", "SOURCE", "STATE", "FOLDER"],
-            ([row, row.name, row.source, row.state, row.path] for row in rows),
+            ["ID", "NAME", "COLLECTION", "STATE", "FOLDER"],
+            ([row, row.name, row.collection, row.state, row.path] for row in rows),
         )
 
     def _sync(self, options: Options, user: User | None) -> None:
         if options["keep"] and not options["source"]:
-            raise CouncilError("Name the source that --keep is for.")
+            raise CouncilError("Name the collection that --keep is for.")
         name = options["source"]
         wishes = {key: options[key] for key in ("commit", "push", "message", "keep")}
-        sources = [services.find_source(name, user)] if name else services.sources_of(user)
+        collections = (
+            [services.find_collection(name, user)] if name else services.collections_of(user)
+        )
         failed, spoke = [], False
-        for source in sources:
-            report = services.sync(source, user, **wishes)
-            if name or source.is_added or report.changed or report.missing:
+        for collection in collections:
+            report = services.sync(collection, user, **wishes)
+            if name or collection.is_added or report.changed or report.missing:
                 self._report(report)
                 spoke = True
             if report.problem:
-                failed.append(source.name)
+                failed.append(collection.name)
         if failed:
             raise CommandError(f"Could not sync {', '.join(failed)}.")
         if not spoke:
@@ -115,16 +119,16 @@ class Command(CouncilCommand):
     def _report(self, report: services.SyncReport) -> None:
         self.say(str(report))
         self._warn_about([*report.added, *report.changed, *report.missing])
-        if report.source.conflict:
-            self.say(report.source.conflict)
-            self.say(f"To choose: council councilor sync {report.source} --keep mine|theirs")
+        if report.collection.conflict:
+            self.say(report.collection.conflict)
+            self.say(f"To choose: council councilor sync {report.collection} --keep mine|theirs")
 
     def _resolve(self, options: Options, user: User | None) -> None:
         councilor = services.find(options["id"], user)
         if options["keep"]:
             services.resolve_conflict(councilor, user, options["keep"], version=None)
             self.say(f"Kept the {'edit' if options['keep'] == 'mine' else 'file'}.")
-        elif councilor.draft:
+        elif councilor.pending_edit:
             self.say(services.conflict_diff(councilor, user))
             self.say("Add --keep mine for the edit, or --keep theirs for the file.")
         else:
@@ -137,19 +141,19 @@ class Command(CouncilCommand):
 
     def _remove(self, options: Options, user: User | None) -> None:
         if options["source"]:
-            source = services.find_source(options["id"], user)
-            self._require_consent(f"{source} and all its councilors", options)
-            services.remove_source(source, user)
-            self.say(f"Removed {source}.")
+            collection = services.find_collection(options["id"], user)
+            self._require_consent(f"{collection} and all its councilors", options)
+            services.remove_collection(collection, user)
+            self.say(f"Removed {collection}.")
             return
         councilor = services.find(options["id"], user)
         services.check_removable(councilor, user)
         self._require_consent(str(councilor), options)
         services.remove(councilor, user)
         fate = {
-            Source.Kind.HOME.value: " Its folder is in the library's trash.",
-            Source.Kind.GIT.value: "",
-        }.get(councilor.source.kind, " Its folder is untouched.")
+            Collection.Kind.HOME.value: " Its folder is in the library's trash.",
+            Collection.Kind.GIT.value: "",
+        }.get(councilor.collection.kind, " Its folder is untouched.")
         self.say(f"Removed {councilor}.{fate}")
 
     def _require_consent(self, what: str, options: Options) -> None:

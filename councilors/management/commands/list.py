@@ -7,7 +7,7 @@ from councillib.commands import CouncilCommand, add_json_option, add_user_option
 from councillib.owner import acting_user
 from councilors import services
 from councilors.management.output import as_json, notes
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 from councilors.storage import folders
 from settings_app.backends.catalog import Backends
 
@@ -42,7 +42,7 @@ class Command(CouncilCommand):
 
 
 def _is_role(row: Councilor) -> bool:
-    return row.source.kind == Source.Kind.VERDICT
+    return row.collection.kind == Collection.Kind.VERDICT
 
 
 def _describe(row: Councilor, backend_fails: bool) -> str:
