@@ -1,14 +1,30 @@
 """Helpers for using the database from an event loop, and for sharing its connections."""
 
+import asyncio
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import DatabaseError, InterfaceError, connection, transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+
+from councillib.errors import CouncilError
+from councillib.logs import redact
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+PATIENCE_SECONDS = 30
+RETRY_SECONDS = 0.25
+
+
+class StorageError(CouncilError):
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(
+            f"Cannot write to the database ({redact(str(cause)).strip()}). Check that its disk has "
+            "free space and that it is running."
+        )
 
 
 @sync_to_async
@@ -26,6 +42,18 @@ async def in_database(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     """Runs ORM code on the one shared thread, so that a run's writes keep their order."""
     result: T = await _call(work, *args, **kwargs)
     return result
+
+
+async def persistently(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Runs a write that is safe to repeat, and sits out a full disk or a database's restart."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return await in_database(work, *args, **kwargs)
+        except (OperationalError, InterfaceError) as error:
+            if time.monotonic() >= deadline:
+                raise StorageError(error) from error
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ INSTALLED_APPS = [
     "discussions",
     "councilors",
     "settings_app",
+    "billing",
     # Admin modules are discovered by the URL configuration, so that commands start faster.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
@@ -37,6 +38,9 @@ INSTALLED_APPS = [
     "django_htmx",
     "template_partials",
 ]
+
+# Settings offers the modes, which belong to an app that it cannot import.
+COUNCIL_FORMATS = "discussions.formats.registry.FORMATS"
 
 # Static files are served ahead of all this, in asgi.py.
 MIDDLEWARE = [

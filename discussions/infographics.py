@@ -3,26 +3,23 @@
 import asyncio
 import logging
 from datetime import timedelta
-from decimal import Decimal
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from billing.ledger import Ledger
+from billing.models import Charge
 from councillib.db import brief_transaction, in_database
 from councillib.errors import CouncilError
 from councillib.providers.contract import Endpoint, Image, Usage
 from councillib.providers.defaults import IMAGE_MODELS
 from councillib.providers.gateway import Gateway
-from discussions.budgets import Budget
 from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Charge, Discussion, Infographic
+from discussions.models import Discussion, Infographic
 from settings_app.backends.catalog import Backends
 
 logger = logging.getLogger(__name__)
 
-# What a picture counts for against limits while, or if, its price is unknown.
-PICTURE_DOLLARS = Decimal("0.25")
 PATIENCE = timedelta(minutes=10)
 LONGEST_CONCLUSION = 6_000
 PROMPT = """\
@@ -59,24 +56,12 @@ def order(discussion: Discussion) -> list[Infographic]:
         )
     if pending().filter(discussion=discussion).exists():
         raise CouncilError("An infographic is already being drawn. Wait for it.")
-    budget = Budget(discussion.owner, backends)
-    rows = []
-    for name in names:
-        if not budget.affords(name, PICTURE_DOLLARS):
-            raise CouncilError(
-                "Running discussions hold the rest of the budget. Try again after them."
-            )
-        model = IMAGE_MODELS[name]
-        # Charged now, so that simultaneous orders cannot overspend; `draw` corrects the amount.
-        charge = budget.charge(name, model, Usage(cost=None))
-        charge.counted, charge.discussion = PICTURE_DOLLARS, discussion
-        charge.save()
-        rows.append(
-            discussion.infographics.create(
-                backend=name, model=model, status=TurnStatus.RUNNING, charge=charge
-            )
+    return [
+        discussion.infographics.create(
+            backend=name, model=IMAGE_MODELS[name], status=TurnStatus.RUNNING
         )
-    return rows
+        for name in names
+    ]
 
 
 def pending() -> QuerySet[Infographic]:
@@ -106,16 +91,17 @@ def _conclusion(discussion: Discussion) -> str:
     return turns.values_list("text", flat=True).first() or ""
 
 
-def _job(infographic_id: int) -> tuple[Endpoint, str] | None:
+def _job(infographic_id: int) -> tuple[Endpoint, str, Ledger] | None:
     row = pending().filter(pk=infographic_id).first()
     if row is None:
         return None
     conclusion = _conclusion(row.discussion)[:LONGEST_CONCLUSION]
     prompt = PROMPT.format(title=row.discussion, conclusion=conclusion)
-    return Backends(row.discussion.owner).endpoint(row.backend), prompt
+    owner = row.discussion.owner
+    ledger = Ledger(owner, Charge.Purpose.INFOGRAPHIC, row.discussion_id)
+    return Backends(owner).endpoint(row.backend), prompt, ledger
 
 
-@transaction.atomic
 def _store(infographic_id: int, image: Image, usage: Usage) -> None:
     Infographic.objects.filter(pk=infographic_id).update(
         status=TurnStatus.COMPLETE,
@@ -124,15 +110,7 @@ def _store(infographic_id: int, image: Image, usage: Usage) -> None:
         image=image.data,
         cost=usage.cost,
     )
-    Charge.objects.filter(infographic=infographic_id).update(
-        input_tokens=usage.input,
-        output_tokens=usage.output,
-        cost=usage.cost,
-        counted=PICTURE_DOLLARS if usage.cost is None else usage.cost,
-    )
 
 
-@transaction.atomic
 def _fail(infographic_id: int, error: str) -> None:
-    if pending().filter(pk=infographic_id).update(status=TurnStatus.FAILED, error=error):
-        Charge.objects.filter(infographic=infographic_id).delete()
+    pending().filter(pk=infographic_id).update(status=TurnStatus.FAILED, error=error)

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discussions.views import actions, detail, history, picker, shares, sources, start, usage
+from discussions.views import actions, detail, history, picker, shares, sources, start
 
 app_name = "discussions"
 
@@ -35,6 +35,5 @@ urlpatterns = [
     path("new/choices/", picker.choices, name="choices"),
     path("new/suggestions/", picker.suggestions, name="suggestions"),
     path("new/panels/", picker.saved_panels, name="panels"),
-    path("settings/usage/", usage.usage, name="usage"),
     path("d/<slug:pk>/", include(one_discussion)),
 ]

@@ -1,3 +1,5 @@
+from collections.abc import Collection
+from typing import cast
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -6,10 +8,16 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
+from django.utils.functional import SimpleLazyObject
+from django.utils.module_loading import import_string
 
 CLOUD_BACKENDS = ("anthropic", "openai", "google")
 BUILT_IN_BACKENDS = (*CLOUD_BACKENDS, "ollama", "local")
-MODES = ("freeform", "debate", "verdict", "review")
+MODES = cast(Collection[str], SimpleLazyObject(lambda: import_string(settings.COUNCIL_FORMATS)))
+
+
+def mode_choices() -> dict[str, str]:
+    return {mode: mode.title() for mode in MODES}
 
 
 def validate_connection_name(name: str) -> None:
@@ -97,9 +105,7 @@ class SiteSettings(models.Model):
     id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
     default_backend = models.CharField(max_length=50, blank=True)
     default_model = models.CharField(max_length=200, blank=True)
-    default_mode = models.CharField(
-        max_length=20, blank=True, choices=[(mode, mode.title()) for mode in MODES]
-    )
+    default_mode = models.CharField(max_length=20, blank=True, choices=mode_choices)
     default_councilor_ids = models.JSONField("default panel", default=list, blank=True)
     secretary_backend = models.CharField(max_length=50, blank=True)
     secretary_model = models.CharField(max_length=200, blank=True)

@@ -1,6 +1,6 @@
 """What Council asks of a model backend, and what it gets back."""
 
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, Protocol
@@ -23,6 +23,7 @@ ErrorKind = Literal[
     "server",
     "cut",
     "stalled",
+    "overdue",
 ]
 PASSING_ERRORS: frozenset[ErrorKind] = frozenset(
     {"unreachable", "rate_limited", "server", "cut", "stalled"}
@@ -37,6 +38,8 @@ class Endpoint:
     protocol: WireProtocol
     api_key: str = field(default="", repr=False)
     base_url: str = ""
+    # The person's own key, which the site's budget does not cover.
+    own_key: bool = False
 
 
 @dataclass(frozen=True)
@@ -190,14 +193,28 @@ class Provider(Protocol):
     async def close(self) -> None: ...
 
 
-class Listener(Protocol):
-    """Follows one call through its attempts."""
+class Listener:
+    """Follows one call through its attempts. This one ignores it all."""
 
     def text(self, text: str) -> None:
-        """More of the answer, free of reasoning."""
+        """Takes more of the answer, free of reasoning."""
 
     def restart(self, reason: str) -> None:
-        """The attempt failed and another is starting: forget its text."""
+        """Forgets the text of an attempt that failed. Another is starting."""
+
+    def waiting(self, reason: str, seconds: float) -> None:
+        """Hears that the next attempt is held back for about this long."""
 
     def spent(self, usage: Usage) -> None:
-        """What one attempt cost, however it ended."""
+        """Takes what one billed attempt cost, however it ended."""
+
+
+# Replaces a reservation with what the attempt used, or with None if it was not billed.
+Settle = Callable[[Usage | None], Awaitable[None]]
+
+
+class Meter(Protocol):
+    """Pays for calls. The gateway sends nothing that it has not reserved."""
+
+    async def reserve(self, endpoint: Endpoint, model: str, most: Usage) -> Settle:
+        """Holds the most that one attempt can cost, or raises to forbid it."""

@@ -57,6 +57,10 @@ _WORDING: dict[ErrorKind, tuple[str, str]] = {
     "server": ("{name} had a fault of its own", "Retry in a while."),
     "cut": ("The answer from {name} broke off", "Retry in a while."),
     "stalled": ("{name} went silent", "Retry, or raise COUNCIL_IDLE_TIMEOUT."),
+    "overdue": (
+        "{name} took too long to finish",
+        "Use a faster model, or raise COUNCIL_IDLE_TIMEOUT.",
+    ),
 }
 _OLLAMA_REMEDIES: dict[ErrorKind, str] = {
     "unreachable": "Start it with `ollama serve`, or correct OLLAMA_HOST.",
@@ -103,7 +107,7 @@ def explain(
     endpoint: Endpoint, model: str, error: ProviderError, offered: Sequence[str] = ()
 ) -> ProviderError:
     """The error with its cause, the provider's own words and a remedy, and without the key."""
-    if endpoint.protocol == "local" and error.kind != "empty":
+    if endpoint.protocol == "local" and error.kind not in ("empty", "overdue"):
         return error
     cause, remedy = _WORDING[error.kind]
     if endpoint.protocol == "ollama":

@@ -12,6 +12,7 @@ from councillib.providers.contract import (
     Endpoint,
     Image,
     Listener,
+    Meter,
     ModelTraits,
     Provider,
     ProviderError,
@@ -58,13 +59,16 @@ class Gateway:
             if not isinstance(provider, BaseException):
                 await provider.close()
 
-    async def ask(self, endpoint: Endpoint, request: Request, listener: Listener) -> Reply:
-        """The reply's usage is its own attempt's; `listener.spent` hears of every attempt."""
+    async def ask(
+        self, endpoint: Endpoint, request: Request, meter: Meter, listener: Listener | None = None
+    ) -> Reply:
+        """Returns the answer, with its own attempt's usage. The meter is told of every attempt."""
+        heard = listener or Listener()
         return await self._persist(
             endpoint,
             request.model,
-            lambda provider: self._negotiate(provider, endpoint, request, listener),
-            listener.restart,
+            lambda provider: self._negotiate(provider, endpoint, request, meter, heard),
+            heard.restart,
         )
 
     async def traits(self, endpoint: Endpoint, model: str) -> ModelTraits:
@@ -85,20 +89,35 @@ class Gateway:
             attempts=1,
         )
 
-    async def draw(self, endpoint: Endpoint, prompt: str) -> tuple[Image, Usage]:
+    async def draw(self, endpoint: Endpoint, prompt: str, meter: Meter) -> tuple[Image, Usage]:
         # By name too, because `openai` behind a base URL of its own is a compatible server.
         model = IMAGE_MODELS.get(endpoint.protocol) or IMAGE_MODELS.get(endpoint.name)
         if model is None:
             raise ProviderError("rejected", f"{endpoint.name} cannot draw. Use openai or google.")
 
-        async def paint(provider: Provider) -> tuple[Image, Usage]:
-            async with self._slots_of(endpoint).take():
-                drawing = cast(_Painter, provider).draw(model, prompt)
-                return await _within(self._policy.idle_timeout, drawing)
+        await self._load_prices(endpoint)
+        return await self._persist(
+            endpoint, model, lambda provider: self._paint(provider, endpoint, model, prompt, meter)
+        )
 
-        image, usage = await self._persist(endpoint, model, paint)
-        cost = await asyncio.to_thread(pricing.price, endpoint, model, usage, picture=True)
-        return image, replace(usage, cost=cost)
+    async def _paint(
+        self, provider: Provider, endpoint: Endpoint, model: str, prompt: str, meter: Meter
+    ) -> tuple[Image, Usage]:
+        async with self._slots_of(endpoint).take():
+            billed: Usage | None = Usage(cost=None)
+            settle = await meter.reserve(endpoint, model, Usage(cost=None))
+            try:
+                async with asyncio.timeout(self._policy.idle_timeout):
+                    image, usage = await cast(_Painter, provider).draw(model, prompt)
+                billed = replace(usage, cost=pricing.price(endpoint, model, usage, picture=True))
+                return image, billed
+            except TimeoutError:
+                raise ProviderError("stalled", "") from None
+            except ProviderError as error:
+                billed = billed if error.kind in ("cut", "empty") else None
+                raise
+            finally:
+                await settle(billed)
 
     async def _persist(
         self,
@@ -124,14 +143,19 @@ class Gateway:
             await asyncio.sleep(self._policy.pause(failures, error))
 
     async def _negotiate(
-        self, provider: Provider, endpoint: Endpoint, request: Request, listener: Listener
+        self,
+        provider: Provider,
+        endpoint: Endpoint,
+        request: Request,
+        meter: Meter,
+        listener: Listener,
     ) -> Reply:
         """Ask, leaving out one parameter after another for as long as the model refuses them."""
         while True:
             sent = parameters.leave_out(request, self._refused[endpoint, request.model])
             attempt = Attempt(endpoint, sent, listener, self._policy)
             try:
-                return await self._account_for(attempt, provider, endpoint, listener)
+                return await self._account_for(attempt, provider, endpoint, meter, listener)
             except ProviderError as error:
                 if parameters.refused_tools(sent, error):
                     traits = await self.traits(endpoint, request.model)
@@ -143,22 +167,30 @@ class Gateway:
                 self._refused[endpoint, request.model] |= {name}
 
     async def _account_for(
-        self, attempt: Attempt, provider: Provider, endpoint: Endpoint, listener: Listener
+        self,
+        attempt: Attempt,
+        provider: Provider,
+        endpoint: Endpoint,
+        meter: Meter,
+        listener: Listener,
     ) -> Reply:
-        try:
-            async with self._slots_of(endpoint).take(attempt.person):
-                reply = await attempt.run(provider, lambda: self._load_prices(endpoint))
-            if self._prices:
-                await asyncio.shield(self._prices)
-        finally:
-            if attempt.billed:
+        await self._load_prices(endpoint)
+        async with self._slots_of(endpoint).take(attempt.person):
+            settle = await meter.reserve(endpoint, attempt.model, attempt.largest_usage())
+            try:
+                reply = await attempt.run(provider)
+            finally:
                 usage = attempt.usage()
-                listener.spent(usage)
+                if attempt.billed:
+                    listener.spent(usage)
+                await settle(usage if attempt.billed else None)
         return replace(reply, usage=usage)
 
-    def _load_prices(self, endpoint: Endpoint) -> None:
-        if self._prices is None and endpoint.protocol in pricing.LISTED:
-            self._prices = asyncio.get_running_loop().run_in_executor(None, pricing.price_list)
+    async def _load_prices(self, endpoint: Endpoint) -> None:
+        if endpoint.protocol in pricing.LISTED:
+            loop = asyncio.get_running_loop()
+            self._prices = self._prices or loop.run_in_executor(None, pricing.price_list)
+            await asyncio.shield(self._prices)
 
     def _slots_of(self, endpoint: Endpoint) -> Slots:
         if endpoint.name not in self._slots:

@@ -15,6 +15,8 @@ OWN_HARDWARE_CALLS = 4
 LONGEST_RETRY_AFTER = 60
 # In multiples of the idle timeout. A self-hosted server says nothing while a call is in its queue.
 QUEUE_ALLOWANCE = 10
+# In multiples of the idle timeout: how long a whole answer may take, beyond any queue.
+ANSWER_ALLOWANCE = 6
 
 
 def positive_setting(name: str, default: float) -> float:
@@ -52,6 +54,11 @@ class Policy:
             return None
         may_be_queued = not begun and endpoint.protocol in ("ollama", "compatible")
         return self.idle_timeout * (QUEUE_ALLOWANCE if may_be_queued else 1)
+
+    def deadline(self, endpoint: Endpoint) -> float:
+        """Seconds that a whole attempt may take, however lively it is."""
+        may_be_queued = endpoint.protocol in ("ollama", "compatible", "local")
+        return self.idle_timeout * (ANSWER_ALLOWANCE + QUEUE_ALLOWANCE * may_be_queued)
 
     def pause(self, failures: int, error: ProviderError) -> float:
         asked = min(error.retry_after or 0, LONGEST_RETRY_AFTER * self.retry_wait)

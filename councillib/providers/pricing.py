@@ -13,7 +13,7 @@ LISTED = ("anthropic", "openai", "google")
 
 @cache
 def price_list() -> ModuleType:
-    """Slow the first time, so the gateway calls it on a thread while the first answer streams."""
+    """Loads the prices. That is slow the first time, so the gateway does it on a thread."""
     with importing:
         prices = import_module("genai_prices")
         import_module("genai_prices.data_snapshot").get_snapshot()

@@ -2,24 +2,28 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from pydantic import BaseModel, ValidationError
 
+from billing.ledger import Ledger
+from billing.models import Charge
 from councillib.db import release_connection
 from councillib.errors import CouncilError
-from councillib.providers import pricing
-from councillib.providers.contract import Message, ProviderError, Request, Usage
+from councillib.providers.asking import asked_again, shrinking
+from councillib.providers.contract import Message, Request
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from councillib.providers.gateway import Gateway
+from councillib.structured import read_object
 from councillib.text import printable
 from councilors import services
 from councilors.models import Councilor
 from councilors.services import edit
 from councilors.services.material import Material
-from councilors.signals import paid_call_starting
 from councilors.storage import about, names
 from settings_app.backends.catalog import Backends
 
@@ -28,8 +32,6 @@ LONGEST_ANSWER = 8_000
 MOST_MATERIAL = {"ollama": 12_000, "local": 1_500}
 MOST_HOSTED_MATERIAL = 60_000
 INSTRUCTION_TOKENS = 600
-# Token counts are estimates, so a request that is refused as too long is tried with less.
-SHRINKS = (1, 4)
 COSTLY_TOKENS = 20_000
 SHORTEST_PROMPT = 40
 
@@ -72,14 +74,9 @@ def draft_councilor(
     if slug and slug != (free := names.unused(slug, _is_taken)):
         raise CouncilError(f"The id {slug!r} cannot be used. Try {free!r}.")
     wish = f"Their maker says: {wanted.description}" if "description" in given else ""
-    with asyncio.Runner() as loop:
-        writer = _Writer(user, loop)
-        try:
-            persona, notices = writer.write(
-                material, INSTRUCTION.format(name=wanted.name, wish=wish)
-            )
-        finally:
-            loop.run(writer.gateway.close())
+    persona, notices = _Writer(user).write(
+        material, INSTRUCTION.format(name=wanted.name, wish=wish)
+    )
     content = persona | given | {"prompt": material.prompt_after(persona["prompt"])}
     councilor = services.create(
         user, content, slug=slug, extra_files=material.included_files, shared=False
@@ -102,8 +99,7 @@ class _UnusableDraftError(Exception):
 
 def _persona_in(answer: str) -> dict[str, Any]:
     try:
-        # Some servers ignore the schema, and put prose or a code fence around the object.
-        found = Sketch.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
+        found = Sketch.model_validate(read_object(answer))
     except ValidationError as error:
         raise _UnusableDraftError("That was not the JSON object that was asked for.") from error
     description = " ".join(printable(found.description).split())
@@ -120,33 +116,27 @@ def _persona_in(answer: str) -> dict[str, Any]:
     }
 
 
-@dataclass
-class _Meter:
-    """A listener that keeps only what each attempt cost."""
-
-    usages: list[Usage] = field(default_factory=list)
-
-    def text(self, text: str) -> None:
-        pass
-
-    def restart(self, reason: str) -> None:
-        pass
-
-    def spent(self, usage: Usage) -> None:
-        self.usages.append(usage)
-
-
 class _Writer:
-    """The loop runs only during a call, so that the database can be used between calls."""
+    """Has the default model write a persona."""
 
-    def __init__(self, user: User | None, loop: asyncio.Runner) -> None:
-        self._user, self._loop, self._backends = user, loop, Backends(user)
-        choice = self._backends.default()
-        self._endpoint, self._model = self._backends.endpoint(choice.backend), choice.model
-        self.gateway = Gateway()
+    def __init__(self, user: User | None) -> None:
+        backends = Backends(user)
+        choice = backends.default()
+        self._endpoint, self._model = backends.endpoint(choice.backend), choice.model
+        self._ledger = Ledger(user, Charge.Purpose.COUNCILOR)
 
     def write(self, material: Material, instruction: str) -> tuple[dict[str, Any], list[str]]:
-        traits = self._loop.run(self.gateway.traits(self._endpoint, self._model))
+        async def write() -> tuple[dict[str, Any], list[str]]:
+            async with Gateway() as gateway:
+                return await shrinking(partial(self._write, gateway, material, instruction))
+
+        release_connection()
+        return async_to_sync(write)()
+
+    async def _write(
+        self, gateway: Gateway, material: Material, instruction: str, shrink: int
+    ) -> tuple[dict[str, Any], list[str]]:
+        traits = await gateway.traits(self._endpoint, self._model)
         context = traits.context_tokens
         caution = ["The default model is small, so expect to rewrite its draft."] * traits.small
         answer = min(LONGEST_ANSWER, context // 4)
@@ -154,22 +144,16 @@ class _Writer:
         rest = 2 * answer + INSTRUCTION_TOKENS + len(instruction) // BYTES_PER_TOKEN
         most = MOST_MATERIAL.get(self._endpoint.protocol, MOST_HOSTED_MATERIAL)
         room = max(INSTRUCTION_TOKENS, min(most, context - rest))
-        for shrink in SHRINKS:
-            sample = material.sample(room * BYTES_PER_TOKEN // shrink)
-            request = Request(
-                self._model,
-                SYSTEM,
-                (Message("user", (sample, instruction)),),
-                max_tokens=answer,
-                json_schema=Sketch.model_json_schema(),
-                context_tokens=min(context, rest + len(sample.encode()) // BYTES_PER_TOKEN),
-            )
-            try:
-                return self._ask_twice(request), self._disclosure(material, sample) + caution
-            except ProviderError as error:
-                if error.kind != "too_long" or shrink == SHRINKS[-1]:
-                    raise
-        raise AssertionError("unreachable")
+        sample = await asyncio.to_thread(material.sample, room * BYTES_PER_TOKEN // shrink)
+        request = Request(
+            self._model,
+            SYSTEM,
+            (Message("user", (sample, instruction)),),
+            max_tokens=answer,
+            json_schema=Sketch.model_json_schema(),
+            context_tokens=min(context, rest + len(sample.encode()) // BYTES_PER_TOKEN),
+        )
+        return await self._ask_twice(gateway, request), self._disclosure(material, sample) + caution
 
     def _disclosure(self, material: Material, sample: str) -> list[str]:
         if all(source.text in sample for source in material.sources):
@@ -180,37 +164,17 @@ class _Writer:
             "of it, sampled evenly. All of it is kept."
         ]
 
-    def _ask_twice(self, request: Request) -> dict[str, Any]:
-        answer = self._ask(request)
+    async def _ask_twice(self, gateway: Gateway, request: Request) -> dict[str, Any]:
+        reply = await gateway.ask(self._endpoint, request, self._ledger)
         try:
-            return _persona_in(answer)
+            return _persona_in(reply.message.text)
         except _UnusableDraftError as miss:
-            again = Message("user", (f"{miss} Write your whole answer again.",))
-        messages = (*request.messages, Message("assistant", (answer,)), again)
+            request = asked_again(request, reply, str(miss))
+        reply = await gateway.ask(self._endpoint, request, self._ledger)
         try:
-            return _persona_in(self._ask(replace(request, messages=messages)))
+            return _persona_in(reply.message.text)
         except _UnusableDraftError as miss:
             raise CouncilError(
                 f"{self._model} was asked twice and wrote no usable draft. Try again, choose a "
                 "stronger default model, or write the prompt yourself."
             ) from miss
-
-    def _ask(self, request: Request) -> str:
-        text = request.system + "".join(message.text for message in request.messages)
-        tokens = len(text.encode()) // BYTES_PER_TOKEN
-        most = Usage(input=tokens, cache_write=tokens, output=request.max_tokens)
-        payers = paid_call_starting.send(
-            Councilor,
-            user=self._user,
-            backends=self._backends,
-            backend=self._endpoint.name,
-            model=self._model,
-            most=replace(most, cost=pricing.price(self._endpoint, self._model, most)),
-        )
-        meter = _Meter()
-        release_connection()
-        try:
-            return self._loop.run(self.gateway.ask(self._endpoint, request, meter)).message.text
-        finally:
-            for _, settle in payers:
-                settle(meter.usages)  # type: ignore[operator, misc]

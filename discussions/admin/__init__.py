@@ -1,3 +1,3 @@
-from discussions.admin import allowances, discussions
+from discussions.admin import discussions
 
-__all__ = ["allowances", "discussions"]
+__all__ = ["discussions"]

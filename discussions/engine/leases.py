@@ -10,8 +10,8 @@ from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from billing import allowances
 from councillib.db import brief_transaction
-from discussions import budgets
 from discussions.formats.values import TurnStatus
 from discussions.models import Discussion, Status, Turn
 
@@ -26,6 +26,8 @@ class Requests:
 
     stop: bool = False
     wrap_up: bool = False
+    # Its owner has been.
+    deactivated: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,9 @@ def renew(drafts: Mapping[Lease, Sequence[tuple[int, str]]]) -> dict[Lease, Requ
     with brief_transaction():
         rows.update(heartbeat_at=Now())
         held = {
-            by_token[token]: Requests(stop, wrap_up)
-            for token, stop, wrap_up in rows.order_by().values_list(
-                "lease", "stop_requested", "wrap_up"
+            by_token[token]: Requests(stop, wrap_up, deactivated=owner_is_active is False)
+            for token, stop, wrap_up, owner_is_active in rows.order_by().values_list(
+                "lease", "stop_requested", "wrap_up", "owner__is_active"
             )
         }
         if texts := [each for lease in held for each in drafts[lease]]:
@@ -112,7 +114,7 @@ def due_on_server() -> list[str]:
     running = Discussion.objects.filter(status=Status.RUNNING).order_by().values_list("owner")
     taken = dict(running.annotate(Count("pk")))
     limits = {
-        owner: budgets.allowance(owner).max_running for owner in {d.owner for d in candidates}
+        owner: allowances.allowance(owner).max_running for owner in {d.owner for d in candidates}
     }
     due = []
     for discussion in candidates:
@@ -139,10 +141,10 @@ def stop_if_unattended(discussion: Discussion) -> None:
 
 
 def _has_room(discussion: Discussion) -> bool:
-    limit = budgets.allowance(discussion.owner).max_running
+    limit = allowances.allowance(discussion.owner).max_running
     if limit is None:
         return True
-    budgets.lock_account(discussion.owner)
+    allowances.lock_account(discussion.owner)
     return Discussion.objects.filter(owner=discussion.owner, status=Status.RUNNING).count() < limit
 
 
@@ -162,4 +164,4 @@ def _release(rows: QuerySet[Discussion], status: Status, reason: str = "") -> li
 
 def _cut_running_turns(discussion_ids: list[str]) -> None:
     running = Turn.objects.filter(discussion__in=discussion_ids, status=TurnStatus.RUNNING)
-    running.update(status=TurnStatus.STOPPED, reserved=0)
+    running.update(status=TurnStatus.STOPPED)

@@ -5,23 +5,20 @@ from dataclasses import dataclass, field
 from django.utils import timezone
 
 from councillib.documents.source import Source
-from councillib.providers.contract import Usage
-from discussions.budgets import Budget
+from councillib.providers.contract import Listener, Usage
 from discussions.engine.events import Sink, TextAdded, ToolUsed, TurnRestarted
 from discussions.formats.values import Step, Transcript, TurnStatus
-from discussions.models import Charge, Turn
+from discussions.models import Turn
 
 
 @dataclass(eq=False)
-class OpenTurn:
+class OpenTurn(Listener):
     """Listens to the turn's calls, and holds what is still to be stored."""
 
     turn: Turn
     step: Step
     transcript: Transcript
-    budget: Budget
     sink: Sink
-    charges: list[Charge] = field(default_factory=list)
     fetched: list[Source] = field(default_factory=list)
     checkpointed: str = ""
 
@@ -37,7 +34,6 @@ class OpenTurn:
 
     def spent(self, usage: Usage) -> None:
         self.turn.add_usage(usage)
-        self.charges.append(self.budget.charge(self.turn.backend, self.turn.model, usage))
 
     def used_tool(self, name: str, summary: str) -> None:
         self.turn.tool_calls.append({"name": name, "summary": summary})
@@ -49,4 +45,4 @@ class OpenTurn:
 
     def end(self, status: TurnStatus, error: str = "") -> None:
         self.turn.status, self.turn.error = status, error
-        self.turn.finished_at, self.turn.reserved = timezone.now(), 0
+        self.turn.finished_at = timezone.now()

@@ -5,10 +5,10 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from billing.ledger import DEACTIVATED, LimitReachedError
 from councillib.db import in_database
 from councillib.errors import CouncilError
 from councillib.providers.gateway import Gateway
-from discussions.budgets import LimitReachedError
 from discussions.engine import leases
 from discussions.engine.events import RunEnded, Sink, TurnEnded, TurnStarted
 from discussions.engine.leases import Lease, LeaseLostError, Requests
@@ -127,11 +127,13 @@ class _Run:
         return status
 
     def obey(self, requests: Requests) -> None:
+        if requests.deactivated:
+            self._halt = DEACTIVATED
         for task, open_turn in self._open.items():
             spared = (
                 self._store.is_wanted(open_turn.turn) or not open_turn.step.kind.is_deliberation
             )
-            cut = requests.stop or (requests.wrap_up and not spared)
+            cut = requests.stop or requests.deactivated or (requests.wrap_up and not spared)
             if cut and not task.cancelling():
                 task.cancel()
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
 from django.utils import timezone
 
-from discussions.budgets import Budget
 from discussions.engine.events import Sink
 from discussions.engine.leases import Lease, Requests
 from discussions.engine.open_turn import OpenTurn
+from discussions.engine.spending import RunLedger
 from discussions.formats.plan import outdated_by, ready_steps
 from discussions.formats.values import Agenda, Kind, Mode, Role, Step, Transcript, TurnStatus
-from discussions.models import Attachment, Charge, Discussion, Status, Turn
+from discussions.models import Attachment, Discussion, Status, Turn
 from settings_app.backends.catalog import Backends
 
 
@@ -33,7 +32,7 @@ class Store:
         self.seats = {seat.number: seat for seat in self.discussion.seats.defer(None)}
         self.sources = [row.source for row in self.discussion.attachments.all()]
         self.backends = Backends(self.discussion.owner)
-        self.budget = Budget(self.discussion.owner, self.backends, self.discussion)
+        self.ledger = RunLedger(self.discussion, lease)
         self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
         self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
         # Copies, because a open_turn changes its turn on the event loop while a plan is being made.
@@ -67,17 +66,6 @@ class Store:
     def save(self, open_turns: Sequence[OpenTurn]) -> None:
         with self.lease.writing():
             self._save(open_turns)
-
-    def reserve(self, open_turn: OpenTurn, most: Decimal) -> bool:
-        """Holds the most that the turn's next call can cost, if the limits have room for it."""
-        with self.lease.writing():
-            self._pay(open_turn)
-            this = Turn.objects.filter(pk=open_turn.turn.pk)
-            this.update(reserved=0)
-        with self.lease.writing():
-            return self.budget.affords(open_turn.turn.backend, most) and bool(
-                this.update(reserved=most)
-            )
 
     def is_wanted(self, turn: Turn) -> bool:
         """Whether it was asked for again after the wrap-up, which then does not cut it short."""
@@ -116,14 +104,13 @@ class Store:
         turn.notes, turn.tool_calls, turn.citations = [], [], []
         turn.save()
         self._said[step.key] = turn.said(step.speaker.seat)
-        return OpenTurn(turn, step, transcript, self.budget, self._sink)
+        return OpenTurn(turn, step, transcript, self._sink)
 
     def _save(self, open_turns: Sequence[OpenTurn]) -> None:
         """Safe to repeat, because a run that is cancelled cannot know what was already stored."""
         for open_turn in open_turns:
             turn = open_turn.turn
             turn.save()
-            self._pay(open_turn)
             while open_turn.fetched:
                 Attachment.of(open_turn.fetched.pop(0), self.discussion, by_tool=True).save()
             self._said[turn.key] = turn.said(open_turn.step.speaker.seat)
@@ -141,10 +128,6 @@ class Store:
                 turn = self._turns[key]
                 turn.status, turn.retried = TurnStatus.STOPPED, True
                 turn.save(update_fields=["status", "retried"])
-
-    def _pay(self, open_turn: OpenTurn) -> None:
-        charges, open_turn.charges = open_turn.charges, []
-        Charge.objects.bulk_create(charges)
 
     def _outcome(self, transcript: Transcript) -> Status:
         if not transcript.complete(Kind.SPEECH, Kind.CONCLUSION):

@@ -2,9 +2,10 @@
 
 import asyncio
 from dataclasses import asdict, replace
+from functools import partial
 
-from councillib.db import in_database
-from councillib.providers import pricing
+from billing.ledger import LimitReachedError
+from councillib.providers.asking import asked_again, shrinking
 from councillib.providers.contract import (
     Message,
     ProviderError,
@@ -12,23 +13,16 @@ from councillib.providers.contract import (
     Request,
     ToolCall,
     ToolResult,
-    Usage,
 )
 from councillib.providers.gateway import Gateway
-from discussions.budgets import LimitReachedError
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.request import CallPlan, RequestBuilder, TooSmallError
 from discussions.engine.store import Store
 from discussions.evidence.citations import check_citations
 from discussions.evidence.tools import MAX_TOOL_CALLS, Toolbox
 from discussions.formats import own_words
-from discussions.formats.prompts import tokens_in
 from discussions.formats.values import Checked, Kind
 
-# Token counts are estimates, so a prompt that a provider refuses is tried with less in it.
-MOST_SHRINK = 64
-IMAGE_TOKENS = 2_000
-BUDGET_POLL_SECONDS = 0.5
 # The output limit when a budget has no room for the usual one.
 THRIFTY_ANSWER = 6_000
 NO_MORE_TOOLS = "You have used all of your tool calls. Answer now from what you have."
@@ -43,9 +37,9 @@ class TurnRunner:
         self._task = open_turn.step.task
 
     async def run(self) -> None:
-        """Fills in the open_turn's turn, or raises."""
+        """Fills in the turn, or raises."""
         try:
-            plan, request, reply = await self._first_answer()
+            plan, request, reply = await shrinking(self._first_answer)
         except TooSmallError as error:
             self._open.turn.data = {"skipped": str(error)}
             return
@@ -65,30 +59,24 @@ class TurnRunner:
             self._open.note(miss)
         await self._check_citations()
 
-    async def _first_answer(self) -> tuple[CallPlan, Request, Reply]:
-        shrink = 1
+    async def _first_answer(self, shrink: int) -> tuple[CallPlan, Request, Reply]:
         while True:
             plan = await self._builder.build(self._open, shrink)
             self._open.turn.notes = list(filter(None, plan.notes))
             try:
                 return plan, *await self._research(plan)
             except ProviderError as error:
-                if error.kind == "too_long" and shrink < MOST_SHRINK:
-                    shrink *= 2
+                if error.kind in ("too_long", "no_tools"):
+                    self._open.restart(str(error))
                 # The gateway remembers a model that has no tools, so the next plan has none.
-                elif not (error.kind == "no_tools" and plan.toolbox):
+                if not (error.kind == "no_tools" and plan.toolbox):
                     raise
-                self._open.restart(str(error))
 
     async def _second_answer(
         self, plan: CallPlan, request: Request, reply: Reply, first: Checked
     ) -> Checked:
         complaint = " ".join(first.misses)
-        again = Message(
-            "user", (f"{complaint} Write your whole answer again, as you were asked to.",)
-        )
-        said = Message("assistant", reply.message.parts)
-        request = replace(request, messages=(*request.messages, said, again), may_call_tools=False)
+        request = asked_again(request, reply, complaint)
         self._open.restart(f"Asked again: {complaint}")
         try:
             second = self._check(await self._ask(plan, request), plan)
@@ -140,20 +128,13 @@ class TurnRunner:
             toolbox.allow_links(result.url for result in reply.web_results)
 
     async def _ask(self, plan: CallPlan, request: Request) -> Reply:
-        if self._open.budget.is_limited(plan.endpoint.name):
-            try:
-                await self._reserve(plan, request)
-            except LimitReachedError:
-                request = replace(request, max_tokens=min(request.max_tokens, THRIFTY_ANSWER))
-                await self._reserve(plan, request)
-        return await self._gateway.ask(plan.endpoint, request, self._open)
-
-    async def _reserve(self, plan: CallPlan, request: Request) -> None:
-        usage = _largest_usage(request)
-        cost = await asyncio.to_thread(pricing.price, plan.endpoint, request.model, usage)
-        most = self._open.budget.counted(replace(usage, cost=cost))
-        while not await in_database(self._store.reserve, self._open, most):  # noqa: ASYNC110
-            await asyncio.sleep(BUDGET_POLL_SECONDS)
+        ask = partial(
+            self._gateway.ask, plan.endpoint, meter=self._store.ledger, listener=self._open
+        )
+        try:
+            return await ask(request)
+        except LimitReachedError:
+            return await ask(replace(request, max_tokens=min(request.max_tokens, THRIFTY_ANSWER)))
 
     def _check(self, reply: Reply, plan: CallPlan) -> Checked:
         text = reply.message.text.strip()
@@ -182,12 +163,3 @@ class TurnRunner:
             said += [turn.uncited_text for turn in open_turn.transcript.turns.values()]
             citations = await asyncio.to_thread(check_citations, open_turn.turn.text, sources, said)
             open_turn.turn.citations = [asdict(citation) for citation in citations]
-
-
-def _largest_usage(request: Request) -> Usage:
-    prompt = tokens_in(request.system) + sum(
-        tokens_in(message.text + "".join(result.text for result in message.tool_results))
-        + IMAGE_TOKENS * len(message.images)
-        for message in request.messages
-    )
-    return Usage(input=prompt, cache_write=prompt, output=request.max_tokens)

@@ -7,8 +7,8 @@ from typing import Any
 # On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
 
+from councillib.structured import TEXT, list_of, one_of, read_object, record, text_in
 from discussions.evidence.citations import contains_quote
-from discussions.formats.structured import TEXT, list_of, one_of, read_object, record, text_in
 from discussions.formats.values import Checked, Said, Task
 
 MOST_OPTIONS = 12

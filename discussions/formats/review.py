@@ -6,10 +6,10 @@ from functools import partial
 from random import Random
 from string import ascii_uppercase
 
+from councillib.structured import TEXT, list_of, one_of, read_object, record, text_in
 from discussions.formats import secretary
 from discussions.formats.ballots import count_ballots
 from discussions.formats.rounds import all_at_once, round_settled, shuffled
-from discussions.formats.structured import TEXT, list_of, one_of, read_object, record, text_in
 from discussions.formats.values import Agenda, Checked, Kind, Said, Speaker, Step, Task, Transcript
 
 # With fewer, a reviewer has nothing to put in order.

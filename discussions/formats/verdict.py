@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from councillib.structured import TEXT, read_object, record, text_in
 from discussions.formats import verdict_rules
 from discussions.formats.rounds import all_at_once, round_settled, shuffled
-from discussions.formats.structured import TEXT, read_object, record, text_in
 from discussions.formats.values import Agenda, Checked, Kind, Role, Said, Step, Task, Transcript
 
 TRIAGE_KEY = "triage"

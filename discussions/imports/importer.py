@@ -12,9 +12,9 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.db import transaction
 
+from billing import allowances
 from councillib.errors import CouncilError
 from councillib.text import printable
-from discussions import budgets
 from discussions.imports.rows import Rows
 from discussions.imports.schema import HistoryFile, check_size, read_history
 from discussions.models import Discussion, Infographic, Seat, Turn
@@ -75,7 +75,7 @@ def _read(file: "Path | File[bytes]", name: str) -> bytes:
 
 @transaction.atomic
 def _store(file: HistoryFile, name: str, owner: User | None) -> Outcome:
-    budgets.lock_account(owner)
+    allowances.lock_account(owner)
     key, own = _request_key(file), Discussion.objects.filter(owner=owner).order_by()
     # Two look-ups, so that each uses its own index. This one finds an export come home.
     if own.filter(pk=file.id, topic=file.topic).exists():

@@ -10,8 +10,9 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 
+from billing.models import LIMIT
 from discussions.formats.values import Mode
-from discussions.models.fields import LIMIT, choices
+from discussions.models.fields import choices
 
 LEASE = timedelta(seconds=10)
 
@@ -56,6 +57,10 @@ class DiscussionQuerySet(models.QuerySet["Discussion"]):
 
     def active(self) -> Self:
         return self.filter(status__in=ACTIVE)
+
+    def attended(self) -> Self:
+        """Running, under a lease that has not lapsed."""
+        return self.filter(status=Status.RUNNING, heartbeat_at__gte=Now() - LEASE)
 
     def unattended(self) -> Self:
         """Active, but with nobody's lease on them. The database's clock decides."""

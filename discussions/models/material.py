@@ -3,12 +3,12 @@ from typing import Literal, Self, cast
 from django.db import models
 from django.utils import timezone
 
+from billing.models import COST
 from councillib.documents.source import Source
 from councillib.providers.contract import Image
 from discussions.formats.values import TurnStatus
 from discussions.models.discussion import Discussion
-from discussions.models.fields import COST, choices
-from discussions.models.money import Charge
+from discussions.models.fields import choices
 
 
 class Attachment(models.Model):
@@ -61,7 +61,6 @@ class Infographic(models.Model):
     cost = models.DecimalField(
         **COST, null=True, blank=True, default=0, help_text="Empty if unknown."
     )
-    charge = models.OneToOneField(Charge, models.SET_NULL, null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     media_type = models.CharField(max_length=40, blank=True)
     image = models.BinaryField(default=b"")

@@ -2,10 +2,11 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
+from billing.models import COST
 from councillib.providers.contract import Usage
 from discussions.formats.values import Kind, Role, Said, Speaker, TurnStatus
 from discussions.models.discussion import Discussion
-from discussions.models.fields import COST, choices
+from discussions.models.fields import choices
 
 
 class SeatManager(models.Manager["Seat"]):
@@ -70,9 +71,6 @@ class Turn(models.Model):
     cache_write_tokens = models.PositiveIntegerField(default=0)
     cost = models.DecimalField(
         **COST, null=True, blank=True, default=0, help_text="Empty if unknown."
-    )
-    reserved = models.DecimalField(
-        **COST, default=0, help_text="Held against limits while it runs."
     )
 
     started_at = models.DateTimeField(default=timezone.now)

@@ -8,9 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from billing import allowances
 from councillib.documents import limits
 from councillib.errors import CouncilError
-from discussions import budgets, forms, infographics, services
+from discussions import forms, infographics, services
 from discussions.formats.values import VERDICT_ROLES, Mode
 from discussions.models import Access, Discussion
 from discussions.start.estimate import estimate as estimate_cost
@@ -60,10 +61,10 @@ def follow_up(request: HttpRequest, discussion: Discussion) -> HttpResponse:
 @require_POST
 def estimate(request: HttpRequest) -> HttpResponse:
     user, form = person(request), forms.DiscussionForm(request.POST)
-    limit = budgets.allowance(user)
+    limit = allowances.allowance(user)
     context: dict[str, Any] = {"limit": limit}
     if limit.monthly_budget is not None:
-        context["left"] = max(limit.monthly_budget - budgets.spent_this_month(user), 0)
+        context["left"] = max(limit.monthly_budget - allowances.spent_this_month(user), 0)
     try:
         proposal, backends = form.proposal(), Backends(user)
         mode = Mode(proposal.mode)

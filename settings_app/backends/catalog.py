@@ -49,7 +49,7 @@ class Backends:
     """
 
     def __init__(self, user: User | None) -> None:
-        config = read_config()
+        self.user, config = user, read_config()
         self.preferences = merge(SiteSettings.load(), config)
         self._is_operator = user is None or user.is_staff
         self._addresses = addresses(config)
@@ -80,7 +80,8 @@ class Backends:
         if problem := self.problem(name):
             raise CouncilError(problem)
         address, key = self._addresses[name], self._keys[name]
-        return Endpoint(name, address.protocol, key.value if key else "", address.base_url)
+        value = key.value if key else ""
+        return Endpoint(name, address.protocol, value, address.base_url, self.uses_own_key(name))
 
     def uses_own_key(self, name: str) -> bool:
         key = self._keys.get(name)

@@ -4,9 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from asgiref.sync import async_to_sync
+
+from billing.ledger import Ledger
+from billing.models import Charge
 from councillib.db import release_connection
 from councillib.errors import CouncilError
-from councillib.providers.contract import Endpoint, Message, ProviderError, Request, Usage
+from councillib.providers.contract import Endpoint, Listener, Message, ProviderError, Request
 from councillib.providers.gateway import Gateway
 from councillib.providers.local import weights
 from settings_app.backends.catalog import Backends
@@ -43,8 +47,7 @@ def check_connection(backends: Backends, name: str) -> Outcome:
         model = backends.exactly(name, "").model
         if endpoint.protocol == "local":
             return _check_built_in(model)
-        release_connection()
-        asyncio.run(_ask_for_a_word(endpoint, model))
+        _ask_for_a_word(endpoint, model, Ledger(backends.user, Charge.Purpose.TEST))
     except TimeoutError:
         return Outcome(False, f"{name} gave no answer in {TEST_TIMEOUT} seconds. Try again.")
     except CouncilError as error:
@@ -84,26 +87,21 @@ def _check_built_in(model: str) -> Outcome:
     return Outcome(True, f"{model} is downloaded, and there is memory enough to run it.")
 
 
-async def _ask_for_a_word(endpoint: Endpoint, model: str) -> None:
+@async_to_sync
+async def _ask_for_a_word(endpoint: Endpoint, model: str, ledger: Ledger) -> None:
     question = Message("user", ("Reply with the word OK.",))
     request = Request(model, "You answer in one word.", (question,), max_tokens=32)
     try:
         async with Gateway() as gateway, asyncio.timeout(TEST_TIMEOUT):
-            await gateway.ask(endpoint, request, _Impatient())
+            await gateway.ask(endpoint, request, ledger, _Impatient())
     except ProviderError as error:
         # A model that spends its few tokens on thinking has still been reached and paid for.
         if error.kind != "empty":
             raise
 
 
-class _Impatient:
-    """A listener that reports the first failure, where a discussion would retry."""
-
-    def text(self, text: str) -> None:
-        pass
+class _Impatient(Listener):
+    """Reports the first failure, where a discussion would retry."""
 
     def restart(self, reason: str) -> None:
         raise CouncilError(reason)
-
-    def spent(self, usage: Usage) -> None:
-        pass

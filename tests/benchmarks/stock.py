@@ -32,7 +32,8 @@ def stock(count, owner=None, *, seed=0, words_per_turn=200):
     from django.db import connection, transaction
     from django.utils import timezone
 
-    from discussions.models import Charge, Discussion, Seat, Turn
+    from billing.models import Charge
+    from discussions.models import Discussion, Seat, Turn
     from discussions.search import fulltext
 
     random, now, ids = Random(seed), timezone.now(), []

@@ -7,14 +7,14 @@ from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
+from billing import allowances
+from billing.models import Allowance, Charge
 from councillib.documents.source import Source
 from councillib.errors import CouncilError
 from councilors import services
 from councilors.models import Councilor
 from councilors.services import material
 from councilors.services.draft import draft_councilor
-from discussions import budgets
-from discussions.models import Allowance, Charge
 from settings_app.keys.keyring import save_key
 from tests.councilors.helpers import png, run, seated
 from tests.loopback import Answer
@@ -87,9 +87,9 @@ def test_long_material_is_sampled_and_the_person_is_told(loopback):
     loopback.queue(Answer(refuse="too_long"))
     drafted = draft(text=text)
     first, second = (call.prompt for call in loopback.calls)
-    assert len(second) < len(first) / 3 < len(text) / 15
+    assert len(second) < len(first) * 0.6 < len(text) / 8
     assert ("Line 0 " in second, "Line 39999 " in second) == (True, True)
-    assert "read about 4% of it" in drafted.notices[0]
+    assert "read about 8% of it" in drafted.notices[0]
     assert seated(drafted.councilor).prompt.endswith(text.strip())
 
 
@@ -112,7 +112,7 @@ def test_an_unusable_answer_is_asked_for_again_and_both_calls_are_charged(loopba
     assert [said.role for said in loopback.calls[1].messages] == ["user", "assistant", "user"]
     charges = Charge.objects.filter(owner=member, on_site_key=True)
     assert sorted(c.output_tokens for c in charges) == sorted(c.bill.output for c in loopback.calls)
-    assert 0 < budgets.spent_this_month(member) < Decimal("0.05")
+    assert 0 < allowances.spent_this_month(member) < Decimal("0.05")
 
 
 def test_two_unusable_answers_leave_nothing_but_their_charges(loopback, nothing_made):
@@ -126,7 +126,7 @@ def test_a_refused_call_costs_nothing(loopback, member, nothing_made):
     loopback.queue(Answer(refuse="no_credit"))
     with pytest.raises(CouncilError, match="credit"):
         draft(member)
-    assert not Charge.objects.exists()
+    assert list(Charge.objects.values_list("state", "counted")) == [("unbilled", 0)]
 
 
 def test_a_spent_budget_forbids_a_draft_except_on_ones_own_key(loopback, member):
@@ -136,7 +136,7 @@ def test_a_spent_budget_forbids_a_draft_except_on_ones_own_key(loopback, member)
     assert loopback.calls == []
     save_key(member, "anthropic", "sk-ant-the-members-own-key")
     draft(member)
-    assert (budgets.spent_this_month(member), Charge.objects.get().on_site_key) == (0, False)
+    assert (allowances.spent_this_month(member), Charge.objects.get().on_site_key) == (0, False)
 
 
 def test_what_would_fail_later_is_refused_before_paying(loopback, tmp_path, nothing_made):

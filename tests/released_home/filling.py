@@ -4,10 +4,11 @@ from unittest.mock import patch
 
 from django.contrib.auth.models import User
 
+from billing.models import Allowance
 from councilors import services as library
 from councilsite.accounts.tokens import create_token
 from discussions import services
-from discussions.models import Access, Allowance
+from discussions.models import Access
 from discussions.search import fulltext
 from settings_app.keys.keyring import save_key
 from tests.councilors.helpers import FIELDS, SVG

@@ -4,13 +4,14 @@ import json
 
 from django.contrib.auth.models import User
 
+from billing import allowances
+from billing.models import Charge
 from councilors import services
 from councilors.storage import avatars
 from councilsite.accounts.tokens import user_for_token
-from discussions import budgets
 from discussions import services as discussions
 from discussions.exports.files import render
-from discussions.models import Charge, Discussion
+from discussions.models import Discussion
 from discussions.search import fulltext
 from settings_app.backends.catalog import Backends
 from tests.councilors.helpers import seated
@@ -49,8 +50,8 @@ found = {
     "avatar": avatars.path_of(services.find("coach", owner).avatar).read_text(),
     "discussions": {label(each): described(each) for each in everything},
     "visible": [labels(Discussion.objects.visible_to(user)) for user in (member, stranger)],
-    "charged": labels(everything.filter(pk__in=Charge.objects.values("discussion"))),
-    "budget": int(budgets.allowance(member).monthly_budget),
+    "charged": labels(everything.filter(pk__in=Charge.objects.values("discussion_id"))),
+    "budget": int(allowances.allowance(member).monthly_budget),
     "search": [labels(fulltext.matching(everything, q)) for q in ("lighthouse", "微服务", "ferry")],
 }
 stopped = everything.get(status="stopped")

@@ -16,7 +16,7 @@ from tests.scale.watching import browser, shown, watch
 pytestmark = pytest.mark.slow
 
 ALLOW = """
-INSERT INTO discussions_allowance (monthly_budget, max_running, unknown_price) VALUES (%s, %s, 10)
+INSERT INTO billing_allowance (monthly_budget, max_running, unknown_price) VALUES (%s, %s, 10)
 """
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from councillib.providers.contract import Message, ProviderError, Request
+from councillib.providers.contract import Listener, Message, ProviderError, Request
 from councillib.providers.gateway import Gateway
 
 MODELS = {
@@ -20,7 +20,21 @@ def protocols(*names):
     return pytest.mark.parametrize("backend", names, indirect=True)
 
 
-class Heard:
+class Meter:
+    """Keeps each attempt's reservation, and what it was settled at."""
+
+    def __init__(self):
+        self.reserved, self.settled = [], []
+
+    async def reserve(self, endpoint, model, most):
+        self.reserved.append(most)
+        return self._settle
+
+    async def _settle(self, usage):
+        self.settled.append(usage)
+
+
+class Heard(Listener):
     def __init__(self):
         self.so_far, self.restarts, self.bills = "", [], []
 
@@ -40,7 +54,7 @@ class Backend:
 
     def __init__(self, endpoint, runner):
         self.endpoint, self.protocol, self.run = endpoint, endpoint.protocol, runner.run
-        self.heard = Heard()
+        self.heard, self.meter = Heard(), Meter()
         self._gateway = None
 
     @property
@@ -55,7 +69,9 @@ class Backend:
             "system": "You are the Critic.",
             "messages": (Message("user", parts or ("Why?",)),),
         }
-        return self.gateway.ask(self.endpoint, Request(**defaults | options), self.heard)
+        return self.gateway.ask(
+            self.endpoint, Request(**defaults | options), self.meter, self.heard
+        )
 
     def ask(self, *parts, **options):
         return self.run(self.asking(*parts, **options))

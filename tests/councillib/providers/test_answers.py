@@ -159,7 +159,7 @@ def test_ollama_gets_a_context_that_fits_or_says_that_it_cannot(backend, loopbac
 @protocols("openai", "google")
 def test_drawing_retries_and_gives_a_picture(backend, loopback):
     loopback.queue(Answer(refuse="server"))
-    image, usage = backend.run(backend.gateway.draw(backend.endpoint, "A chart"))
+    image, usage = backend.run(backend.gateway.draw(backend.endpoint, "A chart", backend.meter))
     assert image.media_type == "image/png" and image.data.startswith(b"\x89PNG")
     assert usage.output == 1000 and usage.cost != 0
     assert loopback.calls[-1].model == IMAGE_MODELS[backend.protocol]
@@ -168,7 +168,7 @@ def test_drawing_retries_and_gives_a_picture(backend, loopback):
 def test_no_picture_is_an_error(backend, loopback):
     loopback.queue(Answer(blocked=True))
     with pytest.raises(ProviderError, match=r"no picture|cannot draw"):
-        backend.run(backend.gateway.draw(backend.endpoint, "A chart"))
+        backend.run(backend.gateway.draw(backend.endpoint, "A chart", backend.meter))
 
 
 @protocols("compatible")

@@ -3,9 +3,11 @@ from decimal import Decimal
 import pytest
 from django.db.models import Sum
 
-from discussions import budgets, services
+from billing import allowances
+from billing.models import Allowance, Charge
+from discussions import services
 from discussions.engine import leases
-from discussions.models import Allowance, Charge, Status
+from discussions.models import Status
 from tests.discussions.driving import discuss, propose, run
 from tests.loopback import Answer
 
@@ -15,13 +17,13 @@ PLAIN = {"backend": "anthropic", "mode": "debate", "summarise": False}
 
 
 def test_invited_people_have_limits_by_default_and_staff_have_none(owner, member):
-    limits = budgets.allowance(member)
+    limits = allowances.allowance(member)
     assert (limits.monthly_budget, limits.discussion_cap, limits.max_running) == (20, 5, 3)
     Allowance.objects.create(monthly_budget=7)
-    assert budgets.allowance(member).monthly_budget == 7
-    assert budgets.allowance(owner).monthly_budget is None
+    assert allowances.allowance(member).monthly_budget == 7
+    assert allowances.allowance(owner).monthly_budget is None
     Allowance.objects.create(user=member, monthly_budget=9)
-    assert budgets.allowance(member).monthly_budget == 9
+    assert allowances.allowance(member).monthly_budget == 9
 
 
 def test_a_cap_stops_cleanly_and_each_resume_allows_as_much_again(loopback):
@@ -48,16 +50,16 @@ def test_a_budget_holds_under_simultaneous_starts_whether_or_not_the_price_is_kn
     Allowance.objects.create(user=member, monthly_budget=Decimal("0.50"))
     discussions = [propose(member, **{**PLAIN, "backend": backend}) for _ in range(3)]
     run(*discussions)
-    assert Decimal("0.25") < budgets.spent_this_month(member) <= Decimal("0.50")
+    assert Decimal("0.25") < allowances.spent_this_month(member) <= Decimal("0.50")
     assert any("monthly budget" in discussion.stop_reason for discussion in discussions)
     assert Charge.objects.filter(cost=None).exists() == (backend == "openai")
 
 
 def test_deleting_a_discussion_refunds_nothing(member):
     discussion = discuss(member, rounds=1)
-    spent = budgets.spent_this_month(member)
+    spent = allowances.spent_this_month(member)
     services.delete(discussion)
-    assert budgets.spent_this_month(member) == spent > 0
+    assert allowances.spent_this_month(member) == spent > 0
 
 
 def test_one_persons_queue_does_not_hold_up_anothers_first(member, stranger):

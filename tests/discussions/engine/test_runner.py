@@ -6,6 +6,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.utils import timezone
 
+from billing.models import Charge
 from councillib.providers.gateway import Gateway
 from discussions import services
 from discussions.engine import leases
@@ -13,7 +14,7 @@ from discussions.engine.events import RunEnded, TextAdded, TurnEnded
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.runner import Runner
 from discussions.engine.store import Store
-from discussions.models import Charge, Discussion, Status
+from discussions.models import Discussion, Status
 from tests.discussions.driving import TOPIC, asked, conclusion, discuss, propose, run
 from tests.loopback import Answer
 

@@ -6,7 +6,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from discussions.models import Access, Allowance, Discussion
+from billing.models import Allowance
+from discussions.models import Access, Discussion
 from tests.benchmarks.stock import stock
 from tests.discussions.exports import samples
 from tests.discussions.exports.elements import assert_inert
@@ -130,12 +131,12 @@ def test_staff_import_uploads_but_not_the_homes_files(client, staff, home):
 def test_there_is_one_allowance_for_everyone(client, superuser):
     for budget in (30, 40):
         sent = {"monthly_budget": budget, "unknown_price": 10}
-        client.post(reverse("admin:discussions_allowance_add"), sent)
+        client.post(reverse("admin:billing_allowance_add"), sent)
     assert Allowance.objects.get().monthly_budget == 30
 
 
 def test_staff_set_the_limits_of_members_and_never_of_staff(client, staff, owner, stranger):
-    rows, lifted = "/admin/discussions/allowance/", {"monthly_budget": 999, "unknown_price": 0}
+    rows, lifted = "/admin/billing/allowance/", {"monthly_budget": 999, "unknown_price": 0}
     own = Allowance.objects.create(user=staff, monthly_budget=1)
     assert client.post(f"{rows}{own.pk}/change/", lifted | {"user": staff.pk}).status_code == 403
     assert client.post(f"{rows}{own.pk}/delete/", {"post": "yes"}).status_code == 403

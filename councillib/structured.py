@@ -1,11 +1,15 @@
 """Asking for JSON and reading it back."""
 
 import json
+import re
 from typing import Any
 
 from councillib.text import printable
 
 TEXT = {"type": "string"}
+# Each failed parse may read to the end of the answer, so the tries are counted.
+MOST_OBJECTS = 50
+_OPENING = re.compile(r'\{(?=\s*")')
 
 
 def record(**properties: Any) -> dict[str, Any]:
@@ -27,12 +31,23 @@ def one_of(values: list[str]) -> dict[str, Any]:
 
 
 def read_object(text: str) -> dict[str, Any]:
-    """The JSON object in an answer, or nothing. Some servers ignore the schema and add prose."""
-    try:
-        value, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
-    except (ValueError, RecursionError):
-        return {}
-    return dict(value)
+    """Returns the longest JSON object in an answer, or an empty one.
+
+    Some servers ignore the schema and add prose, which may have braces of its own.
+    """
+    found: dict[str, Any] = {}
+    longest = position = 0
+    for _ in range(MOST_OBJECTS):
+        if not (opening := _OPENING.search(text, position)):
+            break
+        try:
+            value, position = json.JSONDecoder().raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            position = opening.end()
+            continue
+        if position - opening.start() >= longest:
+            found, longest = value, position - opening.start()
+    return found
 
 
 def text_in(value: object) -> str:

@@ -8,10 +8,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse_lazy
 
-from discussions import budgets
-from discussions.models import Allowance, Charge
+from billing import allowances
+from billing.models import Allowance, Charge
 
-PAGE = reverse_lazy("discussions:usage")
+PAGE = reverse_lazy("billing:usage")
 LIMITS = {"monthly_budget": "7", "discussion_cap": "", "max_running": "2", "unknown_price": "10"}
 
 
@@ -35,11 +35,11 @@ def test_a_person_sees_their_own_spending_and_what_is_left(client, member, stran
     charge(member, "1.25")
     charge(member, "4", on_site_key=False)
     charge(member, None, model="unpriced")
-    charge(member, "8", at=budgets.month_start() - timedelta(microseconds=1), model="earlier")
+    charge(member, "8", at=allowances.month_start() - timedelta(microseconds=1), model="earlier")
     charge(stranger, "9", model="not-theirs")
     client.force_login(member)
     page = client.get(PAGE)
-    assert page.context["left"] == 20 - budgets.spent_this_month(member) == Decimal("18.739")
+    assert page.context["left"] == 20 - allowances.spent_this_month(member) == Decimal("18.739")
     for shown in ("$1.25 + unknown", "$4.00", "$5.25 + unknown", "1,100 unpriced tokens"):
         assert shown in page.text
     assert ("not-theirs" in page.text, "earlier" in page.text) == (False, False)
@@ -96,11 +96,11 @@ def test_staff_set_one_default_and_a_persons_own_limits(client, staff, member, s
     assert Allowance.objects.values_list("monthly_budget", "discussion_cap").get() == (7, None)
     theirs = f"{PAGE}?person={member.pk}"
     client.post(theirs, LIMITS | {"monthly_budget": "0"})
-    assert [budgets.allowance(user).monthly_budget for user in (member, stranger)] == [0, 7]
+    assert [allowances.allowance(user).monthly_budget for user in (member, stranger)] == [0, 7]
     page = client.post(theirs, LIMITS | {"monthly_budget": "-3", "max_running": "44"}).text
     assert ("greater than or equal to 0" in page, 'value="44"' in page) == (True, True)
     client.post(theirs, {"remove": ""})
-    assert budgets.allowance(member).monthly_budget == 7
+    assert allowances.allowance(member).monthly_budget == 7
 
 
 def test_only_a_superuser_sets_the_limits_of_staff(client, owner, staff):
@@ -109,7 +109,7 @@ def test_only_a_superuser_sets_the_limits_of_staff(client, owner, staff):
     client.force_login(staff)
     assert client.post(PAGE, {"remove": ""}).status_code == 403
     assert client.post(f"{PAGE}?person={owner.pk}", LIMITS).status_code == 403
-    assert [budgets.allowance(user).monthly_budget for user in (staff, owner)] == [7, None]
+    assert [allowances.allowance(user).monthly_budget for user in (staff, owner)] == [7, None]
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_only_a_superuser_sets_the_limits_of_staff(client, owner, staff):
     ],
 )
 def test_csv_cells_stay_text_and_cover_every_month(client, member, name, cell):
-    charge(member, "1", model=name, at=budgets.month_start() - timedelta(days=800))
+    charge(member, "1", model=name, at=allowances.month_start() - timedelta(days=800))
     client.force_login(member)
     [row] = rows_of(client.get(PAGE, {"csv": 1}))
     assert (row["model"], row["known_cost_usd"]) == (cell, "1.000000")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from discussions.usage import Split
+from billing.usage import Split
 
 BASELINE, TALLEST = 190, 160
 LEFT_MARGIN = 10

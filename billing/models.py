@@ -1,21 +1,38 @@
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from discussions.models.discussion import Discussion
-from discussions.models.fields import COST, LIMIT
+# Dollars, fine enough for the price of one cached token.
+COST: dict[str, Any] = {"max_digits": 15, "decimal_places": 9}
+LIMIT: dict[str, Any] = {"max_digits": 10, "decimal_places": 2, "null": True, "blank": True}
 
 
 class Charge(models.Model):
-    """One billed call. It outlives its discussion, so that deleting one refunds nothing."""
+    """One attempt at a call. It outlives its discussion and its owner, so nothing is refunded."""
+
+    class State(models.TextChoices):
+        # At its largest cost: it is under way, or its process died before it ended.
+        RESERVED = "reserved"
+        SETTLED = "settled"
+        # The provider refused it, or was never reached.
+        UNBILLED = "unbilled"
+
+    class Purpose(models.TextChoices):
+        TURN = "turn"
+        INFOGRAPHIC = "infographic"
+        COUNCILOR = "councilor"
+        TEST = "test"
 
     owner = models.ForeignKey(
-        User, models.CASCADE, null=True, blank=True, related_name="+", db_index=False
+        User, models.SET_NULL, null=True, blank=True, related_name="+", db_index=False
     )
-    discussion = models.ForeignKey(
-        Discussion, models.SET_NULL, null=True, blank=True, related_name="+"
-    )
+    discussion_id = models.CharField(max_length=12, blank=True, db_index=True)
+    lease = models.CharField(max_length=32, blank=True, help_text="Of the run that made the call.")
+    purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.TURN)
+    state = models.CharField(max_length=8, choices=State, default=State.SETTLED)
     at = models.DateTimeField(default=timezone.now, db_index=True)
     backend = models.TextField()
     model = models.TextField()
@@ -26,7 +43,7 @@ class Charge(models.Model):
     counted = models.DecimalField(**COST, help_text="What it counts for against limits.")
 
     class Meta:
-        indexes = [models.Index(fields=["owner", "at"])]
+        indexes = [models.Index(fields=["owner", "at"], name="charges_by_person")]
 
     def __str__(self) -> str:
         return f"{self.backend}/{self.model}"
@@ -50,6 +67,7 @@ class Allowance(models.Model):
         help_text="Dollars a calendar month on the site's keys. Empty is no limit.",
     )
     discussion_cap = models.DecimalField(
+        "cap on a discussion",
         **LIMIT,
         default=5,
         validators=[MinValueValidator(0)],
@@ -63,7 +81,15 @@ class Allowance(models.Model):
         validators=[MinValueValidator(1)],
         help_text="Further ones wait their turn. Empty is no limit.",
     )
+    storage_megabytes = models.PositiveIntegerField(
+        "storage",
+        null=True,
+        blank=True,
+        default=500,
+        help_text="Megabytes of sources that one person may keep. Empty is no limit.",
+    )
     unknown_price = models.DecimalField(
+        "rate for unknown prices",
         max_digits=10,
         decimal_places=2,
         default=10,

@@ -10,11 +10,10 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import TypeVar
 
-from django.contrib.auth.models import User
 from django.db.models import Count, F, Min, Q, QuerySet, Sum
 
-from discussions.budgets import month_start
-from discussions.models import Charge
+from billing.allowances import month_start
+from billing.models import Charge
 
 MONTHS_SHOWN = 12
 CSV_HEADER = (
@@ -30,6 +29,7 @@ _SUMS = {
     "unpriced_calls": Count("*") - Count("cost"),
     "unpriced_tokens": Sum(F("input_tokens") + F("output_tokens"), filter=Q(cost=None), default=0),
     "against_limits": Sum("counted", default=0),
+    "reserved_calls": Count("pk", filter=Q(state=Charge.State.RESERVED)),
 }
 # Where a spreadsheet could start a formula or a number. Some split cells at semicolons.
 _NOT_PLAIN_TEXT = re.compile(r"^(?=[\W\d_])|(?<=;)(?=[\s\"]*[-=+@])")
@@ -48,6 +48,7 @@ class Spending:
     unpriced_calls: int = 0
     unpriced_tokens: int = 0
     against_limits: Decimal = Decimal(0)
+    reserved_calls: int = 0
 
     def __add__(self, other: "Spending") -> "Spending":
         return Spending(**{name: value + vars(other)[name] for name, value in vars(self).items()})
@@ -152,8 +153,3 @@ def _during(month: datetime, charges: QuerySet[Charge]) -> QuerySet[Charge]:
 
 def _after(month: datetime) -> datetime:
     return (month + timedelta(days=31)).replace(day=1)
-
-
-def may_set_limits(actor: User, person: User | None) -> bool:
-    """With no person, the default limits. Staff who could lift each other's would have none."""
-    return actor.is_superuser or (actor.is_staff and not (person and person.is_staff))

@@ -5,7 +5,6 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -14,37 +13,28 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from councillib.owner import site_owner
-from councillib.views import SignedInRequest, page_for
-from discussions import budgets, usage_chart
-from discussions.models import Allowance, Charge
-from discussions.usage import (
+from billing import allowances, chart
+from billing.allowances import may_set_limits
+from billing.forms import AllowanceForm
+from billing.models import Allowance, Charge
+from billing.usage import (
     Line,
     Split,
     as_csv,
     lines_of,
-    may_set_limits,
     recent_months,
     split_of,
     totals,
 )
+from councillib.owner import site_owner
+from councillib.views import SignedInRequest, page_for
 
 EVERYONE = "all"
 
 
-class AllowanceForm(forms.ModelForm):  # type: ignore[type-arg]
-    class Meta:
-        model = Allowance
-        fields = ["monthly_budget", "discussion_cap", "max_running", "unknown_price"]
-        labels = {
-            "discussion_cap": "Cap on a discussion",
-            "unknown_price": "Rate for unknown prices",
-        }
-
-
 @dataclass(frozen=True)
 class Account:
-    """A row of the table of people. With no `person`, calls from before the site had accounts."""
+    """A row of the table of people. With no `person`, calls whose account is gone or never was."""
 
     person: User | None
     spent: Split
@@ -56,12 +46,13 @@ class Account:
 def usage(request: SignedInRequest) -> HttpResponse:
     """`?person=` is a user's number, or "all". The limits that it sets are that person's."""
     person = _subject(request)
-    charges = Charge.objects.filter(owner=person) if person else Charge.objects.all()
+    billed = Charge.objects.exclude(state=Charge.State.UNBILLED)
+    charges = billed.filter(owner=person) if person else billed
     if "csv" in request.GET:
         headers = {"Content-Disposition": 'attachment; filename="council-usage.csv"'}
         return HttpResponse(as_csv(charges), "text/csv; charset=utf-8", headers=headers)
     may_set = may_set_limits(request.user, person)
-    limits = budgets.allowance(person) if person else _default_limits()
+    limits = allowances.allowance(person) if person else _default_limits()
     form = AllowanceForm(instance=limits)
     if request.method == "POST":
         if not may_set:
@@ -72,7 +63,7 @@ def usage(request: SignedInRequest) -> HttpResponse:
             return redirect(f"{request.get_full_path()}#main")
     context = {"person": person, "limits": limits, "form": form if may_set else None}
     return render(
-        request, "discussions/usage.html", context | _report(request, person, charges, limits)
+        request, "billing/usage.html", context | _report(request, person, charges, limits)
     )
 
 
@@ -99,7 +90,7 @@ def _save_limits(request: SignedInRequest, person: User | None, form: AllowanceF
         return False
     with transaction.atomic():
         # No constraint keeps the default to one row, so changes take turns and replace.
-        budgets.lock_account(site_owner())
+        allowances.lock_account(site_owner())
         Allowance.objects.filter(user=person).delete()
         if not removing:
             Allowance.objects.create(user=person, **form.cleaned_data)
@@ -121,7 +112,7 @@ def _report(
         "spent": months[chosen],
         "this_month": months[now],
         "left": None if budget is None else max(budget - used, Decimal(0)),
-        "chart": usage_chart.draw(months) if charges.exists() else None,
+        "chart": chart.draw(months) if charges.exists() else None,
         "models": models.items(),
         "accounts": [] if person else _accounts(lines, limits),
     }

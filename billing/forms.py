@@ -1,0 +1,15 @@
+from django import forms
+
+from billing.models import Allowance
+
+
+class AllowanceForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Allowance
+        fields = [
+            "monthly_budget",
+            "discussion_cap",
+            "max_running",
+            "storage_megabytes",
+            "unknown_price",
+        ]

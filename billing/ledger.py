@@ -1,0 +1,144 @@
+"""The one way to pay for a call: a row at its largest cost first, and its real cost afterwards."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet, Sum
+
+from billing.allowances import allowance, budgeted_charges, lock_account
+from billing.models import Charge
+from councillib.db import StorageError, brief_transaction, persistently, release_connection
+from councillib.errors import CouncilError
+from councillib.providers.contract import Endpoint, Settle, Usage
+
+logger = logging.getLogger(__name__)
+
+MILLION = 1_000_000
+# What a picture counts for against limits while, or if, its price is unknown.
+PICTURE_DOLLARS = Decimal("0.25")
+POLL_SECONDS = 0.5
+DEACTIVATED = "Its owner's account has been deactivated. Staff can reactivate it."
+
+
+class LimitReachedError(CouncilError):
+    pass
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most that some charges may come to. `refusal` words it, given the cost and the rest."""
+
+    dollars: Decimal
+    charges: QuerySet[Charge]
+    refusal: Callable[[Decimal, Decimal], str]
+
+
+class Ledger:
+    """The gateway's meter for one person's calls. Making one reads their limits."""
+
+    def __init__(
+        self, user: User | None, purpose: Charge.Purpose, discussion_id: str = "", lease: str = ""
+    ) -> None:
+        self.user, self.allowance = user, allowance(user)
+        self._purpose, self._discussion_id, self._lease = purpose, discussion_id, lease
+
+    async def reserve(self, endpoint: Endpoint, model: str, most: Usage) -> Settle:
+        """Writes the attempt's row, after waiting for any running calls that hold the rest."""
+        charge = Charge(
+            owner=self.user,
+            discussion_id=self._discussion_id,
+            lease=self._lease,
+            purpose=self._purpose,
+            state=Charge.State.RESERVED,
+            backend=endpoint.name,
+            model=model,
+            on_site_key=not endpoint.own_key,
+            **self._amounts(most),
+        )
+        settle = partial(self._settle, charge)
+        try:
+            while not await persistently(self._write, charge):  # noqa: ASYNC110
+                await asyncio.sleep(POLL_SECONDS)
+        except asyncio.CancelledError:
+            # The database's thread may write the row all the same.
+            await settle(None)
+            raise
+        return settle
+
+    def limits(self, charge: Charge) -> Iterator[Limit]:
+        budget = self.allowance.monthly_budget
+        if budget is not None and charge.on_site_key:
+            yield Limit(budget, budgeted_charges(self.user), partial(_over_budget, budget))
+
+    def under_way(self) -> Q:
+        """Selects the reservations that are worth waiting for, since they will soon shrink."""
+        return Q(pk=None)
+
+    def check_may_spend(self) -> None:
+        if self.user and not User.objects.filter(pk=self.user.pk, is_active=True).exists():
+            raise LimitReachedError(DEACTIVATED)
+
+    def _write(self, charge: Charge) -> bool:
+        # A commit that failed has left an id on it.
+        charge.pk = None
+        with brief_transaction():
+            self.check_may_spend()
+            if fits := self._fits(charge):
+                charge.save(force_insert=True)
+        if not self._lease:
+            release_connection()
+        return fits
+
+    def _fits(self, charge: Charge) -> bool:
+        limits, fits = list(self.limits(charge)) if charge.counted else [], True
+        if limits:
+            lock_account(self.user)
+        for limit in limits:
+            left = limit.dollars - _total(limit.charges)
+            if charge.counted > left:
+                left += _total(limit.charges.filter(self.under_way(), state=Charge.State.RESERVED))
+                if charge.counted > left:
+                    raise LimitReachedError(limit.refusal(charge.counted, max(left, Decimal(0))))
+                fits = False
+        return fits
+
+    async def _settle(self, charge: Charge, usage: Usage | None) -> None:
+        state = Charge.State.SETTLED if usage else Charge.State.UNBILLED
+        amounts = self._amounts(usage or Usage())
+
+        def update() -> None:
+            Charge.objects.filter(pk=charge.pk).update(state=state, **amounts)
+
+        try:
+            await asyncio.shield(persistently(update))
+        except StorageError as error:
+            # The answer is worth more than the correction.
+            logger.warning("A call stays charged at its largest cost. %s", error)
+
+    def _amounts(self, usage: Usage) -> dict[str, Any]:
+        if usage.cost is not None:
+            counted = usage.cost
+        elif self._purpose == Charge.Purpose.INFOGRAPHIC:
+            counted = PICTURE_DOLLARS
+        else:
+            counted = (usage.input + usage.output) * Decimal(self.allowance.unknown_price) / MILLION
+        tokens = {"input_tokens": usage.input, "output_tokens": usage.output}
+        return {"cost": usage.cost, "counted": counted, **tokens}
+
+
+def _total(charges: QuerySet[Charge]) -> Decimal:
+    return Decimal(charges.aggregate(total=Sum("counted", default=0))["total"])
+
+
+def _over_budget(budget: Decimal, most: Decimal, left: Decimal) -> str:
+    return (
+        f"The monthly budget of ${budget:.2f} on the site's keys has ${left:.2f} left, and the "
+        f"next call could cost ${most:.2f}. Save a key of your own, ask staff to raise the "
+        "budget, or wait for next month."
+    )

@@ -1,0 +1,3 @@
+from discussions.formats.plan import FORMATS
+
+__all__ = ["FORMATS"]
