@@ -1,7 +1,7 @@
 """Forms over the library's services, for the admin and the portal alike."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib.auth.models import User
@@ -85,6 +85,7 @@ class FieldsForm(AboutForm):
     temperature = forms.FloatField(
         required=False, min_value=0, max_value=2, help_text="0 to 2. Empty for the model's own."
     )
+    effort = forms.ChoiceField(required=False, help_text="How long a reasoning model thinks.")
     interests = CommaListField(required=False, help_text="Separated by commas.")
     skills = CommaListField(required=False, help_text="Names, separated by commas.")
     avatar = forms.CharField(required=False, help_text="An image in their folder, or a URL.")
@@ -98,9 +99,14 @@ class FieldsForm(AboutForm):
         super().__init__(*args, **kwargs)
         if self.file and self.file.fields:
             self.initial.update(asdict(self.file.fields))
-        # The file may name a connection that this site lacks, and saving must not change that.
-        names = ["default", *Backends(self.user).names(), self.initial.get("backend", "default")]
-        self.fields["backend"] = forms.ChoiceField(choices={name: name for name in names})
+        self._offer("backend", ["default", *Backends(self.user).names()])
+        self._offer("effort", ["", *about.EFFORTS])
+
+    def _offer(self, name: str, values: list[str]) -> None:
+        # The file may hold a value that this site lacks, and saving must not change that.
+        values.append(self.initial.get(name, values[0]))
+        field = cast("forms.ChoiceField", self.fields[name])
+        field.choices = {value: value or "not set" for value in values}
 
     def clean_image(self) -> bytes:
         upload = self.cleaned_data["image"]

@@ -32,6 +32,7 @@ class Persona:
     avatar: str = ""  # A name in the avatar store.
     avatar_url: str = ""
     warnings: tuple[str, ...] = ()
+    effort: str = ""  # "low", "medium" or "high". Empty leaves it to the discussion.
 
 
 @dataclass(frozen=True)
@@ -175,6 +176,7 @@ def _persona(name: str, choice: _Choice) -> Persona:
         backend=about.backend,
         model=about.model,
         temperature=about.temperature,
+        effort=contents.effort,
         prompt=contents.prompt,
         avatar=contents.avatar,
         avatar_url=about.avatar if avatars.is_url(about.avatar) else "",

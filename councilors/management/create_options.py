@@ -9,7 +9,7 @@ from councillib.paths import typed_path
 from councillib.text import decode
 from councilors import services
 from councilors.models import Councilor
-from councilors.storage import avatars, files, folders
+from councilors.storage import about, avatars, files, folders
 
 
 def add_create_options(parser: ArgumentParser) -> None:
@@ -32,6 +32,7 @@ def add_create_options(parser: ArgumentParser) -> None:
     parser.add_argument("--backend", default="default", help="the default backend if left out")
     parser.add_argument("--model", help="the backend's default if left out")
     parser.add_argument("--temperature", type=float, help="0 to 2")
+    parser.add_argument("--effort", choices=about.EFFORTS, help="how long a reasoning model thinks")
     parser.add_argument("--interests", default="", help="tags, separated by commas")
 
 
@@ -60,6 +61,6 @@ def draft_from_options(options: dict[str, Any], user: User | None) -> tuple[Coun
 
 
 def _fields(options: dict[str, Any]) -> dict[str, Any]:
-    named = ("name", "description", "backend", "model", "temperature")
+    named = ("name", "description", "backend", "model", "temperature", "effort")
     interests = [tag.strip() for tag in options["interests"].split(",") if tag.strip()]
     return {name: options[name] for name in named} | {"interests": interests}

@@ -16,6 +16,7 @@ from councilors.services.collections import (
     sync,
     unpushed_diff,
 )
+from councilors.services.dependents import using_backend
 from councilors.services.edit import (
     AboutFile,
     EditConflictError,
@@ -63,4 +64,5 @@ __all__ = [
     "up_to_date",
     "update_fields",
     "update_text",
+    "using_backend",
 ]

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal, get_args
 
 import frontmatter
 import yaml
@@ -21,6 +21,8 @@ MAX_FRONTMATTER = 64_000
 MAX_LENGTHS = {"name": 200, "description": 4000, "backend": 100, "model": 200, "avatar": 2000}
 REQUIRED = ("name", "description", "backend")
 LISTS = ("interests", "skills")
+Effort = Literal["low", "medium", "high"]
+EFFORTS = get_args(Effort)
 
 _OPENING = re.compile(r"\A[\s\ufeff]*-{3,}[^\S\r\n]*(\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?<=[\r\n])-{3,}[^\S\r\n]*(\r\n|\n|\r|\Z)")
@@ -39,6 +41,8 @@ class About:
     backend: str
     model: str = ""
     temperature: float | None = None
+    # As typed. Other programs write this field too, so an unknown value breaks nothing.
+    effort: str = ""
     interests: tuple[str, ...] = ()
     avatar: str = ""
     skills: tuple[str, ...] = ()
@@ -171,10 +175,12 @@ def _value(document: _Document, key: str, node: yaml.Node) -> Any:
         else:
             items = [item.strip() for item in _text(document, key, node).split(",")]
         return tuple(dict.fromkeys(filter(None, items)))
+    if key == "effort" and not isinstance(node, yaml.ScalarNode):
+        return ""
     text = _text(document, key, node)
     if key == "temperature":
         return _temperature(document, node, text) if text else None
-    return text.lower() if key == "backend" else text
+    return text.lower() if key in ("backend", "effort") else text
 
 
 def _text(document: _Document, key: str, node: yaml.Node) -> str:

@@ -62,6 +62,7 @@ class Contents:
     about: About = field(init=False)
     prompt: str = ""
     avatar: str = ""
+    effort: str = ""
     warnings: list[str] = field(default_factory=list)
     # Every other file that was looked for, found or not.
     consulted: list[Path] = field(default_factory=list)
@@ -77,6 +78,10 @@ class Contents:
             self._warn("The prompt is empty. Write it below the second `---`.")
         if parsed.avatar:
             self.avatar = self._avatar(parsed.avatar)
+        if parsed.effort in about.EFFORTS:
+            self.effort = parsed.effort
+        elif parsed.effort:
+            self._warn(f"`effort` is {parsed.effort!r}, which is ignored. Use low, medium or high.")
 
     def _with_includes(self, prompt: str) -> str:
         texts: dict[str, str] = {}

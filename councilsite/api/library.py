@@ -1,7 +1,7 @@
 """Councilors."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.contrib.auth.models import User
 from ninja import Router, Schema, Status
@@ -12,7 +12,7 @@ from councillib.text import printable
 from councilors import services
 from councilors.models import Councilor
 from councilors.storage import names
-from councilors.storage.about import MAX_LENGTHS
+from councilors.storage.about import MAX_LENGTHS, Effort
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, documented, read_json
 from councilsite.api.errors import RefusedError, problems
@@ -33,6 +33,7 @@ class Persona(Body):
     backend: str = Field("default", max_length=MAX_LENGTHS["backend"])
     model: str = Field("", max_length=MAX_LENGTHS["model"], description="Empty for the default.")
     temperature: float | None = Field(None, ge=0, le=2)
+    effort: Literal["", Effort] = Field("", description="How long a reasoning model thinks.")
     interests: Labels = []
     skills: Labels = []
 
@@ -87,6 +88,7 @@ class ListedCouncilor(Schema):
 class WholeCouncilor(ListedCouncilor):
     prompt: str | None = Field(None, description="Null if its ABOUT.md is broken or missing.")
     temperature: float | None = None
+    effort: str = ""
     skills: list[str] = []
     version: str | None = None
 
@@ -202,6 +204,7 @@ def _whole(councilor: Councilor, user: User) -> dict[str, Any]:
     return _listed(councilor, user) | {
         "prompt": file.fields.prompt,
         "temperature": file.fields.temperature,
+        "effort": file.fields.effort,
         "skills": file.fields.skills,
         "version": file.version,
     }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.contrib.auth.models import User
 from django.utils.text import Truncator
@@ -12,6 +12,7 @@ from councillib.errors import CouncilError
 from councilors import services
 from councilors.management.output import notes
 from councilors.models import Collection, Councilor
+from councilors.storage.about import Effort
 from councilsite.mcp.actor import Actor
 from settings_app.backends.catalog import Backends
 
@@ -62,6 +63,9 @@ class LibraryTools:
             str, Field(description="anthropic, openai, google, ollama or a connection's name.")
         ] = "default",
         model: Annotated[str, Field(description="The backend's default if left out.")] = "",
+        effort: Annotated[
+            Literal["", Effort], Field(description="How long a reasoning model thinks.")
+        ] = "",
     ) -> Described:
         """Add a councilor to the user's library, to be seated by id. It never overwrites one."""
         fields = {
@@ -69,6 +73,7 @@ class LibraryTools:
             "description": description,
             "backend": backend,
             "model": model,
+            "effort": effort,
             "interests": list(interests),
             "prompt": prompt,
         }

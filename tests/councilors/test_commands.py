@@ -110,3 +110,8 @@ def test_a_tilde_in_an_option_is_the_account_folder(own_account):
     assert seated("coach").prompt == "Ask why."
     with pytest.raises(CommandError, match="Cannot read ~no-such-account"):
         run("councilor", "create", "Coach", "--prompt-file=~no-such-account/prompt.md")
+
+
+def test_effort_reaches_the_seat():
+    run("councilor", "create", "Coach", "--effort", "high")
+    assert seated("coach").effort == "high"

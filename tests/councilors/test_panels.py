@@ -120,3 +120,12 @@ def test_a_default_panel_is_saved_only_if_everyone_can_seat_it(team, owner, memb
     else:
         form.save()
         assert [each.id for each in panels.default_panel(member, None)] == ["critic", "Old Sage"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "effort", "warned"), [("Low", "low", False), ("max", "", True), ("[1]", "", False)]
+)
+def test_an_effort_that_is_not_known_breaks_nothing(tmp_path, typed, effort, warned):
+    persona = seated(write_councilor(tmp_path / "lawyer", extra=f"effort: {typed}\n"))
+    assert persona.effort == effort
+    assert bool(persona.warnings) == warned

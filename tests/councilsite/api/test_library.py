@@ -25,6 +25,11 @@ def test_a_councilor_from_creation_to_deletion(api):
     assert refusal(api.get(PATH)) == (404, "not_found")
 
 
+def test_effort_is_set_and_cleared(api):
+    assert api.post("councilors", AUDITOR | {"effort": "high"}).json()["effort"] == "high"
+    assert api.patch(PATH, {"effort": ""}).json()["effort"] == ""
+
+
 def test_a_private_councilor_is_hidden_until_shared_and_then_read_only(api, other, owner):
     api.post("councilors", AUDITOR)
     for caller in (other, Caller(owner)):
@@ -55,7 +60,14 @@ def test_an_edit_from_an_old_version_changes_nothing(api):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"backend": "nowhere"}, {"id": "../up"}, {"id": "critic"}, {"temperature": 3}]
+    "wrong",
+    [
+        {"backend": "nowhere"},
+        {"id": "../up"},
+        {"id": "critic"},
+        {"temperature": 3},
+        {"effort": "most"},
+    ],
 )
 def test_a_wrong_councilor_is_not_made(api, wrong):
     assert refusal(api.post("councilors", AUDITOR | wrong)) == (422, "invalid")
