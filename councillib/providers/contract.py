@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from councillib.errors import CouncilError
 
 WireProtocol = Literal["anthropic", "openai", "compatible", "google", "ollama", "local"]
+Effort = Literal["low", "medium", "high"]
 ErrorKind = Literal[
     "bad_key",
     "no_credit",
@@ -40,6 +41,8 @@ class Endpoint:
     base_url: str = ""
     # The person's own key, which the site's budget does not cover.
     own_key: bool = False
+    # A compatible server that is spoken to through Responses, and not Chat Completions.
+    responses: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,11 @@ class Request:
     messages: tuple[Message, ...]
     # Thinking counts towards this.
     max_tokens: int = 16_000
+    # What every seat is given, such as the sources. It goes before `system`, and is cached once
+    # for all calls that agree in their model, `tools`, `web_search` and `effort`.
+    shared: str = ""
+    # How hard to think. None leaves it to the model.
+    effort: Effort | None = None
     temperature: float | None = None
     tools: tuple[Tool, ...] = ()
     # False keeps the tools declared, as earlier calls in the messages require, but unusable.
@@ -106,10 +114,18 @@ class Request:
     without: frozenset[str] = frozenset()
 
     @property
+    def may_search(self) -> bool:
+        return self.web_search and self.may_call_tools
+
+    @property
+    def whole_system(self) -> str:
+        return "\n\n".join(filter(None, [self.shared, self.system]))
+
+    @property
     def whole_text(self) -> str:
-        """Everything that the model reads, for estimating its size."""
+        """Joins everything that the model reads, for estimating its size."""
         results = (result.text for message in self.messages for result in message.tool_results)
-        return "".join([self.system, *(message.text for message in self.messages), *results])
+        return "".join([self.whole_system, *(message.text for message in self.messages), *results])
 
 
 @dataclass(frozen=True)
@@ -138,6 +154,10 @@ class Usage:
 class WebResult:
     url: str
     title: str
+    # Passages of the page that the provider quoted, as paragraphs. Often there are none.
+    text: str = ""
+    # Google's terms forbid fetching the links that its search gives.
+    may_fetch: bool = True
 
 
 @dataclass(frozen=True)
@@ -149,13 +169,19 @@ class Reply:
     truncated: bool = False
     web_queries: tuple[str, ...] = ()
     web_results: tuple[WebResult, ...] = ()
+    # Google's HTML, which its terms want shown unchanged beside the answer. Sandbox it.
+    search_suggestions: str = ""
+    # The provider wants the message sent back, to go on with it. The gateway does that.
+    paused: bool = False
 
 
 @dataclass(frozen=True)
 class TextDelta:
-    """More of the answer. An empty one is a sign of life, such as thinking."""
+    """More of the answer. An empty one is a sign of life."""
 
     text: str
+    # The characters of billed output that came with it and are not shown, such as thinking.
+    hidden: int = 0
 
 
 @dataclass(frozen=True)

@@ -87,8 +87,8 @@ def _body(request: Request) -> Json:
     ]
     tools += [WEB_SEARCH] if request.web_search else []
     body: Json = {"messages": _messages(request), "tools": tools}
-    if request.system.strip():
-        body["system"] = [{"type": "text", "text": request.system, **CACHED}]
+    if request.whole_system.strip():
+        body["system"] = [{"type": "text", "text": request.whole_system, **CACHED}]
     if tools and not request.may_call_tools:
         body["tool_choice"] = {"type": "none"}
     if request.json_schema:

@@ -48,7 +48,7 @@ def _body(request: Request) -> Json:
     reasoner = is_openai_reasoner(request.model)
     # Most servers know only the older name, and OpenAI's newer models refuse it.
     renamed = reasoner or "max_tokens" in request.without
-    system = [{"role": "system", "content": request.system}] if request.system else []
+    system = [{"role": "system", "content": request.whole_system}] if request.whole_system else []
     body: Json = {
         "messages": system + [item for message in request.messages for item in _items(message)],
         "max_completion_tokens" if renamed else "max_tokens": request.max_tokens,

@@ -121,7 +121,7 @@ def _config(request: Request) -> types.GenerateContentConfig:
         include_server_side_tool_invocations=request.web_search or None,
     )
     return types.GenerateContentConfig(
-        system_instruction=request.system or None,
+        system_instruction=request.whole_system or None,
         max_output_tokens=request.max_tokens,
         temperature=request.temperature,
         tools=tools or None,

@@ -46,7 +46,9 @@ class OllamaProvider:
         )
 
     async def stream(self, request: Request) -> AsyncGenerator[TextDelta | Usage | Reply, None]:
-        messages = [{"role": "system", "content": request.system}] if request.system else []
+        messages = (
+            [{"role": "system", "content": request.whole_system}] if request.whole_system else []
+        )
         messages += [item for message in request.messages for item in _items(message)]
         tools = request.tools if request.may_call_tools else ()
         options = {

@@ -63,7 +63,7 @@ def _body(request: Request) -> Json:
     ]
     tools += [{"type": "web_search"}] if request.web_search else []
     body: Json = {
-        "instructions": request.system,
+        "instructions": request.whole_system,
         "input": [item for message in request.messages for item in _items(message)],
         "max_output_tokens": request.max_tokens,
         "temperature": None if is_openai_reasoner(request.model) else request.temperature,

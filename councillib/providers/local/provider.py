@@ -78,7 +78,7 @@ def _prepare(request: Request) -> tuple[Path, dict[str, Any]]:
             f"The built-in model {request.model} is not on this machine. Download it with "
             "`council discuss TOPIC --backend local`, or name a folder that holds it.",
         )
-    chat = [("system", request.system)] if request.system else []
+    chat = [("system", request.whole_system)] if request.whole_system else []
     chat += [(message.role, message.text) for message in request.messages]
     context = files.context_tokens(folder)
     if sum(len(text) for _, text in chat) > context * MAX_CHARACTERS_PER_TOKEN:
