@@ -1,70 +1,143 @@
 """A discussion's sources, and the choice of what a model is shown of them."""
 
-import re
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from councillib.documents.source import Source
+from councillib.providers.defaults import BYTES_PER_TOKEN
+from discussions.evidence import blocks
+from discussions.evidence.blocks import GAP, size_of
 from discussions.evidence.bm25 import Ranking
 from discussions.evidence.passages import PASSAGE_CHARS, Passage, passages_of
+from discussions.evidence.tables.database import Database
+
+FOLDER_TOKENS = 100_000
+# A table with more rows than this is for querying, not for reading.
+LARGE_TABLE_ROWS = 1_000
 
 _OVERVIEW_ENTRIES = 60
-_DELIMITER = re.compile(r"<(?=/source\b|source name=)", re.IGNORECASE)
+_LISTING_BYTES = 6_000
+_LEFT_HEADING = "These sources are not shown in full. Read and search them with your tools:"
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """`notice` is empty when nothing was left out."""
+    """`left` names the sources that are not there in full, and `notice` tells the person."""
 
     text: str
     notice: str
+    left: tuple[str, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        return not self.left
 
 
 class Evidence:
     """A discussion's sources. Thread-safe; `excerpt` and `search` may block for seconds."""
 
     def __init__(self, sources: Iterable[Source]) -> None:
-        everything = list(sources)
+        everything = sorted(sources, key=lambda source: source.in_folder)
         self.images = tuple(source.image for source in everything if source.image)
         self.texts = {source.name: source for source in everything if source.text}
-        self._size = sum(len(source.text) for source in everything)
-        self._lock = threading.Lock()
+        self.database = Database(everything)
+        self._lock = threading.RLock()
+        self._excerpts: dict[tuple[str, int, bool, bool], Excerpt] = {}
         self._passages: list[Passage] = []
         self._ranking: Ranking | None = None
         self._last: tuple[str, list[int]] | None = None
 
-    def excerpt(self, query: str, budget_chars: int, *, numbered: bool = False) -> Excerpt:
-        """Everything if it fits, or else what bears most on the query. Never over the budget."""
-        if self._size <= budget_chars:
-            whole = [Passage(source, 0, len(source.text), 1) for source in self.texts.values()]
-            if len(text := _shown(whole, numbered)) <= budget_chars:
-                return Excerpt(text, "")
-        if not self.texts:
-            return Excerpt("", "")
-        chosen = self._choose(query, budget_chars, numbered)
-        shown = sum(passage.end - passage.start for passage in chosen)
-        notice = (
-            f"The sources do not fit in full. The passages closest to the question were chosen: "
-            f"{shown:,} of {self._size:,} characters, from "
-            f"{len({passage.source.name for passage in chosen}):,} of {len(self.texts):,} sources."
+    def excerpt(
+        self, query: str, budget: int, *, numbered: bool = False, tools: bool = False
+    ) -> Excerpt:
+        """At most `budget` bytes of the sources: named files first, then what bears on the query.
+
+        With `tools`, it also describes the tables and lists what is left to be looked up.
+        The same arguments always give the same text.
+        """
+        key = query, budget, numbered, tools
+        with self._lock:
+            if key not in self._excerpts:
+                self._excerpts[key] = self._excerpt(*key)
+            return self._excerpts[key]
+
+    def _excerpt(self, query: str, budget: int, numbered: bool, tools: bool) -> Excerpt:
+        tables = self.database.tables() if tools else []
+        large = {table.source for table in tables if table.rows > LARGE_TABLE_ROWS}
+        described = blocks.described(tables, large, budget // 2)
+        sources = [source for source in self.texts.values() if source.name not in large]
+        room = budget - size_of(described + GAP) * bool(described)
+        chosen = self._select(sources, query, room, numbered)
+        listing = ""
+        if tools and self._left(chosen):
+            # The list never costs a named file its last lines.
+            named = blocks.whole([each for each in sources if not each.in_folder], room, numbered)
+            spare = room - size_of(blocks.shown(named or [], numbered) + GAP)
+            reserved = max(min(budget // 10, _LISTING_BYTES, spare), 0)
+            chosen = self._select(sources, query, room - reserved, numbered)
+            listing = self._listing(self._left(chosen), reserved - len(GAP))
+        text = GAP.join(filter(None, [blocks.shown(chosen, numbered), described, listing]))
+        return Excerpt(text, self._notice(sources, chosen, tools), self._left(chosen))
+
+    def _select(
+        self, sources: list[Source], query: str, room: int, numbered: bool
+    ) -> list[Passage]:
+        named = [source for source in sources if not source.in_folder]
+        chosen = blocks.whole(named, room, numbered)
+        if chosen is None:
+            # A short file, such as a diff, goes whole however long the others are.
+            chosen, rest = [], sorted(named, key=lambda source: -len(source.text))
+            while rest and (whole := blocks.whole([rest[-1]], room // len(rest), numbered)):
+                chosen += whole
+                room -= size_of(blocks.shown(whole, numbered) + GAP)
+                rest.pop()
+            return chosen + self._choose(rest, query, room, numbered)
+        room -= size_of(blocks.shown(chosen, numbered) + GAP) * bool(chosen)
+        room = min(room, FOLDER_TOKENS * BYTES_PER_TOKEN)
+        found = [source for source in sources if source.in_folder]
+        return chosen + (
+            blocks.whole(found, room, numbered) or self._choose(found, query, room, numbered)
         )
-        return Excerpt(_shown(_joined(chosen), numbered), notice)
+
+    def _left(self, chosen: list[Passage]) -> tuple[str, ...]:
+        whole = {p.source.name for p in chosen if p.end - p.start == len(p.source.text)}
+        return tuple(name for name in self.texts if name not in whole)
+
+    def _listing(self, names: Sequence[str], room: int) -> str:
+        for entries in (_OVERVIEW_ENTRIES, 20, 5, 1):
+            text = f"{_LEFT_HEADING}\n{blocks.inert(self.overview(entries=entries, among=names))}"
+            if size_of(text) <= room:
+                return text
+        return ""
+
+    def _notice(self, sources: list[Source], chosen: list[Passage], tools: bool) -> str:
+        shown = sum(passage.end - passage.start for passage in chosen)
+        size = sum(len(source.text) for source in sources)
+        if shown == size:
+            return ""
+        return (
+            f"The sources do not fit in full. The passages closest to the question were chosen: "
+            f"{shown:,} of {size:,} characters, from "
+            f"{len({passage.source.name for passage in chosen}):,} of {len(sources):,} sources."
+        ) + (" The rest could be looked up with tools." if tools else "")
 
     def search(self, query: str, limit: int) -> list[Passage]:
         return [self._passages[at] for at in self._ranked(query)[:limit]]
 
-    def overview(self, folder: str = "", entries: int = _OVERVIEW_ENTRIES) -> str:
+    def overview(
+        self, folder: str = "", entries: int = _OVERVIEW_ENTRIES, among: Sequence[str] = ()
+    ) -> str:
         """The sources whose names start with `folder`, grouped by subfolder if they are many."""
-        names = [name for name in self.texts if name.startswith(folder)]
+        names = [name for name in among or self.texts if name.startswith(folder)]
         groups: Counter[str] = Counter()
         for name in names:
             head, slash, _ = name[len(folder) :].partition("/")
             grouped = len(names) > entries and self.texts[name].kind != "link"
             groups[folder + head + slash if grouped else name] += 1
         if len(groups) == 1 and (only := next(iter(groups))) not in self.texts:
-            return self.overview(only, entries)
+            return self.overview(only, entries, among)
         lines = [
             f"{name} ({self.texts[name].line_count:,} lines)"
             if name in self.texts
@@ -87,8 +160,8 @@ class Evidence:
                 self._last = query, self._ranking.best(query)
             return self._last[1]
 
-    def _preference(self, query: str, budget_chars: int) -> list[int]:
-        """Every passage: those that match, then an even sample of the rest."""
+    def _preference(self, names: set[str], query: str, room: int) -> list[int]:
+        """Those sources' passages: those that match, then an even sample of the rest."""
         matches = self._ranked(query)
         depths = []
         for passage in self._passages:
@@ -98,43 +171,26 @@ class Evidence:
             depths.append(-(position & -position) if position else -len(self._passages))
             position += 1
         order = [*matches, *sorted(range(len(depths)), key=depths.__getitem__)]
-        if len(self.texts) * PASSAGE_CHARS <= budget_chars // 2:
+        order = [at for at in order if self._passages[at].source.name in names]
+        if len(names) * PASSAGE_CHARS <= room // 2:
             # Few enough for each to be heard, as "compare these" needs.
             best = {self._passages[at].source.name: at for at in reversed(order)}
             order = [*best.values(), *order]
         return list(dict.fromkeys(order))
 
-    def _choose(self, query: str, budget_chars: int, numbered: bool) -> list[Passage]:
+    def _choose(
+        self, sources: list[Source], query: str, room: int, numbered: bool
+    ) -> list[Passage]:
+        if not sources:
+            return []
         chosen: dict[int, Passage] = {}
-        room = budget_chars
-        for at in self._preference(query, budget_chars):
+        for at in self._preference({source.name for source in sources}, query, room):
             passage = self._passages[at]
-            excess = len(_shown([passage], numbered)) + 2 - room
+            excess = size_of(blocks.shown([passage], numbered) + GAP) - room
             if excess > 0:
-                if not chosen and passage.end - passage.start > excess + 1:
-                    chosen[at] = passage._replace(end=passage.end - excess - 1)
+                kept = passage.text.encode()[:-excess].decode(errors="ignore")
+                if kept and not chosen:
+                    chosen[at] = passage._replace(end=passage.start + len(kept))
                 break
             chosen[at], room = passage, -excess
-        return [chosen[at] for at in sorted(chosen)]
-
-
-def _joined(passages: list[Passage]) -> list[Passage]:
-    """Neighbours as one."""
-    joined: list[Passage] = []
-    for passage in passages:
-        if joined and joined[-1].source is passage.source and joined[-1].end == passage.start:
-            joined[-1] = joined[-1]._replace(end=passage.end)
-        else:
-            joined.append(passage)
-    return joined
-
-
-def _shown(passages: list[Passage], numbered: bool) -> str:
-    blocks = []
-    for passage in passages:
-        name = passage.source.name.replace('"', "'").replace("<", "&lt;")
-        # A source must not be able to close its own delimiter and speak as the person.
-        text = _DELIMITER.sub("&lt;", passage.numbered if numbered else passage.text)
-        lines = f"{passage.line}-{passage.end_line}"
-        blocks.append(f'<source name="{name}" lines="{lines}">\n{text}\n</source>')
-    return "\n\n".join(blocks)
+        return blocks.joined([chosen[at] for at in sorted(chosen)])

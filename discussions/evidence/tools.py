@@ -1,47 +1,44 @@
-"""What the Scholar can do: look through the sources, and open links that it was given."""
+"""What a seat can do: look through the sources, open links that it was given, and run SQL."""
 
 import asyncio
 import difflib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from councillib.documents.links import link_name, read_link
-from councillib.documents.source import Source, one_line
+from councillib.documents.source import Source
 from councillib.errors import CouncilError
 from councillib.providers.contract import Tool, ToolCall
-from councillib.text import printable
 from discussions.evidence.passages import numbered_line
 from discussions.evidence.selection import Evidence
+from discussions.evidence.tables.toolset import TableToolset
+from discussions.evidence.toolsets import (
+    MAX_OUTPUT_CHARS,
+    CombinedToolset,
+    ToolOutcome,
+    Toolset,
+    define,
+    text_argument,
+)
+
+__all__ = ["MAX_OUTPUT_CHARS", "MAX_TOOL_CALLS", "LinkToolset", "SourceToolset", "Toolbox"]
 
 # For one turn. The caller counts, as it must also tell the model to stop.
 MAX_TOOL_CALLS = 16
-MAX_OUTPUT_CHARS = 12_000
 
 _SEARCH_RESULTS = 6
 _LISTED_ENTRIES = 150
-_SUMMARY_CHARS = 200
 _FOOTER_CHARS = 100
 
-
-def _tool(name: str, description: str, required: list[str], **parameters: str) -> Tool:
-    properties = {
-        key: {"type": "integer" if key.endswith("_line") else "string", "description": about}
-        for key, about in parameters.items()
-    }
-    schema = {"type": "object", "properties": properties, "required": required}
-    return Tool(name, description, schema)
-
-
-_SHELF_TOOLS = (
-    _tool("list_files", "List the attached files.", [], folder="Only this folder. Optional."),
-    _tool(
+_SOURCE_TOOLS = (
+    define("list_files", "List the attached files.", [], folder="Only this folder. Optional."),
+    define(
         "search",
         "Find the passages of the attached files that best match some words, with line numbers.",
         ["query"],
         query="A few words, or a name used in the code. Not a regular expression.",
     ),
-    _tool(
+    define(
         "read_file",
         "Read an attached file, with line numbers. Cite what you read as path:line.",
         ["path"],
@@ -50,7 +47,7 @@ _SHELF_TOOLS = (
         end_line="The last line to read. Optional.",
     ),
 )
-_READ_LINK = _tool(
+_READ_LINK = define(
     "read_link",
     "Read a web page that the person linked to or that a web search returned.",
     ["url"],
@@ -59,16 +56,9 @@ _READ_LINK = _tool(
 )
 
 
-@dataclass(frozen=True)
-class ToolOutcome:
-    """`text` is for the model and `summary` for people. `fetched` is a newly read page."""
+class Toolbox(CombinedToolset):
+    """One turn's tools: those for sources, links and tables, and any `others`."""
 
-    text: str
-    summary: str
-    fetched: Source | None = None
-
-
-class Toolbox:
     def __init__(
         self,
         evidence: Evidence,
@@ -78,39 +68,30 @@ class Toolbox:
         max_chars: int = MAX_OUTPUT_CHARS,
         searches: bool = False,
         read_before: Iterable[Source] = (),
+        others: Sequence[Toolset] = (),
     ) -> None:
-        self._evidence, self._searches = evidence, searches
-        self._max_chars = max_chars
-        self._readable = {each.name: each for each in read_before if each.text} | evidence.texts
-        # Exact addresses only: one that a model could vary would carry the sources out in it.
-        self._links = {link_name(url): (url, allow_private) for url in links}
+        # Shared, so that a page that was opened can be read on like a file.
+        readable = {each.name: each for each in read_before if each.text} | evidence.texts
+        self._links = LinkToolset(
+            links, readable, max_chars, allow_private=allow_private, searches=searches
+        )
+        sources = SourceToolset(evidence, readable, max_chars)
+        tables = TableToolset(evidence.database, max_chars)
+        super().__init__([sources, self._links, tables, *others], max_chars)
+
+    def allow_links(self, urls: Iterable[str]) -> None:
+        self._links.allow(urls)
+
+
+class SourceToolset:
+    def __init__(self, evidence: Evidence, readable: Mapping[str, Source], max_chars: int) -> None:
+        self._evidence, self._readable, self._max_chars = evidence, readable, max_chars
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        # A provider searches within the call, so the tool must be there before any link is.
-        has_links = self._links or self._searches
-        return (_SHELF_TOOLS if self._evidence.texts else ()) + ((_READ_LINK,) if has_links else ())
-
-    def allow_links(self, urls: Iterable[str]) -> None:
-        for url in urls:
-            self._links.setdefault(link_name(url), (url, False))
+        return _SOURCE_TOOLS if self._evidence.texts else ()
 
     async def run(self, call: ToolCall) -> ToolOutcome:
-        try:
-            outcome = await self._dispatch(call)
-        except CouncilError as error:
-            outcome = ToolOutcome(str(error), f"{call.name} failed: {error}")
-        summary = one_line(outcome.summary)
-        if len(summary) > _SUMMARY_CHARS:
-            summary = summary[: _SUMMARY_CHARS - 1] + "…"
-        return ToolOutcome(printable(outcome.text[: self._max_chars]), summary, outcome.fetched)
-
-    async def _dispatch(self, call: ToolCall) -> ToolOutcome:
-        names = [tool.name for tool in self.tools]
-        if call.name not in names:
-            raise CouncilError(f"There is no such tool. Tools: {', '.join(names) or 'none'}.")
-        if call.name == "read_link":
-            return await self._read_link(call.arguments)
         work = {"list_files": self._list, "search": self._search, "read_file": self._read_file}
         return await asyncio.to_thread(work[call.name], call.arguments)
 
@@ -122,7 +103,7 @@ class Toolbox:
         raise CouncilError(f"There is no folder {folder}. Leave the folder out to see them all.")
 
     def _search(self, arguments: Mapping[str, Any]) -> ToolOutcome:
-        query = _text(arguments, "query")
+        query = text_argument(arguments, "query")
         blocks: list[str] = []
         for passage in self._evidence.search(query, _SEARCH_RESULTS):
             block = f"{passage.source.name}:{passage.line}-{passage.end_line}\n{passage.numbered}"
@@ -135,21 +116,46 @@ class Toolbox:
         )
 
     def _read_file(self, arguments: Mapping[str, Any]) -> ToolOutcome:
-        path = _text(arguments, "path").removeprefix("./")
+        path = text_argument(arguments, "path").removeprefix("./")
         if path in self._readable:
-            return self._page(self._readable[path], arguments)
+            return _page(self._readable[path], arguments, self._max_chars)
         names = list(self._readable)
         ends = [name for name in names if f"/{name}".endswith(f"/{path.lstrip('/')}")]
         if len(ends) == 1:
-            return self._page(self._readable[ends[0]], arguments)
+            return _page(self._readable[ends[0]], arguments, self._max_chars)
         near = ends[:10] or difflib.get_close_matches(path, names, cutoff=0.85)
         advice = f"Did you mean {' or '.join(near)}?" if near else "Use list_files or search."
         raise CouncilError(f"No attached file is called {path}. {advice}")
 
-    async def _read_link(self, arguments: Mapping[str, Any]) -> ToolOutcome:
-        name = link_name(_text(arguments, "url"))
+
+class LinkToolset:
+    def __init__(
+        self,
+        links: Iterable[str],
+        readable: dict[str, Source],
+        max_chars: int,
+        *,
+        allow_private: bool,
+        searches: bool,
+    ) -> None:
+        self._readable, self._max_chars, self._searches = readable, max_chars, searches
+        # Exact addresses only: one that a model could vary would carry the sources out in it.
+        self._links = {link_name(url): (url, allow_private) for url in links}
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        # A provider searches within the call, so the tool must be there before any link is.
+        return (_READ_LINK,) if self._links or self._searches else ()
+
+    def allow(self, urls: Iterable[str]) -> None:
+        """Adds a web search's results, which may be read only at public addresses."""
+        for url in urls:
+            self._links.setdefault(link_name(url), (url, False))
+
+    async def run(self, call: ToolCall) -> ToolOutcome:
+        name = link_name(text_argument(call.arguments, "url"))
         if name in self._readable:
-            return self._page(self._readable[name], arguments)
+            return _page(self._readable[name], call.arguments, self._max_chars)
         if name not in self._links:
             raise CouncilError(
                 "Only links that the person gave or a web search returned can be read, "
@@ -159,38 +165,30 @@ class Toolbox:
         source = await read_link(url, allow_private=allow_private)
         if not source.text:
             raise CouncilError(f"{name} is an image, and has no text to read.")
-        page = self._page(source, arguments)
+        page = _page(source, call.arguments, self._max_chars)
         self._readable[name] = source
         return ToolOutcome(page.text, page.summary, source)
 
-    def _page(self, source: Source, arguments: Mapping[str, Any]) -> ToolOutcome:
-        lines = source.lines
-        first = _line(arguments, "start_line") or 1
-        last = min(_line(arguments, "end_line") or len(lines), len(lines))
-        if first > last:
-            raise CouncilError(f"{source.name} has lines 1 to {len(lines)}. Ask for some of those.")
-        shown: list[str] = []
-        room = self._max_chars - len(source.name) - 2 * _FOOTER_CHARS
-        for number in range(first, last + 1):
-            line = numbered_line(number, lines[number - 1])
-            if len(line) > room:
-                shown = shown or [f"{line[:room]} [The line is cut here; search finds the rest.]"]
-                break
-            shown.append(line)
-            room -= len(line) + 1
-        end = first + len(shown) - 1
-        span = f"{source.name}:{first}-{end}"
-        more = [f"[To read on, use start_line {end + 1}.]"] if end < last else []
-        return ToolOutcome(
-            "\n".join([f"{span} of {len(lines)} lines", *shown, *more]), f"Read {span}"
-        )
 
-
-def _text(arguments: Mapping[str, Any], key: str) -> str:
-    value = arguments.get(key)
-    if not isinstance(value, str | int) or not str(value).strip():
-        raise CouncilError(f'Give "{key}" as text.')
-    return str(value).strip()[:4_000]
+def _page(source: Source, arguments: Mapping[str, Any], max_chars: int) -> ToolOutcome:
+    lines = source.lines
+    first = _line(arguments, "start_line") or 1
+    last = min(_line(arguments, "end_line") or len(lines), len(lines))
+    if first > last:
+        raise CouncilError(f"{source.name} has lines 1 to {len(lines)}. Ask for some of those.")
+    shown: list[str] = []
+    room = max_chars - len(source.name) - 2 * _FOOTER_CHARS
+    for number in range(first, last + 1):
+        line = numbered_line(number, lines[number - 1])
+        if len(line) > room:
+            shown = shown or [f"{line[:room]} [The line is cut here; search finds the rest.]"]
+            break
+        shown.append(line)
+        room -= len(line) + 1
+    end = first + len(shown) - 1
+    span = f"{source.name}:{first}-{end}"
+    more = [f"[To read on, use start_line {end + 1}.]"] if end < last else []
+    return ToolOutcome("\n".join([f"{span} of {len(lines)} lines", *shown, *more]), f"Read {span}")
 
 
 def _line(arguments: Mapping[str, Any], key: str) -> int:

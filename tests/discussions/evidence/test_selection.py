@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from councillib.documents.source import Source
 from councillib.providers.contract import Image
 from discussions.evidence.passages import passages_of
-from discussions.evidence.selection import Evidence, Excerpt
+from discussions.evidence.selection import FOLDER_TOKENS, Evidence, Excerpt
+from discussions.formats.prompts import tokens_in
 
 FILLER = "Nothing of note happened on this day.\n" * 500
 
 
-def file(name, text):
-    return Source(name, "file", text, len(text))
+def file(name, text, in_folder=False):
+    return Source(name, "file", text, len(text), in_folder=in_folder)
 
 
 def test_what_fits_is_shown_whole():
@@ -88,7 +89,60 @@ def test_passages_cover_the_text_with_true_line_numbers(text):
     assert all(each.line == text.count("\n", 0, each.start) + 1 for each in passages)
 
 
-@given(st.lists(TEXTS, max_size=3), st.text(max_size=9), st.integers(-5, 6000), st.booleans())
-def test_an_excerpt_keeps_to_its_budget(texts, query, budget, numbered):
-    evidence = Evidence(file(str(number), text) for number, text in enumerate(texts))
-    assert len(evidence.excerpt(query, budget, numbered=numbered).text) <= max(budget, 0)
+@given(
+    st.lists(st.tuples(TEXTS, st.booleans()), max_size=3),
+    st.integers(-5, 9000),
+    st.booleans(),
+    st.booleans(),
+)
+def test_an_excerpt_keeps_to_its_budget(texts, budget, numbered, tools):
+    evidence = Evidence(file(str(number), *each) for number, each in enumerate(texts))
+    excerpt = evidence.excerpt("word", budget, numbered=numbered, tools=tools)
+    assert len(excerpt.text.encode()) <= max(budget, 0)
+
+
+DIFF = file("change.diff", "".join(f"+changed {number}\n" for number in range(418)))
+FOLDER = [file(f"src/{number}.py", FILLER, in_folder=True) for number in range(40)]
+
+
+@pytest.mark.parametrize("tools", [False, True])
+@pytest.mark.parametrize("others", [FOLDER, [file("long.txt", FILLER * 9)]])
+def test_a_named_file_goes_whole_before_what_matches_better(others, tools):
+    excerpt = Evidence([*others, DIFF]).excerpt("What happened?", 14_000, tools=tools)
+    assert excerpt.text.startswith(f'<source name="change.diff" lines="1-418">\n{DIFF.text}')
+    assert excerpt.left == tuple(source.name for source in others)
+
+
+def test_where_room_is_short_the_named_file_gets_all_of_it():
+    excerpt = Evidence([*FOLDER, DIFF]).excerpt("What happened?", 3_000)
+    assert set(re.findall(r'name="(.*?)"', excerpt.text)) == {"change.diff"}
+
+
+def test_folders_have_a_limit_and_named_files_have_none():
+    assert Evidence([file("a", FILLER * 40)]).excerpt("", 3_000_000).complete
+    excerpt = Evidence(FOLDER).excerpt("", 3_000_000, numbered=True)
+    assert 0.9 * FOLDER_TOKENS < tokens_in(excerpt.text) <= FOLDER_TOKENS
+    assert not excerpt.complete
+
+
+def test_a_seat_with_tools_is_told_what_is_left():
+    excerpt = Evidence([*FOLDER, DIFF]).excerpt("", 20_000, tools=True)
+    listed = excerpt.text.partition("with your tools:\n")[2]
+    assert listed.split("\n") == [f"{source.name} (500 lines)" for source in FOLDER]
+
+
+def test_the_same_room_gets_the_same_text_whatever_was_searched_before():
+    first, second = Evidence(FOLDER), Evidence(FOLDER)
+    second.search("src 7", 3)
+    assert first.excerpt("day", 9_000, tools=True) == second.excerpt("day", 9_000, tools=True)
+
+
+def test_a_large_table_is_described_to_a_seat_with_tools_and_a_small_one_is_sent_too():
+    rows = "".join(f"{number},{number}.50\n" for number in range(2_000))
+    evidence = Evidence([file("big.csv", f"id,sum\n{rows}"), file("small.csv", "a,b\nx,1\n")])
+    excerpt = evidence.excerpt("", 100_000, tools=True)
+    assert '2,000 rows: "id" BIGINT, "sum" DECIMAL(38,2)\nIts first rows:\n0,0.50' in excerpt.text
+    assert "1999.50" not in excerpt.text
+    assert "a,b\nx,1" in excerpt.text
+    assert excerpt.left == ("big.csv",)
+    assert "1999.50" in evidence.excerpt("", 100_000).text

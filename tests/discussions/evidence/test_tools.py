@@ -8,6 +8,7 @@ from councillib.documents.source import Source
 from councillib.providers.contract import ToolCall
 from discussions.evidence.selection import Evidence
 from discussions.evidence.tools import MAX_OUTPUT_CHARS, Toolbox
+from discussions.evidence.toolsets import ToolOutcome, define
 from tests.website import website
 
 SOURCES = [
@@ -26,9 +27,26 @@ def run(box, name, **arguments):
 
 
 def test_only_useful_tools_are_offered(dead_url):
-    assert [tool.name for tool in toolbox().tools] == ["list_files", "search", "read_file"]
-    assert [tool.name for tool in toolbox([], [dead_url]).tools] == ["read_link"]
-    assert toolbox([]).tools == ()
+    def offered(*arguments):
+        return " ".join(tool.name for tool in toolbox(*arguments).tools)
+
+    assert offered() == "list_files search read_file query_tables"
+    assert offered([], [dead_url]) == "read_link query_tables"
+    assert offered([]) == "query_tables"
+
+
+def test_another_toolset_joins_in_and_is_held_to_the_same_bounds():
+    class Echo:
+        tools = (define("echo", "Repeats.", ["words"], words="What to repeat."),)
+
+        async def run(self, call):
+            return ToolOutcome(call.arguments["words"] * 9_000, "Echoed\n\x1b")
+
+    box = Toolbox(Evidence([]), links=(), allow_private=False, others=[Echo()])
+    outcome = run(box, "echo", words="ab")
+    assert len(outcome.text) == MAX_OUTPUT_CHARS
+    assert outcome.text.endswith("[The rest was cut.]")
+    assert outcome.summary == "Echoed "
 
 
 def test_list_search_and_read():
@@ -57,7 +75,7 @@ def test_a_long_file_is_read_in_pages_that_miss_nothing():
     [
         ("delete\n\x1b", {}, "Tools: list_files"),
         ("search", {"query": ["a"]}, 'Give "query" as text'),
-        ("search", {"query": "zebra\n" * 900}, "Nothing matches"),
+        ("search", {"query": "zebra\n" * 600}, "Nothing matches"),
         ("list_files", {"folder": ".."}, "no folder"),
         ("read_file", {}, 'Give "path"'),
         ("read_file", {"path": "wide.js"}, "The line is cut here"),

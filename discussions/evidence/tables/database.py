@@ -1,0 +1,206 @@
+"""A discussion's CSV files and sheets as tables. DuckDB itself runs only in a child process."""
+
+import asyncio
+import csv
+import io
+import json
+import logging
+import math
+import os
+import posixpath
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+from urllib.parse import urlsplit
+
+from councillib.documents.source import Source, one_line
+from councillib.errors import CouncilError
+from discussions.evidence.tables.names import identifier, unique
+from discussions.evidence.toolsets import Rows
+
+logger = logging.getLogger(__name__)
+
+MOST_TABLES = 100
+MOST_ROWS = 200
+LOAD_SECONDS = 60
+QUERY_SECONDS = 10
+# For each child. A busy server takes about 400 MB, and has to stay under 1 GB with them all.
+MEMORY_BYTES = 280_000_000
+CHILDREN_AT_ONCE = 2
+
+_MOST_NOTICES = 10
+_children = ThreadPoolExecutor(CHILDREN_AT_ONCE, "tables")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`notes` say what was done to the file, and `doubts` what could make an answer wrong."""
+
+    name: str
+    source: str
+    label: str
+    rows: int = 0
+    columns: Sequence[Sequence[str]] = ()
+    sample: Sequence[Sequence[str | None]] = ()
+    notes: Sequence[str] = ()
+    doubts: Sequence[str] = ()
+    # Why it could not be loaded.
+    problem: str = ""
+
+    def description(self, *, sample: bool) -> str:
+        if self.problem:
+            return f"{self.label} cannot be queried: {self.problem}."
+        columns = ", ".join(f'"{name}" {kind}' for name, kind in self.columns)
+        lines = [f'Table "{self.name}", from {self.label}, has {self.rows:,} rows: {columns}']
+        lines += [*self.notes, *(f"Doubt: {doubt}" for doubt in self.doubts)]
+        if sample:
+            lines += ["Its first rows:", *map(as_csv, self.sample)]
+        return "\n".join(lines)
+
+
+class Database:
+    """Thread-safe. The tables are loaded once, on first use, into a private temporary folder."""
+
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self._found = list(_tables_in(sorted(sources, key=lambda source: source.in_folder)))
+        self._tables: list[Table] | None = None
+        self._folder = ""
+        self._loading = threading.Lock()
+        # One query at a time, so that a discussion's seats do not keep others' waiting.
+        self._asking = asyncio.Lock()
+
+    def __bool__(self) -> bool:
+        return bool(self._found)
+
+    def tables(self) -> list[Table]:
+        """Blocks the first time, while they load."""
+        with self._loading:
+            if self._tables is None:
+                self._tables = self._load() if self._found else []
+            return self._tables
+
+    def notices(self) -> list[str]:
+        """What the person should know before trusting a sum. Blocks like `tables`."""
+        notices = [
+            one_line(notice)
+            for table in self.tables()
+            for notice in (
+                [table.description(sample=False)]
+                if table.problem
+                else [f"{table.label}: {doubt}" for doubt in table.doubts]
+            )
+        ]
+        if (more := len(notices) - _MOST_NOTICES) > 1:
+            notices[_MOST_NOTICES:] = [f"There are {more:,} more doubts about the tables."]
+        if len(self._found) > MOST_TABLES:
+            notices.append(
+                f"Only the first {MOST_TABLES} of {len(self._found):,} tables can be queried. "
+                "Attach those that matter by name."
+            )
+        return notices
+
+    async def query(self, sql: str) -> tuple[Rows, list[Table]]:
+        """The result, and the tables that the query names."""
+        async with self._asking:
+            loaded = [each for each in await asyncio.to_thread(self.tables) if not each.problem]
+            names = [table.name for table in loaded]
+            job = {"sql": sql, "rows": MOST_ROWS, "folder": self._folder, "tables": names}
+            results = await asyncio.wrap_future(_children.submit(_run, job, QUERY_SECONDS))
+        if not results:
+            raise CouncilError(
+                f"The query was stopped: it may take {QUERY_SECONDS} seconds and "
+                f"{MEMORY_BYTES // 1_000_000} MB. Filter or aggregate earlier."
+            )
+        if problem := results[0].get("problem"):
+            raise CouncilError(problem)
+        return cast(Rows, results[0]), [table for table in loaded if table.name in sql.lower()]
+
+    def _load(self) -> list[Table]:
+        self._folder = tempfile.mkdtemp(prefix="council-tables-")
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        found = self._found[:MOST_TABLES]
+        for table, text, _ in found:
+            Path(self._folder, f"{table.name}.csv").write_text(text, "utf-8", newline="")
+        results = _children.submit(
+            self._load_all, [(t.name, sheet) for t, _, sheet in found]
+        ).result()
+        for file in Path(self._folder).glob("*.csv"):
+            file.unlink()
+        return [
+            Table(table.name, table.source, table.label, **result)
+            for (table, _, _), result in zip(found, results, strict=True)
+        ]
+
+    def _load_all(self, tables: list[tuple[str, bool]]) -> list[dict[str, Any]]:
+        """A table that ends the child costs only itself, while there is time for the rest."""
+        deadline = time.monotonic() + LOAD_SECONDS
+        results: list[dict[str, Any]] = []
+        while (rest := tables[len(results) :]) and (left := deadline - time.monotonic()) > 0:
+            done = _run({"folder": self._folder, "tables": rest}, math.ceil(left))
+            results += [*done, {"problem": "it is too large"}][: len(rest)]
+        late = {"problem": f"loading the tables took over {LOAD_SECONDS} seconds"}
+        return results + [late] * (len(tables) - len(results))
+
+
+def as_csv(row: Sequence[str | None]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow("NULL" if value is None else value for value in row)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _tables_in(sources: Iterable[Source]) -> Iterator[tuple[Table, str, bool]]:
+    """Each table with its text, and whether that came from a sheet."""
+    taken: set[str] = set()
+    for source in sources:
+        path = urlsplit(source.name).path if source.kind == "link" else source.name
+        stem, suffix = posixpath.splitext(posixpath.basename(path))
+        for sheet in source.sheets:
+            if sheet.csv.strip(',"\r\n '):
+                name = unique(identifier(sheet.name, "sheet"), taken)
+                yield (
+                    Table(name, source.name, f"{source.name}, sheet {sheet.name}"),
+                    sheet.csv,
+                    True,
+                )
+        if not source.sheets and source.text and suffix.lower() in (".csv", ".tsv"):
+            name = unique(identifier(stem, "data"), taken)
+            yield Table(name, source.name, source.name), source.text, False
+
+
+def _run(job: dict[str, Any], seconds: int) -> list[dict[str, Any]]:
+    """The results that the child gave before it finished, crashed or ran out of time."""
+    command = [sys.executable, "-m", f"{__package__}.worker"]
+    try:
+        child = subprocess.run(
+            command,
+            input=json.dumps({**job, "seconds": seconds, "memory": MEMORY_BYTES}).encode(),
+            capture_output=True,
+            timeout=seconds,
+            # Modules come from Council's own folder, and never from the one that is attached.
+            cwd=Path(__file__).parents[3],
+            # The child has no use for the keys in the environment.
+            env={name: value for name, value in os.environ.items() if _is_needed(name)},
+            check=True,
+        )
+        output = child.stdout
+    except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
+        logger.info("DuckDB was stopped: %s %s", error, (error.stderr or b"")[-500:])
+        output = error.stdout or b""
+    return [json.loads(line) for line in output.split(b"\n")[:-1]]
+
+
+def _is_needed(variable: str) -> bool:
+    return variable.startswith(("PYTHON", "LD_", "LC_")) or variable in (
+        "HOME",
+        "LANG",
+        "SYSTEMROOT",
+    )

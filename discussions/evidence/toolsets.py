@@ -1,0 +1,99 @@
+"""The interface that every tool is offered through."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypedDict
+
+from councillib.documents.source import Source, one_line
+from councillib.errors import CouncilError
+from councillib.providers.contract import Tool, ToolCall
+from councillib.text import printable
+
+MAX_OUTPUT_CHARS = 12_000
+_SUMMARY_CHARS = 200
+_ARGUMENT_CHARS = 4_000
+_CUT = "\n[The rest was cut.]"
+
+
+class Rows(TypedDict):
+    """A query's result, with each value as text. `more` says that rows were left out."""
+
+    columns: list[str]
+    rows: list[list[str | None]]
+    more: bool
+
+
+@dataclass(frozen=True)
+class ToolOutcome:
+    """`text` is for the model, and `summary` is one line for people.
+
+    `query` and `table` let a page show a query with its result. `fetched` is a newly read page.
+    """
+
+    text: str
+    summary: str
+    fetched: Source | None = None
+    query: str = ""
+    table: Rows | None = None
+    failed: bool = False
+
+    def record(self) -> dict[str, Any]:
+        """As JSON, from which `ToolOutcome(**record)` restores all but `fetched`."""
+        return {key: value for key, value in vars(self).items() if key != "fetched"}
+
+
+class Toolset(Protocol):
+    @property
+    def tools(self) -> tuple[Tool, ...]: ...
+
+    async def run(self, call: ToolCall) -> ToolOutcome:
+        """Calls one of `tools`. A CouncilError tells the model what to do differently."""
+
+
+class CombinedToolset:
+    """Several toolsets as one, whose outcomes are bounded, printable, and never an exception."""
+
+    def __init__(self, toolsets: Sequence[Toolset], max_chars: int = MAX_OUTPUT_CHARS) -> None:
+        self._toolsets, self._max_chars = toolsets, max_chars
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return tuple(tool for toolset in self._toolsets for tool in toolset.tools)
+
+    async def run(self, call: ToolCall) -> ToolOutcome:
+        try:
+            outcome = await self._owner(call.name).run(call)
+        except CouncilError as error:
+            outcome = ToolOutcome(str(error), f"{call.name} failed: {error}", failed=True)
+        text, summary = printable(outcome.text), one_line(outcome.summary)
+        if len(text) > self._max_chars:
+            text = text[: self._max_chars - len(_CUT)] + _CUT
+        if len(summary) > _SUMMARY_CHARS:
+            summary = summary[: _SUMMARY_CHARS - 1] + "…"
+        return replace(outcome, text=text, summary=summary)
+
+    def _owner(self, name: str) -> Toolset:
+        for toolset in self._toolsets:
+            if any(tool.name == name for tool in toolset.tools):
+                return toolset
+        names = ", ".join(tool.name for tool in self.tools)
+        raise CouncilError(f"There is no such tool. Tools: {names or 'none'}.")
+
+
+def define(name: str, description: str, required: list[str], **parameters: str) -> Tool:
+    """A tool whose parameters are text, or whole numbers if their names end in `_line`."""
+    properties = {
+        key: {"type": "integer" if key.endswith("_line") else "string", "description": about}
+        for key, about in parameters.items()
+    }
+    schema = {"type": "object", "properties": properties, "required": required}
+    return Tool(name, description, schema)
+
+
+def text_argument(arguments: Mapping[str, Any], key: str, longest: int = _ARGUMENT_CHARS) -> str:
+    value = arguments.get(key)
+    if not isinstance(value, str | int) or not (text := printable(str(value)).strip()):
+        raise CouncilError(f'Give "{key}" as text.')
+    if len(text) > longest:
+        raise CouncilError(f'Keep "{key}" under {longest:,} characters.')
+    return text

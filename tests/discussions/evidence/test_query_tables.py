@@ -1,0 +1,91 @@
+import asyncio
+import gc
+import json
+import tempfile
+
+import pytest
+
+from councillib.documents.source import Sheet, Source
+from councillib.providers.contract import ToolCall
+from discussions.evidence.selection import Evidence
+from discussions.evidence.tables import database
+from discussions.evidence.tools import Toolbox
+from discussions.evidence.toolsets import ToolOutcome
+from tests.website import website
+
+SALES = Source("data/Q1 Sales.csv", "file", "name;amount\nAna;1.234\nBo;5\n", 0)
+BOOK = Source("book.xlsx", "file", "…", 0, sheets=(Sheet("Totals", "name,rate\nAna,2\n"),))
+
+
+@pytest.fixture(scope="module")
+def evidence():
+    return Evidence([SALES, BOOK])
+
+
+def query(evidence, sql):
+    box = Toolbox(evidence, links=(), allow_private=True)
+    return asyncio.run(box.run(ToolCall("1", "query_tables", {"sql": sql})))
+
+
+def test_files_and_sheets_are_tables_and_a_doubt_follows_the_result(evidence):
+    sql = "SELECT name, amount * rate AS due FROM q1_sales JOIN totals USING (name);"
+    outcome = query(evidence, sql)
+    assert outcome.text.startswith("name,due\nAna,2468\nDoubt about q1_sales: Column amount has")
+    assert outcome.query == sql
+    assert outcome.table == {"columns": ["name", "due"], "rows": [["Ana", "2468"]], "more": False}
+    assert ToolOutcome(**json.loads(json.dumps(outcome.record()))) == outcome
+
+
+def test_the_person_is_told_the_doubts(evidence):
+    (notice,) = evidence.database.notices()
+    assert notice.startswith("data/Q1 Sales.csv: Column amount has 1.234")
+
+
+def test_it_is_a_calculator_without_tables():
+    assert query(Evidence([]), "SELECT 12*40*52").summary == "Queried “SELECT 12*40*52”: 24960"
+
+
+def test_a_long_result_is_cut_between_rows_and_says_so(evidence):
+    outcome = query(evidence, "SELECT repeat('x', 9999) FROM range(100000000000)")
+    assert outcome.table["more"]
+    assert outcome.text.count("x…\n") == len(outcome.table["rows"]) > 0
+    assert outcome.text.endswith("use LIMIT and OFFSET.]")
+
+
+@pytest.mark.parametrize(
+    "sql", ["DROP VIEW totals", "SELECT 1; COPY totals TO 'out.csv'", "FROM read_text('{file}')"]
+)
+def test_nothing_is_changed_and_no_file_is_read(evidence, tmp_path, sql):
+    (tmp_path / "private.txt").write_text("private words")
+    outcome = query(evidence, sql.format(file=tmp_path / "private.txt"))
+    assert outcome.failed
+    assert outcome.text.startswith(("Send one SELECT", "Permission Error"))
+
+
+def test_the_network_is_out_of_reach(evidence):
+    with website() as site:
+        outcome = query(evidence, f"FROM read_csv('{site.page('/a.csv', b'a,b')}')")
+    assert outcome.failed
+    assert site.requests == []
+
+
+def test_a_runaway_query_costs_only_the_call(evidence, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "QUERY_SECONDS", 1)
+        assert "was stopped" in query(evidence, "SELECT sum(range) FROM range(1e15::BIGINT)").text
+    assert query(evidence, "SELECT sum(rate) FROM totals").table["rows"] == [["2"]]
+
+
+def test_memory_that_duckdb_does_not_count_is_limited_too(evidence):
+    sql = "SELECT length(repeat(name, 300000000)) FROM totals"
+    assert "was stopped" in query(evidence, sql).text
+
+
+def test_a_table_that_cannot_be_loaded_costs_only_itself_and_no_copy_stays(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    tables = database.Database([Source("wide.csv", "file", "a," * 600, 0), BOOK])
+    assert tables.notices() == ["wide.csv cannot be queried: it has more than 500 columns."]
+    assert tables.tables()[1].rows == 1
+    del tables
+    gc.collect()
+    assert not list(tmp_path.glob("council-tables-*"))
