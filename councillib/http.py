@@ -1,9 +1,10 @@
 """Fetching an address that somebody else chose."""
 
+import io
 import ipaddress
 import socket
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from councillib.errors import CouncilError
@@ -65,6 +66,16 @@ def without_credentials(url: str) -> str:
 
 
 async def fetch(url: str, *, allow_private: bool, max_bytes: int) -> Fetched:
+    """Fetch something small into memory."""
+    body = io.BytesIO()
+    final, media_type = await download(url, body, allow_private=allow_private, max_bytes=max_bytes)
+    return Fetched(final, media_type, body.getvalue())
+
+
+async def download(
+    url: str, file: IO[bytes], *, allow_private: bool, max_bytes: int
+) -> tuple[str, str]:
+    """Write what an address holds to a file. Return where the redirects ended, and its type."""
     import aiohttp
 
     refused = []
@@ -91,13 +102,15 @@ async def fetch(url: str, *, allow_private: bool, max_bytes: int) -> Fetched:
             ) as session,
             session.get(url, max_redirects=MAX_REDIRECTS) as response,
         ):
-            data = await _body(url, response, max_bytes)
-            return Fetched(str(response.url), response.content_type, data)
+            await _save(url, response, file, max_bytes)
+            return str(response.url), response.content_type
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise _failure(url, _PRIVATE if refused else _cause(error)) from error
 
 
-async def _body(url: str, response: "aiohttp.ClientResponse", max_bytes: int) -> bytes:
+async def _save(
+    url: str, response: "aiohttp.ClientResponse", file: IO[bytes], max_bytes: int
+) -> None:
     if response.status >= 300:
         raise _failure(
             url, f"the site answered {response.status}. Check the address, or attach a saved copy"
@@ -105,12 +118,10 @@ async def _body(url: str, response: "aiohttp.ClientResponse", max_bytes: int) ->
     too_large = _failure(url, f"it is larger than the limit of {max_bytes / 1e6:g} MB")
     if (response.content_length or 0) > max_bytes:
         raise too_large
-    body = bytearray()
     async for chunk in response.content.iter_chunked(65_536):
-        body += chunk
-        if len(body) > max_bytes:
+        file.write(chunk)
+        if file.tell() > max_bytes:
             raise too_large
-    return bytes(body)
 
 
 def _cause(error: Exception) -> str:

@@ -4,14 +4,18 @@ import logging
 import os
 import re
 
+from councillib.secret_shapes import KEYS, mask_secrets
+
 HIDDEN = "[hidden]"
 # Anything shorter is a dummy such as "ollama", and hiding it would garble ordinary words.
 SHORTEST_SECRET = 8
 
 _SECRET_VARIABLE = re.compile(r"_(API_KEY|TOKEN|SECRET_KEY|PASSWORD)$")
+# A provider's error may quote part of a key, so a log hides less than a whole one.
 _KEY_SHAPED = re.compile(
-    r"\b(?:sk-|AIza|gsk_|xai-|hf_|gh[pousr]_|github_pat_|glpat-|gAAAAA)[\w-]{16,}", re.ASCII
+    rf"\b(?:{'|'.join(re.escape(start) for start, _ in KEYS)})[\w-]{{16,}}", re.ASCII
 )
+_MASKED = re.compile(r"\[masked \w+\]")
 _LABELLED = re.compile(
     r"""(\bBearer\ (?=[\w.~+/=-]{16})
         | \bauthorization["']?[:=]\ ?["']?(?:Basic|Bearer)[ ]
@@ -33,12 +37,13 @@ def keep_secret(key: str) -> str:
 
 
 def redact(text: str) -> str:
+    """Hide every key that is known, and all that is shaped like a key or a password."""
     for name, value in os.environ.items():
         if _SECRET_VARIABLE.search(name):
             keep_secret(value.strip())
     for key in sorted(_known.copy(), key=len, reverse=True):
         text = text.replace(key, HIDDEN)
-    text = _LABELLED.sub(rf"\1{HIDDEN}", text)
+    text = _LABELLED.sub(rf"\1{HIDDEN}", _MASKED.sub(HIDDEN, mask_secrets(text)[0]))
     return hide_url_credentials(_KEY_SHAPED.sub(HIDDEN, text))
 
 

@@ -6,6 +6,12 @@ from councillib.errors import CouncilError
 
 # Controls other than tab and newline, and halves of surrogate pairs, which no encoder accepts.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# What Windows saves, by region. Thai is left out, because a British file's £ passes for it.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)),
+    *("gb18030", "big5", "euc-jp"),
+)
 
 
 def printable(text: str) -> str:
@@ -14,18 +20,18 @@ def printable(text: str) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
-    """A file's text, from Unicode or Windows-1252, with its line endings as they were."""
-    from charset_normalizer import from_bytes
+    """Decode a file, leaving its line endings as they were."""
+    return decode_with_encoding(data, name)[0]
 
-    # Left to choose among all code pages, it misreads most short files that have one accent.
-    matches = from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
-        threshold=0.5,
-        preemptive_behaviour=False,
+
+def decode_with_encoding(data: bytes, name: str) -> tuple[str, str]:
+    """Decode a file, and name its encoding unless that is Unicode, which is never a guess."""
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
     )
-    # Almost any bytes are valid Windows-1252, while valid Unicode is no accident.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None:
+    if not (encoding := found["encoding"]):
         raise CouncilError(f"{name} is not text in a known encoding. Save it as UTF-8.")
-    return str(match)
+    certain = encoding.lower().startswith(("utf", "ascii"))
+    return data.decode(encoding, errors="replace"), "" if certain else encoding

@@ -1,41 +1,54 @@
-"""From the bytes of one file or page to a source."""
+"""Turning the bytes of one file or page into sources."""
 
-import base64
 import codecs
 import json
-import logging
 import posixpath
 import re
-import subprocess
-import sys
-import threading
-from typing import Literal
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import IO, Any, Literal
 
-from councillib.documents import converter, limits
-from councillib.documents.credentials import mask_keys
-from councillib.documents.source import ReadResult, Source
+from councillib.documents import limits
+from councillib.documents.conversion import convert, memory
+from councillib.documents.converters.result import INDEX
+from councillib.documents.source import ReadResult, Sheet, Source, one_line
 from councillib.errors import CouncilError
 from councillib.providers.contract import Image
-from councillib.text import decode, printable
+from councillib.secret_shapes import mask_secrets
+from councillib.text import decode_with_encoding, printable
 
-logger = logging.getLogger(__name__)
-
-Form = Literal["text", "pdf", "office", "page", "image"]
+# Each but the first is a module of `converters`.
+Form = Literal["text", "pdf", "office", "web", "image", "mail", "notebook", "archive"]
 
 _SUFFIXES: dict[Form, str] = {
     "pdf": ".pdf",
-    "office": ".doc .docx .docm .odt .rtf .ppt .pptx .pptm .ppsx .odp .xls .xlsx .xlsm .ods .epub",
+    "office": """
+        .doc .docx .docm .dotx .dotm .odt .ott .rtf .epub
+        .ppt .pps .pptx .pptm .ppsx .ppsm .potx .odp .otp
+        .xls .xlsx .xlsm .xlsb .xltx .xltm .ods .ots
+    """,
     "image": ".png .jpg .jpeg .gif .webp .bmp .tif .tiff .avif",
+    "notebook": ".ipynb",
+    "archive": ".zip",
 }
 _FORMS = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _SIGNATURES: dict[Form, tuple[bytes, ...]] = {
     "pdf": (b"%PDF-",),
     "image": (b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"),
 }
+_OFFICE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
+_HEAD_BYTES = 8192
+_WHOLE_PAGE = re.compile(rb"<!doctype html|<html", re.IGNORECASE)
+_PAGE_OR_TABLE = re.compile(rb"<html|<table", re.IGNORECASE)
 _WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
-_conversions = threading.BoundedSemaphore(limits.CONVERSIONS_AT_ONCE)
+# Text takes up to a dozen times its size while it is cleaned.
+_LARGE_TEXT_BYTES = 5 * limits.MB
 
 
 class BinaryFileError(CouncilError):
@@ -46,66 +59,151 @@ class EmptyFileError(CouncilError):
     pass
 
 
+@dataclass(frozen=True)
+class File:
+    """Bytes that are yet to be read. `form` is what a web server said they are."""
+
+    name: str
+    size: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    # Asked for by name, so failing to read it is an error and not a notice.
+    named: bool = True
+    in_folder: bool = False
+    kind: Literal["file", "link"] = "file"
+    form: Form | None = None
+
+
 def form_by_name(name: str) -> Form:
     return _FORMS.get(posixpath.splitext(name)[1].lower(), "text")
 
 
-def form_by_signature(data: bytes) -> Form | None:
-    return next((form for form, starts in _SIGNATURES.items() if data.startswith(starts)), None)
+@contextmanager
+def read_content(
+    file: File, *, characters: int, pictures: int
+) -> Iterator[tuple[ReadResult, list[File]]]:
+    """Give a file's sources and notices, and the files inside it, which last until the exit."""
+    with file.open() as stream:
+        stream.seek(0)
+        head = stream.read(_HEAD_BYTES)
+        stream.seek(0)
+        form = _form(file, head)
+        if form == "text":
+            yield _read_text(file, stream, head, characters), []
+            return
+        with tempfile.TemporaryFile() as output:
+            archive = convert(
+                file.name, stream, form, characters=characters, pictures=pictures, output=output
+            )
+            index = json.loads(archive.read(INDEX))
+            members = [
+                File(
+                    one_line(f"{file.name}/{name}"),
+                    archive.getinfo(entry).file_size,
+                    partial(archive.open, entry),
+                    named=False,
+                    in_folder=file.in_folder,
+                )
+                for name, entry in index["members"]
+            ]
+            if form == "web" and file.kind == "file":
+                index["notices"].append(
+                    "was read without its menus and markup. To keep those, rename it to .txt."
+                )
+            yield _read_converted(file, archive, index), members
 
 
-def read_content(name: str, data: bytes, form: Form, kind: Literal["file", "link"]) -> ReadResult:
-    """One source, with notices of whatever in it was not read."""
-    result = {"text": _plain(name, data)} if form == "text" or not data else _run(name, data, form)
-    notices = [f"{name} {notice}"] if (notice := result.get("notice")) else []
-    if "image" in result:
-        image = Image(result["media_type"], base64.b64decode(result["image"]))
-        return ReadResult([Source(name, "image", "", len(data), image)], notices)
-    text, masked = mask_keys(printable(result["text"]))
-    if not text or text.isspace():
-        raise EmptyFileError(f"{name} is empty. Check that it is the one you meant.")
-    if masked:
-        notices.append(f"{name} holds what looks like a key, which was masked.")
-    return ReadResult([Source(name, kind, text, len(data))], notices)
+def _form(file: File, head: bytes) -> Form:
+    if not head:
+        return "text"
+    form = file.form or form_by_name(file.name)
+    if form == "text" and file.in_folder:
+        return form
+    for signed, starts in _SIGNATURES.items():
+        if head.startswith(starts):
+            return signed
+    if form == "text":
+        if head.startswith(_OFFICE_STARTS):
+            return "office"
+        return "web" if _is_saved_page(file.name, head) else "text"
+    # Banks and shops export a web page or a list of values under the name of a spreadsheet.
+    if form == "office" and not head.startswith(_OFFICE_STARTS) and not _is_binary(head):
+        if head.startswith(b"MIME-Version"):
+            return "mail"
+        return "web" if _PAGE_OR_TABLE.search(head) else "text"
+    return form
 
 
-def _plain(name: str, data: bytes) -> str:
-    head = data[:8192]
-    # A log or an export may hold a stray one. Compressed data has one in ten.
+def _is_saved_page(name: str, head: bytes) -> bool:
+    """Tell a whole page from a fragment or a template, which is code."""
+    is_html = name.lower().endswith((".html", ".htm", ".xhtml"))
+    return is_html and bool(_WHOLE_PAGE.search(head[:2048])) and b"{% " not in head
+
+
+def _is_binary(head: bytes) -> bool:
+    # A log or an export may hold a stray control byte. Compressed data has one in ten.
     controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
-    if controls > 1 + len(head) // 50 and not data.startswith(_WIDE_TEXT):
+    return controls > 1 + len(head) // 50 and not head.startswith(_WIDE_TEXT)
+
+
+def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> ReadResult:
+    if _is_binary(head):
         raise BinaryFileError(
-            f"{name} is not a kind of file that can be read. "
+            f"{file.name} is not a kind of file that can be read. "
             "Save it as UTF-8 text, PDF, Word, PowerPoint, Excel, EPUB, PNG or JPEG."
         )
-    text = _COLOUR_CODE.sub("", decode(data, name))
-    # Spreadsheets on a Mac end lines with a lone carriage return, which `printable` drops.
-    return text.replace("\r", "\n") if text.count("\r") > 2 * text.count("\n") else text
+    # Judged by its bytes, since decoding it would take the memory that the limit is to save.
+    limits.check_characters(file.size // (2 if head.startswith(_WIDE_TEXT) else 1), characters)
+    with memory(whole=file.size > _LARGE_TEXT_BYTES):
+        text, encoding = decode_with_encoding(_without_controls(stream.read()), file.name)
+        text = _COLOUR_CODE.sub("", text).replace("\r\n", "\n")
+        # Spreadsheets on a Mac end lines with a lone carriage return, which `printable` drops.
+        if text.count("\r") > text.count("\n"):
+            text = text.replace("\r", "\n")
+        reading = _as_source(file, text)
+    if not reading.sources:
+        raise _empty(file)
+    if encoding:
+        reading.notices.append(
+            f"{file.name} was read as {encoding}. If its letters are wrong, save it as UTF-8."
+        )
+    return reading
 
 
-def _run(name: str, data: bytes, form: Form) -> dict[str, str]:
-    caps = (
-        limits.CONVERSION_MEMORY_BYTES,
-        limits.CONVERSION_SECONDS,
-        limits.IMAGE_EDGE_PIXELS,
-        limits.IMAGE_BYTES,
-    )
-    # -P keeps the script's folder, whose files could shadow a library, off the import path.
-    command = [sys.executable, "-P", converter.__file__, form, *map(str, caps)]
-    try:
-        with _conversions:
-            child = subprocess.run(
-                command,
-                input=data,
-                capture_output=True,
-                check=True,
-                timeout=limits.CONVERSION_SECONDS,
+def _without_controls(data: bytes) -> bytes:
+    """Drop a log's colours and stray bytes, which would make it pass for a binary file."""
+    if data.startswith(_WIDE_TEXT):
+        return data
+    colours = _COLOUR_CODE.pattern.encode()
+    return re.sub(colours, b"", data).translate(None, _CONTROL_BYTES + b"\a\b\v\f\x1b")
+
+
+def _read_converted(file: File, archive: zipfile.ZipFile, index: dict[str, Any]) -> ReadResult:
+    with memory(whole=index["characters"] > _LARGE_TEXT_BYTES):
+        reading = _as_source(file, archive.read("text").decode())
+        if index["sheets"]:
+            sheets = tuple(
+                Sheet(one_line(name), mask_secrets(printable(archive.read(entry).decode()))[0])
+                for name, entry in index["sheets"]
             )
-    except subprocess.SubprocessError as error:
-        logger.info("Converting %s failed: %s", name, error)
-        raise CouncilError(f"{name} {converter.TOO_COMPLEX}") from error
-    result: dict[str, str] = json.loads(child.stdout)
-    if "problem" in result:
-        logger.info("Converting %s failed: %s", name, result)
-        raise CouncilError(f"{name} {result['problem']}")
-    return result
+            reading.sources[0] = replace(reading.sources[0], sheets=sheets)
+    for label, media_type, entry in index["pictures"]:
+        image = Image(media_type, archive.read(entry))
+        name, size = (f"{file.name} {label}", len(image.data)) if label else (file.name, file.size)
+        reading.sources.append(Source(name, "image", "", size, image, in_folder=file.in_folder))
+    reading.notices.extend(one_line(f"{file.name} {notice}") for notice in index["notices"])
+    if not reading.sources and not index["members"]:
+        raise _empty(file)
+    return reading
+
+
+def _as_source(file: File, text: str) -> ReadResult:
+    text, masked = mask_secrets(printable(text), file.name)
+    if not text or text.isspace():
+        return ReadResult()
+    notices = [f"{file.name} holds what looks like a key or password, which was masked."]
+    source = Source(file.name, file.kind, text, file.size, in_folder=file.in_folder)
+    return ReadResult([source], notices if masked else [])
+
+
+def _empty(file: File) -> EmptyFileError:
+    return EmptyFileError(f"{file.name} is empty. Check that it is the one you meant.")

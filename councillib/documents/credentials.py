@@ -1,7 +1,9 @@
-"""Keeping keys and passwords out of what is sent to a model."""
+"""The names of files that hold keys and passwords, and are never sent to a model."""
 
 import fnmatch
 import re
+
+from councillib.errors import CouncilError
 
 _NAMES = """
     .env .env.* .env-* .env_* *.env .envrc .flaskenv .dev.vars
@@ -19,31 +21,14 @@ _CREDENTIAL_NAME = re.compile(
     re.IGNORECASE,
 )
 
-# One pattern each: a literal beginning is found many times faster than an alternation.
-_KEYS = [
-    re.compile(f"{start}(?<![A-Za-z0-9_-]{start}){rest}")
-    for start, rest in (
-        ("sk-", r"(?=[\w-]{0,60}(?:[A-Z]|[0-9a-f]{24}))[\w-]{32,}"),
-        ("AIza", r"[\w-]{35}"),
-        ("AKIA", r"[A-Z0-9]{16}\b"),
-        ("gh[pousr]_", r"[A-Za-z0-9]{36,}"),
-        ("github_pat_", r"\w{40,}"),
-        ("xox[abpr]-", r"[A-Za-z0-9-]{20,}"),
-        ("sk_live_", r"[A-Za-z0-9]{20,}"),
-        ("-----BEGIN ", r"[A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\\"',:#]{60,}"),
-    )
-]
-
 
 def holds_credentials(name: str) -> bool:
-    """Judges a file or folder by the last part of its path."""
+    """Judge a file or folder by the last part of its path."""
     return bool(_CREDENTIAL_NAME.match(name.rpartition("/")[2]))
 
 
-def mask_keys(text: str) -> tuple[str, int]:
-    """The text without keys of well-known shapes, its lines unmoved, and how many there were."""
-    total = 0
-    for pattern in _KEYS:
-        text, count = pattern.subn(lambda key: "[masked key]" + "\n" * key[0].count("\n"), text)
-        total += count
-    return text, total
+def refusal(name: str) -> CouncilError:
+    return CouncilError(
+        f"{name} may hold keys or passwords, so it is not sent to a model. "
+        "If it holds none, attach a copy under another name."
+    )

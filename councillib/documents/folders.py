@@ -1,4 +1,4 @@
-"""Choosing the files of a folder that are worth reading and safe to send."""
+"""Choosing the files of a folder or archive that are worth reading and safe to send."""
 
 import os
 import re
@@ -6,10 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from councillib.documents import limits
+from councillib.documents.content import File, form_by_name
 from councillib.documents.credentials import holds_credentials
 from councillib.documents.ignoring import IgnoreFile, is_ignored, rules_above, rules_in
+from councillib.documents.source import one_line
 
-_NEVER_WANTED = {".git", ".hg", ".svn", ".jj", "__pycache__", ".DS_Store", "Thumbs.db"}
+_NEVER_WANTED = {".git", ".hg", ".svn", ".jj", "__pycache__", ".DS_Store", "__MACOSX", "Thumbs.db"}
 _EXAMPLES = 3
 _EXPORT = re.compile(r"council-\d{4}-\d\d-\d\dT")
 
@@ -21,7 +24,7 @@ class LeftOut:
         self._names: dict[str, list[str]] = defaultdict(list)
 
     def add(self, reason: str, name: str) -> None:
-        self._names[reason].append(name)
+        self._names[reason].append(one_line(name))
 
     def notices(self) -> list[str]:
         return [
@@ -58,16 +61,53 @@ def walk(root: Path, prefix: str, left_out: LeftOut) -> Iterator[tuple[str, os.D
         pending += reversed(below)
 
 
-def _reason_to_skip(entry: os.DirEntry[str]) -> str:
-    if holds_credentials(entry.name):
+def wanted_members(archive: File, members: list[File], left_out: LeftOut) -> list[File]:
+    """Judge the files in an archive or a message by their paths, as a folder's are judged."""
+    wanted = []
+    for member in members:
+        parts = member.name.removeprefix(archive.name).split("/")
+        if not _NEVER_WANTED.isdisjoint(parts):
+            continue
+        if reason := next(filter(None, map(_reason_in_name, parts)), ""):
+            left_out.add(reason, member.name)
+        else:
+            wanted.append(member)
+    return wanted
+
+
+def worth_reading(files: list[File], left_out: LeftOut) -> list[File]:
+    """Drop the images and the oversized files that came along with a folder or an archive."""
+    # A project's logos and icons would be paid for in every call.
+    only_images = all(form_by_name(file.name) == "image" for file in files)
+    worthy = []
+    for file in files:
+        form = form_by_name(file.name)
+        dump = form == "text" and file.in_folder
+        limit = limits.MAX_FOLDER_TEXT_BYTES if dump else limits.MAX_FILE_BYTES
+        if form == "image" and not only_images:
+            left_out.add("images, which can be attached by name", file.name)
+        elif file.size > limit:
+            left_out.add(f"files over {limit // limits.MB} MB", file.name)
+        else:
+            worthy.append(file)
+    return worthy
+
+
+def _reason_in_name(name: str) -> str:
+    if holds_credentials(name):
         return "what may hold keys or passwords"
     # A false quotation in an earlier verdict would be found there, and pass for a true one.
-    if _EXPORT.match(entry.name):
+    if _EXPORT.match(name):
         return "exports of earlier discussions, which can be attached by name"
+    return "installed packages" if name == "node_modules" else ""
+
+
+def _reason_to_skip(entry: os.DirEntry[str]) -> str:
+    if reason := _reason_in_name(entry.name):
+        return reason
     # What a link leads to is outside the folder, or is judged under its own name.
     if entry.is_symlink():
         return "symbolic links"
     if entry.is_dir():
-        installed = entry.name == "node_modules" or os.access(Path(entry, "pyvenv.cfg"), os.F_OK)
-        return "installed packages" if installed else ""
+        return "installed packages" if os.access(Path(entry, "pyvenv.cfg"), os.F_OK) else ""
     return "" if entry.is_file() else "pipes, sockets and devices"

@@ -1,12 +1,16 @@
 """Material that a council can read."""
 
 import posixpath
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from councillib.documents import limits
 from councillib.providers.contract import Image
 from councillib.text import printable
+
+_PICTURED_PAGE = re.compile(r" (?:page|picture) \d+(?:-\d+)?$")
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,11 @@ class Source:
     def line_count(self) -> int:
         return self.text.count("\n", 0, -1) + bool(self.text)
 
+    @property
+    def characters(self) -> int:
+        """What it counts for against the limits."""
+        return len(self.text) + sum(len(sheet.csv) for sheet in self.sheets)
+
 
 @dataclass(frozen=True)
 class ReadResult:
@@ -53,10 +62,13 @@ class ReadResult:
 
 
 def merge(*readings: ReadResult) -> ReadResult:
-    """All as one, without repeats. A different source with a name that is taken gets a number."""
+    """Join readings, without repeats. A different source whose name is taken gets a number.
+
+    Pictures of pages give way to images that were attached, so that the limit on images holds.
+    """
     by_name: dict[str, Source] = {}
     clashes: Counter[str] = Counter()
-    for source in dict.fromkeys(source for reading in readings for source in reading.sources):
+    for source in _distinct([source for reading in readings for source in reading.sources]):
         name = source.name
         while name in by_name:
             clashes[source.name] += 1
@@ -66,11 +78,31 @@ def merge(*readings: ReadResult) -> ReadResult:
                 f"{source.name}#{number}" if source.kind == "link" else f"{stem}-{number}{suffix}"
             )
         by_name[name] = source if name == source.name else replace(source, name=name)
+    notices = [notice for reading in readings for notice in reading.notices]
+    if surplus := _surplus_pages(list(by_name.values())):
+        notices.append(f"Left out pictures past the limit of images: {', '.join(surplus)}.")
     return ReadResult(
-        list(by_name.values()),
-        [notice for reading in readings for notice in reading.notices],
+        [source for name, source in by_name.items() if name not in surplus],
+        notices,
         [failure for reading in readings for failure in reading.failures],
     )
+
+
+def _distinct(sources: list[Source]) -> list[Source]:
+    """Drop repeats. What is both named and in a folder counts as named."""
+    distinct: dict[tuple[object, ...], Source] = {}
+    for source in sources:
+        key = (source.name, source.kind, source.text, source.image, source.sheets)
+        if key not in distinct or not source.in_folder:
+            distinct[key] = source
+    return list(distinct.values())
+
+
+def _surplus_pages(sources: list[Source]) -> list[str]:
+    images = [source for source in sources if source.kind == "image"]
+    pages = [image for image in images if _PICTURED_PAGE.search(image.name)]
+    room = max(0, limits.MAX_IMAGES - (len(images) - len(pages)))
+    return [page.name for page in sorted(pages, key=lambda page: page.in_folder)[room:]]
 
 
 def one_line(text: str) -> str:

@@ -1,7 +1,7 @@
 import pytest
 
 from councillib.errors import CouncilError
-from councillib.text import decode
+from councillib.text import decode, decode_with_encoding
 
 FILES = ["{}", "---\r\nname: {}\r\n---\r\nYou are a critic.", "# {}\nAPI_KEY=abcDEF123_xyz\n"]
 WESTERN = ["José", "Zoë", "Ångström", "São Paulo", "Größe", "“l’été” – Œuvre", "costs €5"]
@@ -16,8 +16,27 @@ def test_short_accented_files_are_read_exactly(encoding):
 
 
 @pytest.mark.parametrize(
-    "data", [bytes(range(256)), "Вы строгий критик, который ищет ошибки.".encode("cp1251")]
+    ("text", "encoding"),
+    [
+        ("city,cost\r\nŁódź,12\r\n", "cp1250"),
+        ("Вы строгий критик, который ищет ошибки.", "cp1251"),
+        ("Date,Description,Amount\r\n" + "01/02/2024,TESCO STORES,£12.50\r\n" * 40, "cp1252"),
+        ("名前,住所\r\n佐藤,東京都\r\n", "cp932"),
+        ("plain line\n" * 30_000 + "Größe", "cp1252"),
+    ],
+    ids=lambda value: value[:6],
 )
-def test_other_bytes_are_refused_and_not_garbled(data):
+def test_a_regional_encoding_is_read_and_named(text, encoding):
+    decoded, name = decode_with_encoding(text.encode(encoding), "a.csv")
+    assert decoded == text
+    assert name
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16"])
+def test_unicode_is_not_named(encoding):
+    assert decode_with_encoding("plain".encode(encoding), "a.txt") == ("plain", "")
+
+
+def test_other_bytes_are_refused():
     with pytest.raises(CouncilError, match="Save it as UTF-8"):
-        decode(data, "a.md")
+        decode(bytes(range(256)), "a.md")

@@ -43,14 +43,6 @@ def test_every_page_of_a_long_pdf_is_read():
     assert "sheet 500 is 3500 units" in text.partition("[Page 500]")[2]
 
 
-def test_a_pdf_with_a_scanned_page_and_a_blank_one_is_read_with_a_notice():
-    reading = read_uploads([("mixed.pdf", documents.pdf([None, [], [FACT]]))])
-    assert reading.sources[0].text == f"[Page 3]\n{FACT}\n"
-    assert reading.notices == [
-        "mixed.pdf has pages that are only pictures, which were not read: 1."
-    ]
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_reads_the_same_however_it_was_saved(encoding, newline):
@@ -75,7 +67,6 @@ def test_a_template_keeps_its_markup():
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("scan.pdf", documents.pdf([None]), "is scanned"),
         ("cut.pdf", documents.pdf([[FACT]])[:60], "is damaged"),
         ("cut.docx", documents.docx(FACT)[:60], "is damaged"),
         ("cut.png", documents.picture()[:45], "is damaged"),
@@ -119,7 +110,7 @@ def test_names_are_unique_relative_and_on_one_line():
 
 
 @pytest.mark.parametrize(
-    "limit", ["MAX_FILES", "MAX_FILE_BYTES", "MAX_TOTAL_BYTES", "MAX_TOTAL_CHARS", "MAX_IMAGES"]
+    "limit", ["MAX_FILES", "MAX_FILE_BYTES", "MAX_UPLOAD_BYTES", "MAX_UPLOAD_CHARS", "MAX_IMAGES"]
 )
 def test_limits_are_enforced(monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 0)

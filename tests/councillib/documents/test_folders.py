@@ -23,7 +23,7 @@ def test_names_are_relative_and_each_file_is_read_once(tmp_path):
     write({"app/runner.py": "run()", "notes.md": "notes"})
     write({"other/a.txt": "a", "b.txt": "b"}, tmp_path)
     assert names(".", "app", "notes.md") == ["notes.md", "app/runner.py"]
-    assert names(tmp_path / "other", tmp_path / "b.txt") == ["other/a.txt", "b.txt"]
+    assert names(tmp_path / "other", tmp_path / "b.txt") == ["b.txt", "other/a.txt"]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_subfolder_follows_the_repository_unless_it_is_itself_ignored():
 def test_what_is_unsafe_or_useless_is_left_out_and_said(tmp_path):
     secret = [".env", "app/.env.local", "id_rsa", "tls.KEY", ".aws/config", "app/secrets.yml"]
     write(dict.fromkeys([*secret, ".git/config", "node_modules/a.js", "app/secrets.py"], "text"))
-    write({"a.bin": b"\0\1", "logo.png": documents.picture(), "scan.pdf": documents.pdf([None])})
+    write({"a.bin": b"\0\1", "logo.png": documents.picture(), "cut.pdf": b"%PDF-"})
     write({"outside.txt": "private"}, tmp_path)
     Path("file-link").symlink_to(tmp_path / "outside.txt")
     Path("folder-link").symlink_to(tmp_path)
@@ -75,7 +75,7 @@ def test_what_is_unsafe_or_useless_is_left_out_and_said(tmp_path):
         "Left out pipes, sockets and devices: pipe.",
         "Left out images, which can be attached by name: logo.png.",
         "Left out files that are not text: a.bin.",
-        "scan.pdf is scanned and holds no text. Run it through OCR first.",
+        "cut.pdf is damaged, or is not the kind of file that its name says. Save it again.",
     }
 
 

@@ -1,0 +1,1 @@
+"""Converters, which run in a child process so that a hostile document harms nothing else."""

@@ -1,0 +1,93 @@
+"""What a converter is given, what it gives back, and how that reaches the parent process."""
+
+import json
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import count, groupby
+from typing import IO, NamedTuple
+
+INDEX = "index.json"
+
+PROTECTED = "is protected by a password. Save a copy without one."
+DAMAGED = "is damaged, or is not the kind of file that its name says. Save it again."
+TOO_COMPLEX = "is too large or complex to read. Split it, or save it in a simpler form."
+
+
+class UnreadableError(Exception):
+    """The message continues a sentence that begins with the file's name."""
+
+
+class Bounds(NamedTuple):
+    memory_bytes: int
+    seconds: int
+    characters: int
+    pictures: int
+
+
+class Picture(NamedTuple):
+    """`label` is "page 3", "picture 2", or empty if the file is the picture."""
+
+    label: str
+    media_type: str
+    data: bytes
+
+
+@dataclass
+class Converted:
+    """Each notice continues a sentence that begins with the file's name."""
+
+    text: str = ""
+    notices: list[str] = field(default_factory=list)
+    sheets: list[tuple[str, str]] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    members: Iterable[tuple[str, bytes]] = ()
+
+
+def save(converted: Converted, output: IO[bytes], bounds: Bounds) -> None:
+    """Write an archive with the text, an index, and an entry for each thing that the index names.
+
+    The parent can then take one thing at a time, and leave unread what is too large.
+    """
+    numbers = count()
+    with zipfile.ZipFile(output, "w") as archive:
+
+        def entry(data: str | bytes) -> str:
+            name = str(next(numbers))
+            archive.writestr(name, _encoded(data) if isinstance(data, str) else data)
+            return name
+
+        characters = len(converted.text) + sum(len(csv) for _, csv in converted.sheets)
+        if characters > bounds.characters:
+            converted = Converted()
+        archive.writestr("text", _encoded(converted.text))
+        index = {
+            "characters": characters,
+            "sheets": [(name, entry(csv)) for name, csv in converted.sheets],
+            "pictures": [(label, kind, entry(data)) for label, kind, data in converted.pictures],
+            "members": [(name, entry(data)) for name, data in converted.members],
+            "notices": converted.notices,
+        }
+        archive.writestr(INDEX, json.dumps(index))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def ranges(numbers: Sequence[int]) -> str:
+    """List rising numbers briefly, as "1, 4-7"."""
+    runs = [
+        [number for _, number in run]
+        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
+    return some([f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs])
+
+
+def some(names: Sequence[str], most: int = 10) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

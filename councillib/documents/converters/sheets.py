@@ -1,0 +1,127 @@
+"""Spreadsheets, as numbered rows for reading and as plain values for counting."""
+
+import csv
+import datetime
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
+
+from councillib.documents.converters.result import PROTECTED, Converted, UnreadableError, some
+from councillib.documents.converters.sheet_details import Details, column_name
+
+_UNIT = re.compile(r"[^\d\s.,()+-]|^0\d")
+
+
+def convert(file: IO[bytes], details: defaultdict[str, Details]) -> Converted:
+    try:
+        workbook = CalamineWorkbook.from_filelike(file)
+    except PasswordError as error:
+        raise UnreadableError(PROTECTED) from error
+    converted, texts = Converted(), []
+    unsaved: list[str] = []
+    for about in workbook.sheets_metadata:
+        name, extra = about.name, details.pop(about.name, Details())
+        values = io.StringIO()
+        lines = _lines(_rows(workbook, name, extra), extra, values)
+        if values.tell():
+            converted.sheets.append((name, values.getvalue()))
+        lines += (f"- {' '.join(remark.split())}" for remark in extra.remarks)
+        if lines:
+            hidden = [] if about.visible == SheetVisibleEnum.Visible else ["[hidden sheet]"]
+            texts.append("\n".join([f"[Sheet {name}]", *hidden, *lines, ""]))
+        unsaved += (
+            f"{name}!{column_name(column)}{row}"
+            for row, formulas in extra.formulas.items()
+            for column in formulas
+        )
+    converted.text = "".join(texts)
+    if unsaved:
+        converted.notices.append(
+            f"has formulas with no saved value, which are shown as formulas: {some(unsaved, 5)}. "
+            "Open and save it in a spreadsheet program to work them out."
+        )
+    return converted
+
+
+def _rows(workbook: CalamineWorkbook, name: str, details: Details) -> Iterator[list[object]]:
+    """Yield the sheet from A1, with each formula that has no value in its place."""
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    rows: Iterator[Sequence[object]] = (
+        sheet.iter_rows(preserve_errors=True) if sheet.start and sheet.end else iter(())
+    )
+    # The library starts at the first row, but at the first column that is used.
+    margin: list[object] = [""] * (sheet.start[1] if sheet.start else 0)
+    for number in range(1, max([sheet.end[0] + 1 if sheet.end else 0, *details.formulas]) + 1):
+        row = [*margin, *next(rows, ())]
+        for column, formula in details.formulas.get(number, {}).items():
+            row += [""] * (column + 1 - len(row))
+            row[column] = formula
+        yield row
+
+
+def _lines(rows: Iterator[list[object]], details: Details, values: IO[str]) -> list[str]:
+    """Give the lines of the text, and write the same cells to `values`."""
+    writer = csv.writer(values, lineterminator="\n")
+    width = 1 + max((max(row) for row in details.formulas.values()), default=0)
+    used: set[int] = set()
+    found = []
+    for number, row in enumerate(rows, 1):
+        cells = [_plain(value) for value in row]
+        writer.writerow(cells + [""] * (width - len(cells)))
+        if not any(cell.strip() for cell in cells):
+            continue
+        formulas = details.formulas.get(number, {})
+        saved = any(cell.strip() for column, cell in enumerate(cells) if column not in formulas)
+        for column, shown in enumerate(next(details.shown, []) if saved else []):
+            if column < len(row) and _shows(shown, row[column]):
+                cells[column] = shown
+        for column in formulas:
+            cells[column] += " [formula with no saved value]"
+        used.update(column for column, cell in enumerate(cells) if cell)
+        # Joined until the columns are known, since a string for each cell takes far more memory.
+        found.append((number, "\0".join(cell.replace("\0", "") for cell in cells)))
+    columns = sorted(used)
+    heads = [column_name(n) + (" [hidden]" if n in details.hidden_columns else "") for n in columns]
+    lines = [" | ".join(["Row", *heads])] if found else []
+    for number, joined in found:
+        cells = joined.replace("|", "\\|").replace("\n", " ").split("\0")
+        shown = " | ".join(cells[n] for n in columns if n < len(cells)).rstrip(" |")
+        lines.append(f"{number} | {shown}" + (" [hidden row]" * (number in details.hidden_rows)))
+    return lines
+
+
+def _plain(value: object) -> str:
+    match value:
+        case str():
+            return value
+        case bool():
+            return str(value).upper()
+        case float():
+            # Spreadsheets keep fifteen digits. More would show 0.1 + 0.2 as 0.30000000000000004.
+            return f"{value:.15g}"
+        case CellError():
+            return value.value
+        case datetime.timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(value)
+
+
+def _shows(shown: str, value: object) -> bool:
+    """Whether a cell's display adds a unit to this number, as "£4,250.46" or "15%" does.
+
+    The display comes from another library, so it is believed only if its digits agree.
+    """
+    if isinstance(value, bool) or not isinstance(value, int | float) or not _UNIT.search(shown):
+        return False
+    digits = re.sub(r"\D", "", shown)
+    if not 0 < len(digits) < 20 or (value < 0) != any(sign in shown for sign in "-−("):
+        return False
+    number = abs(value) * (100 if "%" in shown else 1)
+    decimals = len(re.sub(r"\D", "", re.split(r"[.,]", shown)[-1]))
+    scales = (1, 10**decimals) if re.search(r"[.,]\d", shown) else (1,)
+    return any(abs(number * scale - int(digits)) <= 0.501 for scale in scales)
