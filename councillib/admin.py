@@ -12,7 +12,7 @@ from councillib.errors import CouncilError
 
 
 class ExplainingAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    """Shows a fault such as a broken config.json as a message, on any of its pages."""
+    """Shows an error such as a broken config.json as a message, on any of its pages."""
 
     def get_urls(self) -> list[URLPattern]:
         urls = [*self.extra_urls(), *super().get_urls()]
@@ -22,6 +22,16 @@ class ExplainingAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def extra_urls(self) -> list[URLPattern]:
         return []
+
+
+class VersionedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """Adds the hidden field of a `VersionedForm` to an admin that lists its own fieldsets."""
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        (name, first), *others = fieldsets = super().get_fieldsets(request, obj)
+        if obj is None or not self.has_change_permission(request, obj):
+            return fieldsets
+        return [(name, {**first, "fields": [*first["fields"], "version"]}), *others]
 
 
 def _explaining(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:

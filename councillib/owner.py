@@ -7,7 +7,8 @@ from councillib.text import printable
 
 
 def site_owner() -> User | None:
-    return User.objects.filter(is_superuser=True).order_by("pk").first()
+    """Return the first superuser, passing over deactivated ones while there is another."""
+    return User.objects.filter(is_superuser=True).order_by("-is_active", "pk").first()
 
 
 def acting_user(username: str | None) -> User | None:

@@ -1,5 +1,6 @@
 from django.contrib import admin
 from django.urls import include, path
+from django.views.generic import RedirectView
 
 from councilsite.accounts.views.sign_in import admin_sign_in
 from councilsite.views import healthz
@@ -14,6 +15,7 @@ urlpatterns = [
     path("settings/", include("settings_app.urls")),
     path("accounts/", include("councilsite.accounts.urls")),
     path("admin/login/", admin_sign_in),
+    path("admin/password_change/", RedirectView.as_view(pattern_name="accounts:password")),
     path("admin/", admin.site.urls),
     path("", include("discussions.urls")),
 ]

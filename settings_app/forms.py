@@ -8,7 +8,7 @@ from typing import Any, cast
 from django import forms
 
 from councillib.errors import CouncilError
-from councillib.fields import CommaListField
+from councillib.fields import CommaListField, VersionedForm
 from councillib.providers.defaults import IMAGE_MODELS
 from settings_app.backends.addresses import Address, addresses
 from settings_app.config_file import read_config
@@ -19,10 +19,12 @@ from settings_app.signals import default_panel_chosen
 
 
 class KeyField(forms.CharField):
-    """Write-only: what was typed is never sent back, even when the form has errors."""
+    """Takes a key. A saved one is never shown, but a form with errors keeps what was typed."""
 
     # With "off", browsers still fill in the password for this site.
-    widget = forms.PasswordInput({"autocomplete": "new-password", "placeholder": "Paste the key"})
+    widget = forms.PasswordInput(
+        {"autocomplete": "new-password", "placeholder": "Paste the key"}, render_value=True
+    )
 
     def to_python(self, value: Any) -> str:
         text = super().to_python(value)
@@ -41,7 +43,7 @@ class KeyForm(forms.Form):
     key = KeyField(label="API key")
 
 
-class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
+class ConnectionForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
     key = KeyField(
         label="The site's API key",
         required=False,
@@ -63,7 +65,7 @@ class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
             save_key(None, self.instance.name, self.cleaned_data["key"])
 
 
-class SiteSettingsForm(forms.ModelForm):  # type: ignore[type-arg]
+class SiteSettingsForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
     default_backend = forms.ChoiceField(
         required=False, help_text="It stands in for councilors whose own backend has no key."
     )

@@ -23,6 +23,17 @@ class Link(models.Model):
         return f"{self.purpose} link"
 
 
+class Submission(models.Model):
+    """A form that was sent, with its encrypted response once there is one."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    response = models.BinaryField(null=True)
+    sent_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"form sent at {self.sent_at}"
+
+
 class ApiToken(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=100)

@@ -6,8 +6,6 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.db import models, transaction
 
-from councillib.owner import site_owner
-
 
 def owner_fields() -> list["models.ForeignKey[Any, Any]"]:
     return [
@@ -20,7 +18,9 @@ def owner_fields() -> list["models.ForeignKey[Any, Any]"]:
 
 def complete_setup(instance: User, created: bool, raw: bool, **kwargs: Any) -> None:
     """Give the owner whatever was made from the command line before there was an account."""
-    if raw or not (created and instance.is_superuser and site_owner() == instance):
+    if raw or not (created and instance.is_superuser):
+        return
+    if User.objects.filter(is_superuser=True).exclude(pk=instance.pk).exists():
         return
     with transaction.atomic():
         for field in owner_fields():

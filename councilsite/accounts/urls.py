@@ -1,5 +1,7 @@
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import path
+from django.views.generic import TemplateView
 
 from councilsite.accounts.models import Link
 from councilsite.accounts.views import people, sign_in, tokens
@@ -9,7 +11,12 @@ app_name = "accounts"
 
 urlpatterns = [
     path("sign-in/", sign_in.SignIn.as_view(), name="sign_in"),
-    path("sign-out/", LogoutView.as_view(), name="sign_out"),
+    path("sign-out/", login_not_required(LogoutView.as_view()), name="sign_out"),
+    path(
+        "signed-in/",
+        TemplateView.as_view(template_name="accounts/signed_in.html"),
+        name="signed_in",
+    ),
     path("password/", sign_in.ChangePassword.as_view(), name="password"),
     *(path(f"{each}/", open_link, {"purpose": each}, name=each.value) for each in Link.Purpose),
     path("tokens/", tokens.tokens, name="tokens"),
@@ -21,5 +28,8 @@ urlpatterns = [
     path("people/<int:pk>/activate/", people.set_active, {"active": True}, name="activate"),
     path("people/<int:pk>/promote/", people.set_staff, {"staff": True}, name="promote"),
     path("people/<int:pk>/demote/", people.set_staff, {"staff": False}, name="demote"),
+    path(
+        "people/<int:pk>/tokens/<int:token>/revoke/", people.revoke_token, name="revoke_their_token"
+    ),
     path("invitations/<int:pk>/revoke/", people.revoke_invitation, name="revoke_invitation"),
 ]

@@ -1,13 +1,7 @@
-// Behaviour that every page shares. Listeners sit on the document, so fragments get it too.
+// Behaviour that every page of the portal shares. Listeners sit on the document, so fragments get it too.
 
-let toastTimer;
-
-function toast(text) {
-  const element = document.getElementById("toast");
-  element.textContent = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (element.textContent = ""), 5000);
-}
+import { request } from "./forms.js";
+import { toast } from "./notices.js";
 
 async function copy(source) {
   try {
@@ -22,8 +16,8 @@ async function copy(source) {
 }
 
 async function copyFrom(address) {
-  const response = await fetch(address);
-  if (!response.ok || response.redirected) return location.reload();
+  const response = await request(address);
+  if (!response) return;
   try {
     await navigator.clipboard.writeText(await response.text());
     toast("Copied.");
@@ -57,22 +51,16 @@ document.addEventListener("keydown", (event) => {
   menu.querySelector("summary").focus();
 });
 
-// Captured, so that a refusal comes before htmx sends the form.
+// A menu hangs from its button's far edge, which on a narrow screen may leave too little room.
 document.addEventListener(
-  "submit",
-  (event) => {
-    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-    if (!question || confirm(question)) return;
-    event.preventDefault();
-    event.stopPropagation();
+  "toggle",
+  ({ target }) => {
+    const items = target.matches("details.menu[open]") && target.querySelector(".menu-items");
+    if (!items) return;
+    const margin = 8;
+    items.style.translate = "";
+    const { left, right } = items.getBoundingClientRect();
+    items.style.translate = `${Math.max(margin - left, Math.min(0, document.documentElement.clientWidth - margin - right))}px`;
   },
   true,
 );
-
-document.addEventListener("htmx:sendError", () => {
-  toast("Council cannot be reached. Check your connection and try again.");
-});
-
-document.addEventListener("htmx:responseError", (event) => {
-  toast(`That did not work (error ${event.detail.xhr.status}). Reload the page and try again.`);
-});

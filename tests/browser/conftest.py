@@ -5,6 +5,7 @@
 
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -18,15 +19,27 @@ expect.set_options(timeout=PATIENCE_MS)
 
 # Playwright keeps an event loop running in this thread, which other packages' tests must not meet.
 @pytest.fixture(scope="package")
-def browser():
+def launch():
     with sync_playwright() as playwright:
         path = shutil.which("chromium") or playwright.chromium.executable_path
         if not Path(path).exists():
             refuse = pytest.fail if os.environ.get("CI") else pytest.skip
             refuse("Chromium is not installed. Install it, or run `playwright install chromium`.")
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking"]
-        )
+
+        @cache
+        def launch(back_forward_cache):
+            return playwright.chromium.launch(
+                executable_path=path,
+                args=["--disable-background-networking"],
+                ignore_default_args=["--disable-back-forward-cache"] if back_forward_cache else [],
+            )
+
+        yield launch
+
+
+@pytest.fixture(scope="package")
+def browser(launch):
+    return launch(False)
 
 
 @pytest.fixture(scope="session")
@@ -50,25 +63,41 @@ def console_errors():
 
 
 @pytest.fixture
-def new_page(browser, console_errors):
-    def new_page(**options):
-        page = browser.new_context(**options).new_page()
-        page.set_default_timeout(PATIENCE_MS)
+def new_page(launch, console_errors):
+    contexts = []
+
+    def new_page(back_forward_cache=False, **options):
+        context = launch(back_forward_cache).new_context(**options)
+        contexts.append(context)
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
         page.on("pageerror", lambda error: console_errors.append(str(error)))
         page.on("console", lambda said: said.type == "error" and console_errors.append(said.text))
         return page
 
     yield new_page
-    for context in browser.contexts:
+    for context in contexts:
         context.close()
 
 
 @pytest.fixture
-def visit(site, new_page):
-    def visit(name, path="/", **options):
+def signed_in_page(site, new_page):
+    """A blank page, with nobody's cookie if the name is None."""
+
+    def signed_in_page(name, **options):
         page = new_page(base_url=site.url, **options)
-        cookie = {"name": "council_session", "value": site.cookies[name], "url": site.url}
-        page.context.add_cookies([cookie])
+        if name:
+            cookie = {"name": "council_session", "value": site.cookies[name], "url": site.url}
+            page.context.add_cookies([cookie])
+        return page
+
+    return signed_in_page
+
+
+@pytest.fixture
+def visit(signed_in_page):
+    def visit(name, path="/", **options):
+        page = signed_in_page(name, **options)
         page.goto(path)
         return page
 

@@ -52,7 +52,7 @@ def test_error_pages_say_what_to_do(client, db):
     assert "nothing here" in client.get("/no/such/page/").text
     assert "COUNCIL_URL" in client.get("/healthz", HTTP_HOST="unknown.test").text
     expired = Client(enforce_csrf_checks=True).post(reverse("accounts:sign_in"))
-    assert (expired.status_code, "reload the page" in expired.text) == (403, True)
+    assert (expired.status_code, "Send it again" in expired.text) == (403, True)
     assert "council.log" in render_to_string("500.html")
 
 

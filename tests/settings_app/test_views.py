@@ -100,12 +100,13 @@ def test_staff_add_a_connection_with_its_key(client, staff):
         {"base_url": "http://name:password@host"},
     ],
 )
-def test_a_faulty_connection_is_refused_without_echoing_its_key(client, staff, fault):
+def test_a_faulty_connection_is_refused_and_keeps_the_typed_key(client, staff, fault):
     client.force_login(staff)
     fields = {"name": "lab", "base_url": "http://vllm:8000/v1", "key": KEY} | fault
     response = client.post(url("add_connection"), fields)
     assert list(response.context["form"].errors) == list(fault)
-    assert KEY not in response.text
+    assert KEY in response.text
+    assert "no-store" in response["Cache-Control"]
 
 
 def test_staff_set_the_secretary_and_defaults(client, staff):

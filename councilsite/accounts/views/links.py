@@ -18,21 +18,24 @@ from councilsite.accounts.forms import NewAccountForm, ResetForm
 from councilsite.accounts.lockout import unlock
 from councilsite.accounts.models import Link
 
+# In the session of whoever signed in by a link: that link's id.
+USED_LINK = "used_link"
+
 
 @login_not_required
 @never_cache
 @sensitive_post_parameters()
 def open_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:
-    session_key = f"{purpose}_link"
-    token = request.GET.get("token")
-    wanted = request.session.get(session_key) if token is None else digest(token)
-    link = links.unexpired(purpose).filter(digest=wanted).first()
+    # Each link has an address and a cookie of its own, so that several can be open at once.
+    number, token = request.GET.get("link"), request.GET.get("token")
+    secret = request.COOKIES.get(f"council_link_{number}", "") if token is None else token
+    link = links.unexpired(purpose).filter(digest=digest(secret)).first()
+    if link is None and number and request.session.get(USED_LINK) == number:
+        return _onward(purpose)
     if link is None or not links.usable(link):
         return _dead_link(request, purpose)
     if token and request.method != "POST":
-        # Moves the token out of the address bar before any page can pass it on as a referrer.
-        request.session[session_key] = link.digest
-        return redirect(request.path)
+        return _without_token(request, link, token)
 
     form = _form(link, request.POST if request.method == "POST" else None)
     if not form.is_valid():
@@ -43,7 +46,22 @@ def open_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:
         return _dead_link(request, purpose)
     unlock(user.username)
     login(request, user, backend=settings.AUTHENTICATION_BACKENDS[-1])
-    return redirect("settings_app:welcome" if purpose == Link.Purpose.SETUP else "/")
+    request.session[USED_LINK] = str(link.pk)
+    return _onward(purpose)
+
+
+def _without_token(request: HttpRequest, link: Link, token: str) -> HttpResponse:
+    """Move the token out of the address bar before any page can pass it on as a referrer."""
+    response = redirect(f"{request.path}?link={link.pk}")
+    response.set_cookie(
+        f"council_link_{link.pk}",
+        token,
+        path=request.path,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
 
 
 def _form(link: Link, data: Any) -> NewAccountForm | ResetForm:
@@ -60,6 +78,10 @@ def _save(user: User, link: Link) -> bool:
         return False
     user.save(update_fields=["password"] if link.user else None)
     return True
+
+
+def _onward(purpose: Link.Purpose) -> HttpResponse:
+    return redirect("settings_app:welcome" if purpose == Link.Purpose.SETUP else "/")
 
 
 def _dead_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:

@@ -10,10 +10,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from councillib.owner import site_owner
+from councillib.views import absolute_url
 from councilsite.accounts import links, lockout
 from councilsite.accounts.access import may_invite, may_manage
 from councilsite.accounts.forms import InvitationForm
 from councilsite.accounts.models import Link
+from councilsite.accounts.views.tokens import revoke
 
 
 @never_cache
@@ -27,6 +29,7 @@ def people(request: HttpRequest) -> HttpResponse:
         return _show_link(request, path, note=form.cleaned_data["note"])
     invitations = links.unexpired(Link.Purpose.INVITATION).order_by("-pk")
     everyone = User.objects.order_by("-is_active", "-is_superuser", "-is_staff", "username")
+    everyone = everyone.prefetch_related("api_tokens")
     context = {
         "form": form,
         "invitations": list(filter(links.usable, invitations)),
@@ -51,7 +54,16 @@ def revoke_invitation(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 def make_reset_link(request: HttpRequest, pk: int) -> HttpResponse:
     person = _managed(request, pk)
+    if not person.is_active:
+        messages.error(request, f"{person} is deactivated, so no link was made. Reactivate them.")
+        return redirect("accounts:people")
     return _show_link(request, links.reset_path(_staff(request), person), person=person)
+
+
+@require_POST
+def revoke_token(request: HttpRequest, pk: int, token: int) -> HttpResponse:
+    revoke(request, _managed(request, pk), token)
+    return redirect("accounts:people")
 
 
 @require_POST
@@ -66,7 +78,7 @@ def set_active(request: HttpRequest, pk: int, active: bool) -> HttpResponse:
     person = _managed(request, pk)
     person.is_active = active
     person.save(update_fields=["is_active"])
-    outcome = "can sign in again" if active else "is signed out, and their discussions are kept"
+    outcome = "can sign in again" if active else "is signed out, with no tokens or links left"
     return _done(request, f"{person} {outcome}.")
 
 
@@ -96,9 +108,7 @@ def _managed(request: HttpRequest, pk: int) -> User:
 
 
 def _show_link(request: HttpRequest, path: str, **context: object) -> HttpResponse:
-    # Shown in this response alone: a redirect would need the link stored somewhere unhashed.
-    url = settings.COUNCIL_URL + path if settings.COUNCIL_URL else request.build_absolute_uri(path)
-    context |= {"secret": url, "has_address": bool(settings.COUNCIL_URL)}
+    context |= {"secret": absolute_url(request, path), "has_address": bool(settings.COUNCIL_URL)}
     return render(request, "accounts/new_link.html", context)
 
 

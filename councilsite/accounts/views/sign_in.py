@@ -9,6 +9,7 @@ from django.urls import reverse, reverse_lazy
 
 from councillib.owner import site_owner
 from councilsite.accounts.forms import PasswordForm, SignInForm
+from councilsite.accounts.revocation import keep_tokens
 
 
 class SignIn(auth_views.LoginView):
@@ -34,6 +35,6 @@ class ChangePassword(auth_views.PasswordChangeView):
     success_url = reverse_lazy("accounts:password")
 
     def form_valid(self, form: Any) -> HttpResponse:
-        form.user.reset_links.all().delete()
+        keep_tokens(form.user)
         messages.success(self.request, "Password changed. Your other browsers are signed out.")
         return super().form_valid(form)

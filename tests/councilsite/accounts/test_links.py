@@ -10,6 +10,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from billing.models import Charge
 from councilors.models import Councilor, Source, delete_if_personal
 from councilsite.accounts import links
 from councilsite.accounts.models import Link
@@ -30,8 +31,7 @@ def ownerless_councilor():
 
 
 def submit(client, path, data):
-    client.get(path)
-    return client.post(urlsplit(path).path, data)
+    return client.post(client.get(path).get("Location", urlsplit(path).path), data)
 
 
 def test_the_setup_link_makes_the_owner_and_signs_them_in(client):
@@ -73,7 +73,8 @@ def test_a_later_superuser_adopts_nothing(owner):
 
 
 def test_deleting_a_user_never_leaves_their_own_rows_to_the_operator():
-    rules = {field.remote_field.on_delete for field in owner_fields()}
+    # What they spent stays in the site's totals.
+    rules = {field.remote_field.on_delete for field in owner_fields() if field.model is not Charge}
     assert rules
     # The library's rule keeps only what staff ran for the site, and has its own test.
     assert rules <= {models.CASCADE, models.PROTECT, models.RESTRICT, delete_if_personal}
@@ -122,7 +123,7 @@ def test_the_token_is_neither_stored_nor_left_in_the_address(client, owner):
     path = links.invitation_path(owner)
     token = path.partition("token=")[2]
     page = client.get(path, follow=True)
-    assert page.redirect_chain == [(reverse("accounts:invitation"), 302)]
+    assert page.redirect_chain == [(f"/accounts/invitation/?link={Link.objects.get().pk}", 302)]
     assert page["Referrer-Policy"] == "same-origin"
     assert token not in f"{page.text} {Link.objects.values().get()} {dict(client.session)}"
 
@@ -157,3 +158,23 @@ def test_changing_the_password_voids_a_reset_link(client, staff, member):
     client.post(reverse("accounts:password"), {"old_password": "member-password", **NEW_PASSWORD})
     assert get_user(client).check_password(PASSWORD)
     assert client.get(path).status_code == 404
+
+
+def test_each_of_two_open_reset_links_sets_its_own_password(client, staff, member, stranger):
+    first, second = (client.get(links.reset_path(staff, each)).url for each in (member, stranger))
+    client.post(first, NEW_PASSWORD)
+    assert User.objects.get(pk=member.pk).check_password(PASSWORD)
+    assert not User.objects.get(pk=stranger.pk).check_password(PASSWORD)
+    client.post(second, NEW_PASSWORD)
+    assert get_user(client) == stranger
+
+
+def test_a_links_address_is_useless_in_another_browser(client, staff, member):
+    address = client.get(links.reset_path(staff, member)).url
+    assert Client().post(address, NEW_PASSWORD).status_code == 404
+
+
+def test_whoever_used_a_link_is_not_told_that_it_is_dead(client, owner):
+    address = client.get(links.invitation_path(owner)).url
+    client.post(address, account("guest"))
+    assert client.post(address, account("guest")).url == "/"

@@ -44,10 +44,8 @@ def test_the_admin_uses_the_same_sign_in(client, member):
     assert client.get("/admin/", follow=True).status_code == 403
 
 
-def test_htmx_is_sent_to_sign_in_as_a_whole_page(client):
-    headers = {"HX-Request": "true", "HX-Current-URL": "http://testserver/history/"}
-    response = client.get(reverse("accounts:tokens"), headers=headers)
-    assert response["HX-Redirect"] == f"{SIGN_IN}?next=http%3A//testserver/history/"
+def test_htmx_is_refused_and_not_led_away_from_its_page(client):
+    assert client.get(reverse("accounts:tokens"), headers={"HX-Request": "true"}).status_code == 401
 
 
 def test_five_failures_lock_that_username_at_that_address(member):

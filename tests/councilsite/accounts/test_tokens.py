@@ -34,7 +34,7 @@ def test_settings_shows_a_token_once_and_only_its_user_revokes_it(client, member
     revoke = reverse("accounts:revoke_token", args=[ApiToken.objects.get().pk])
     client.force_login(owner)
     assert "nightly" not in client.get(reverse("accounts:tokens")).text
-    assert client.post(revoke).status_code == 404
+    assert "no such token" in client.post(revoke, follow=True).text
     assert user_for_token(raw) == member
     client.force_login(member)
     client.post(revoke)

@@ -1,0 +1,42 @@
+"""Django's admin for users, with guards against locking everyone out."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth import forms as auth_forms
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from councillib.admin import VersionedAdmin
+from councillib.fields import VersionedForm
+
+RUNS_THE_SITE = ("is_active", "is_staff", "is_superuser")
+
+
+class UserForm(VersionedForm, auth_forms.UserChangeForm):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        super().clean()
+        superusers = User.objects.filter(**dict.fromkeys(RUNS_THE_SITE, True))
+        if list(superusers[:2]) != [self.instance]:
+            return
+        for name in RUNS_THE_SITE:
+            if not self.cleaned_data.get(name, True):
+                self.add_error(
+                    name,
+                    f"{self.instance} is the only superuser, so nobody could undo this. "
+                    "Make someone else a superuser first.",
+                )
+
+
+admin.site.unregister(User)
+
+
+@admin.register(User)
+class UserAdmin(VersionedAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
+    form = UserForm
+    readonly_fields = ["last_login", "date_joined"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Nobody deletes their own account, so even deleting a selection leaves a superuser."""
+        return obj != request.user and super().has_delete_permission(request, obj)

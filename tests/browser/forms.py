@@ -1,0 +1,224 @@
+"""Tries a form in each way that people and networks mishandle one. To add yours:
+
+    class TestTokens(FormChecks):
+        cases = [FormCase("new token", "/accounts/tokens/", "Create token", "Your new token",
+                          count="SELECT count(*) FROM accounts_apitoken", fields={"Name": "{n}"})]
+
+Each test has a word of its own, which stands for `{n}` in the case's texts.
+"""
+
+import re
+import secrets
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import pytest
+from playwright.sync_api import expect
+
+from councilsite.home import DATABASE_FILE
+
+
+@dataclass
+class FormCase:
+    name: str
+    path: str
+    # Its accessible name.
+    button: str
+    # Text that the page has once it worked.
+    shows: str
+    # SQL for a number that changes by one each time the form acts.
+    count: str
+    # Label → text to type. A label that starts with # or [ is a selector.
+    fields: dict = field(default_factory=dict)
+    user: str | None = "owner"
+    # Given the site and the word, it makes what the form needs, and returns more values for `{}`.
+    prepare: Callable = lambda site, n: None
+    # Given the page and those values, it opens the menu or dialog that holds the form.
+    reveal: Callable = lambda page, values: None
+    # Whether the form is still there after it worked, to be sent with other text.
+    repeatable: bool = False
+    quick: bool = False
+
+
+def query(site, sql, *parameters):
+    with closing(sqlite3.connect(site.home / DATABASE_FILE, timeout=30)) as database, database:
+        return database.execute(sql, parameters).fetchall()
+
+
+def new_word():
+    return f"n{secrets.token_hex(4)}"
+
+
+def trouble(page):
+    return page.locator("#trouble")
+
+
+def go_back(page):
+    """Playwright's own waits for a load, which a page from the back-forward cache never has."""
+    page.evaluate("window.left = true; setTimeout(() => history.back())")
+    for _ in range(300):
+        try:
+            if page.evaluate("!window.left && document.readyState === 'complete'"):
+                return
+        except Exception as error:
+            assert "context" in str(error).lower()
+        page.wait_for_timeout(100)
+    pytest.fail("Back led nowhere.")
+
+
+class OpenForm:
+    def __init__(self, case, site, page, values):
+        self.case, self.site, self.page, self.values = case, site, page, values
+        self.before = self._count()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(case.path.format(**values))
+        self.fill()
+
+    @property
+    def button(self):
+        name = self.case.button.format(**self.values)
+        return self.page.get_by_role("button", name=name, exact=True).first
+
+    @property
+    def times_done(self):
+        return abs(self._count() - self.before)
+
+    def _count(self):
+        return query(self.site, self.case.count.format(**self.values))[0][0]
+
+    def _fields(self):
+        for label, text in self.case.fields.items():
+            label = label.format(**self.values)
+            named = re.compile(rf"^{re.escape(label)}:?$")
+            found = self.page.locator(label) if label[0] in "#[" else self.page.get_by_label(named)
+            yield found, text.format(**self.values)
+
+    def fill(self):
+        self.case.reveal(self.page, self.values)
+        for found, text in self._fields():
+            found.fill(text)
+
+    def expect_result(self):
+        expect(self.page.locator("body")).to_contain_text(self.case.shows.format(**self.values))
+        expect(trouble(self.page)).to_have_count(0)
+        self.page.wait_for_load_state()
+
+    def expect_trouble(self, words):
+        expect(trouble(self.page)).to_contain_text(words)
+        expect(trouble(self.page)).to_be_in_viewport(ratio=1)
+        for found, text in self._fields():
+            expect(found).to_have_value(text)
+        # This fails if anything, such as a dialog's backdrop, lies over it.
+        trouble(self.page).get_by_role("button", name="Dismiss").click()
+
+    def send(self):
+        self.button.click()
+        self.expect_result()
+
+
+class FormChecks:
+    cases = ()
+
+    def pytest_generate_tests(self, metafunc):
+        cases = [
+            pytest.param(case, id=case.name, marks=[] if case.quick else [pytest.mark.slow])
+            for case in self.cases
+        ]
+        metafunc.parametrize("case", cases)
+
+    @pytest.fixture
+    def open_form(self, case, site, signed_in_page, console_errors):
+        def open_form(**options):
+            values = {"n": new_word()}
+            values |= case.prepare(site, values["n"]) or {}
+            user = case.user and case.user.format(**values)
+            return OpenForm(case, site, signed_in_page(user, **options), values)
+
+        yield open_form
+        expected = ("Failed to load resource", "htmx:", "Response Status Error", "WebSocket")
+        console_errors[:] = [said for said in console_errors if not said.startswith(expected)]
+
+    def test_a_double_click_and_a_reload_act_once(self, open_form):
+        form = open_form()
+        form.button.dblclick()
+        form.expect_result()
+        assert form.page.reload().request.method == "GET"
+        assert form.times_done == 1
+
+    @pytest.mark.parametrize("cached", [False, True], ids=["fetched", "cached"])
+    def test_back_repeats_nothing_and_leaves_a_form_that_works(self, open_form, case, cached):
+        form = open_form(back_forward_cache=cached)
+        form.send()
+        if form.page.evaluate("history.length") == 2:
+            form.page.goto("/accounts/signed-in/")
+        go_back(form.page)
+        assert form.times_done == 1
+        if case.repeatable:
+            form.values["n"] = new_word()
+            form.before = form._count()
+            if not form.button.is_visible():
+                go_back(form.page)
+            form.fill()
+            form.send()
+            assert form.times_done == 1
+
+    def test_a_cut_network_loses_nothing(self, open_form):
+        form = open_form()
+        form.page.context.set_offline(True)
+        form.button.click()
+        form.expect_trouble("did not answer")
+        assert form.times_done == 0
+        form.page.context.set_offline(False)
+        form.fill()
+        form.send()
+        assert form.times_done == 1
+
+    def test_a_resend_after_a_lost_answer_shows_the_first_result(self, open_form):
+        form = open_form()
+
+        def lose_the_answer(route):
+            if "x-council-key" not in route.request.headers:
+                return route.continue_()
+            cookies = form.page.context.cookies()
+            route.fetch()
+            form.page.context.clear_cookies()
+            form.page.context.add_cookies(cookies)
+            return route.abort()
+
+        form.page.route("**/*", lose_the_answer)
+        form.button.click()
+        form.expect_trouble("did not answer")
+        form.page.unroute("**/*")
+        form.fill()
+        form.send()
+        assert form.times_done == 1
+
+    def test_an_expired_sign_in_loses_nothing(self, open_form, case):
+        form = open_form()
+        context = form.page.context
+        kept = [cookie for cookie in context.cookies() if cookie["name"] != "csrftoken"]
+        context.clear_cookies()
+        if not case.user:
+            context.add_cookies(kept)
+        form.button.click()
+        form.expect_trouble("sign-in has ended" if case.user else "has expired")
+        assert form.times_done == 0
+        stored = form.page.evaluate("JSON.stringify([localStorage, sessionStorage, history.state])")
+        assert form.values["n"] not in stored
+        context.add_cookies(kept)
+        context.new_page().goto(f"{form.site.url}/accounts/signed-in/")
+        form.fill()
+        form.send()
+        assert form.times_done == 1
+
+    def test_a_second_tab_is_answered(self, open_form, case):
+        first = open_form()
+        second = OpenForm(case, first.site, first.page.context.new_page(), first.values)
+        first.send()
+        with second.page.expect_response(lambda got: "x-council-key" in got.request.headers) as got:
+            second.button.click()
+        assert got.value.status < 500
+        if not case.repeatable:
+            assert first.times_done == 1
