@@ -63,7 +63,9 @@ def page_for(
             try:
                 return view(request, *args, **kwargs)
             except CouncilError as error:
-                return render(request, "fault.html", {"fault": error}, status=409)
+                # After a 400, a form that was sent stays on its page with what was typed.
+                status = 400 if request.method == "POST" else 409
+                return render(request, "fault.html", {"fault": error}, status=status)
 
         return guarded
 

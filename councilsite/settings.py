@@ -39,8 +39,10 @@ INSTALLED_APPS = [
     "template_partials",
 ]
 
-# Settings offers the modes, which belong to an app that it cannot import.
+# What the Settings pages need from apps that they cannot import.
 COUNCIL_FORMATS = "discussions.formats.registry.FORMATS"
+COUNCIL_CHECK_DEFAULT_PANEL = "councilors.panels.check_default"
+COUNCIL_BACKEND_USERS = "councilors.services.using_backend"
 
 # Static files are served ahead of all this, in asgi.py.
 MIDDLEWARE = [

@@ -6,6 +6,8 @@ from re import fullmatch
 from typing import Any, cast
 
 from django import forms
+from django.conf import settings
+from django.utils.module_loading import import_string
 
 from councillib.errors import CouncilError
 from councillib.fields import CommaListField, VersionedForm
@@ -15,7 +17,6 @@ from settings_app.config_file import read_config
 from settings_app.keys.keyring import clean_key, save_key
 from settings_app.models import MODES, Connection, SiteSettings
 from settings_app.preferences import merge
-from settings_app.signals import default_panel_chosen
 
 
 class KeyField(forms.CharField):
@@ -126,7 +127,7 @@ class SiteSettingsForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg
     def clean_default_councilor_ids(self) -> list[str]:
         ids: list[str] = self.cleaned_data["default_councilor_ids"]
         try:
-            default_panel_chosen.send(type(self), ids=ids)
+            import_string(settings.COUNCIL_CHECK_DEFAULT_PANEL)(ids)
         except CouncilError as error:
             raise forms.ValidationError(str(error)) from error
         return ids

@@ -42,7 +42,7 @@ function explain(status, html) {
   if (status === 413) return trouble("That is more than this site accepts at once. Send fewer or smaller files.");
   const page = new DOMParser().parseFromString(html, "text/html");
   const [heading, reason] = ["main .solo h1", "main :is(.solo .lede, [role=alert])"].map((part) => page.querySelector(part)?.textContent.trim());
-  trouble(`${heading ?? `That did not work (error ${status})`}. ${reason ?? "Try again in a moment."}`);
+  trouble(`${heading ?? "That did not work"}. ${reason ?? `The server gave error ${status}. Try again in a moment.`}`);
 }
 
 // Gives the response, or null once the reader has been told what went wrong.

@@ -1,9 +1,13 @@
+from typing import Any, cast
+
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from councillib.admin import ExplainingAdmin
 from settings_app.admin.shared import report_tests
+from settings_app.connections import consequences, delete_connections
 from settings_app.forms import ConnectionForm
 from settings_app.models import Connection
 
@@ -19,6 +23,17 @@ class ConnectionAdmin(ExplainingAdmin):
     ) -> None:
         obj.save()
         form.save_key()
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Add what depends on them to the page that asks for confirmation."""
+        deleted, *rest = super().get_deleted_objects(objs, request)
+        return [*deleted, *consequences(list(objs), cast(User, request.user))], *rest
+
+    def delete_model(self, request: HttpRequest, obj: Connection) -> None:
+        delete_connections([obj])
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Connection]) -> None:
+        delete_connections(list(queryset))
 
     @admin.action(description="Test selected connections", permissions=["change"])
     def test(self, request: HttpRequest, queryset: QuerySet[Connection]) -> None:

@@ -9,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
 
 from councillib.admin import ExplainingAdmin
-from councillib.errors import CouncilError
 from settings_app.admin.shared import report_tests
 from settings_app.backends.catalog import Backends
 from settings_app.backends.checks import list_models
@@ -17,6 +16,7 @@ from settings_app.forms import KeyField, keyed_backends
 from settings_app.keys.keyring import save_key
 from settings_app.keys.scanner import Scan
 from settings_app.models import ApiKey
+from settings_app.views.backends import backend_rows
 
 
 class SiteKeyForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -87,7 +87,7 @@ class ApiKeyAdmin(ExplainingAdmin):
         if request.method == "POST":
             report_tests(request, request.POST.getlist("backend"))
             return redirect(request.path)
-        return self._page(request, "backends", "Backends", statuses=Backends(None).statuses())
+        return self._page(request, "backends", "Backends", rows=backend_rows(None))
 
     def models_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_view_permission(request):
@@ -101,11 +101,7 @@ class ApiKeyAdmin(ExplainingAdmin):
         if not request.user.is_superuser:
             raise PermissionDenied
         paths = request.POST.get("paths", "")
-        try:
-            scan = Scan([line.strip() for line in paths.splitlines() if line.strip()])
-        except CouncilError as error:
-            messages.error(request, str(error))
-            return self._page(request, "scan", "Scan for keys", paths=paths)
+        scan = Scan([line.strip() for line in paths.splitlines() if line.strip()])
         if "import" in request.POST and _import_chosen(request, scan):
             return redirect("admin:settings_app_apikey_changelist")
         return self._page(request, "scan", "Scan for keys", paths=paths, scan=scan)

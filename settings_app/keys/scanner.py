@@ -51,9 +51,14 @@ class Scan:
         self._found: dict[tuple[str, str], Candidate] = {}
         self._seen: set[Path] = set()
         self.warnings: list[str] = []
+        # Why a path that was given could not be read.
+        self.path_errors: list[str] = []
         for path in paths:
-            for file in _named_files(typed_path(path)):
-                self._read(file)
+            try:
+                for file in _named_files(typed_path(path)):
+                    self._read(file)
+            except CouncilError as error:
+                self.path_errors.append(str(error))
         for variable in SCANNED_VARIABLES:
             if looks_like_key(key := os.environ.get(variable, "").strip()):
                 self._add(variable, key, f"{variable} in the environment")

@@ -39,13 +39,17 @@ class ScanCommand(CouncilCommand):
         self.tell = self.warn if options["json"] else self.say
         if not options["json"]:
             self._show(scan.candidates)
-        if options["save"]:
+        # Nobody would see a key from elsewhere take the place of the one in the unread file.
+        is_unsafe = options["save"] and options["yes"] and bool(scan.path_errors)
+        if options["save"] and not is_unsafe:
             for _, candidates in groupby(scan.candidates, lambda candidate: candidate.backend):
                 self._import_one(list(candidates), user, options["yes"], options["replace"])
-        elif scan.candidates and not options["json"]:
+        elif scan.candidates and not (options["json"] or is_unsafe):
             self.say("\nNothing was saved. To save them, run `council config import`.")
         if options["json"]:
             self.print_json([_as_json(candidate, user) for candidate in scan.candidates])
+        if scan.path_errors:
+            raise CouncilError("\n".join(scan.path_errors + ["Nothing was saved."] * is_unsafe))
 
     def _show(self, candidates: list[Candidate]) -> None:
         if not candidates:

@@ -27,6 +27,15 @@ class Row:
     is_default: bool
     needs_download: bool
 
+    @property
+    def state(self) -> str:
+        """What is known without a call. Only a test can show that it works."""
+        if self.status.ready:
+            return "Not downloaded" if self.needs_download else "Configured"
+        if self.status.key_source:
+            return "Key unusable"
+        return "No key" if self.status.takes_key else "Not available"
+
 
 def backend_rows(user: User | None) -> list[Row]:
     saved = set(ApiKey.objects.filter(user=user).values_list("backend", flat=True))
@@ -44,25 +53,24 @@ def backend_rows(user: User | None) -> list[Row]:
     ]
 
 
-def change_key(request: HttpRequest, user: User | None) -> None:
+def change_key(request: HttpRequest, user: User | None, *, then: str) -> HttpResponse:
     backend = request.POST.get("backend", "")
     if "remove" in request.POST:
-        ApiKey.objects.filter(user=user, backend=printable(backend)).delete()
-        messages.success(request, "Removed the key.")
-        return
+        removed, _ = ApiKey.objects.filter(user=user, backend=printable(backend)).delete()
+        messages.success(request, "Removed the key." if removed else "That key was already gone.")
+        return redirect(then)
     try:
         saved = save_key(user, backend, request.POST.get("key", ""))
     except CouncilError as error:
-        messages.error(request, str(error))
-    else:
-        messages.success(request, f"Saved the {backend} key {saved.masked}.")
+        return render(request, "refused.html", {"reason": error}, status=400)
+    messages.success(request, f"Saved the {backend} key {saved.masked}.")
+    return redirect(then)
 
 
 @page_for("is_active")
 def keys(request: SignedInRequest) -> HttpResponse:
     if request.method == "POST":
-        change_key(request, request.user)
-        return redirect("settings_app:keys")
+        return change_key(request, request.user, then="settings_app:keys")
     return render(request, "settings_app/keys.html", {"rows": backend_rows(request.user)})
 
 
@@ -71,7 +79,7 @@ def keys(request: SignedInRequest) -> HttpResponse:
 def test_connection(request: SignedInRequest) -> HttpResponse:
     name = request.POST.get("backend", "")
     backends = _backends(request, request.POST.get("scope"))
-    # A test is a paid call that no budget counts.
+    # Only staff may spend the site's key on a test.
     if not (request.user.is_staff or backends.uses_own_key(name)):
         raise PermissionDenied
     result = check_connection(backends, name)

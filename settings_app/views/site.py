@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from councillib.views import SignedInRequest, page_for
+from settings_app.connections import consequences, delete_connections
 from settings_app.forms import ConnectionForm, SiteSettingsForm
 from settings_app.models import Connection, SiteSettings
 from settings_app.views.backends import backend_rows, change_key
@@ -26,8 +27,7 @@ def site(request: SignedInRequest) -> HttpResponse:
 @require_POST
 @page_for("is_staff")
 def site_keys(request: SignedInRequest) -> HttpResponse:
-    change_key(request, None)
-    return redirect("settings_app:site")
+    return change_key(request, None, then="settings_app:site")
 
 
 @page_for("is_staff")
@@ -43,10 +43,13 @@ def connection(request: SignedInRequest, pk: int | None = None) -> HttpResponse:
     return render(request, "settings_app/connection.html", {"form": form, "connection": instance})
 
 
-@require_POST
 @page_for("is_staff")
 def delete_connection(request: SignedInRequest, pk: int) -> HttpResponse:
     connection = get_object_or_404(Connection, pk=pk)
-    connection.delete()
+    if request.method != "POST":
+        effects = consequences([connection], request.user)
+        context = {"connection": connection, "consequences": effects}
+        return render(request, "settings_app/delete_connection.html", context)
+    delete_connections([connection])
     messages.success(request, f"Deleted the connection {connection.name} and its keys.")
     return redirect("settings_app:site")

@@ -89,10 +89,16 @@ def _adopt_found_key(request: SignedInRequest, id: str | None) -> HttpResponse:
 
 def _adopt_key(request: SignedInRequest, backend: str, key: str) -> HttpResponse:
     backends = Backends(None)
+    is_set_up = not backends.problem(backend)
     backends.try_key(backend, key)
     result = check_connection(backends, backend)
     if result.key_refused:
         raise CouncilError(f"The key was not saved. {result.detail}")
+    if is_set_up and not result.ok:
+        raise CouncilError(
+            f"The key was not saved, and {backend} is as it was. {result.detail} "
+            "To save it untested, use Settings › Site."
+        )
     saved = save_key(None, backend, key)
     if not result.ok:
         messages.warning(request, f"The key was saved, but its test failed. {result.detail}")

@@ -134,3 +134,10 @@ def test_on_a_terminal_each_candidate_is_offered_in_turn(db, monkeypatch):
     monkeypatch.setattr("sys.stdin", keyboard)
     run("config", "import")
     assert ApiKey.objects.get().masked.endswith("qrst")
+
+
+def test_a_mistyped_path_hides_no_other_result(db, capsys):
+    Path("keys.txt").write_text(f"OPENAI_API_KEY={KEY}")
+    with pytest.raises(CommandError, match=r"missing\.env"):
+        call_command("scan_keys", "missing.env", "keys.txt")
+    assert "keys.txt, line 1" in capsys.readouterr().out

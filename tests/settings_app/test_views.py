@@ -51,7 +51,7 @@ def test_every_route_admits_only_its_role(client, request, owner, role):
         elif ROLES.index(role) < ROLES.index(LEAST_ROLE[route.name]):
             assert response.status_code == 403, route.name
         else:
-            assert response.status_code in {200, 302}, route.name
+            assert response.status_code in {200, 302, 400}, route.name
 
 
 def test_a_member_saves_tests_and_removes_only_their_own_key(client, member, loopback):

@@ -7,9 +7,11 @@ from django.urls import reverse_lazy
 from councillib.providers.local import weights
 from settings_app.backends.catalog import Backends
 from settings_app.backends.download import latest_download
-from settings_app.models import ApiKey
+from settings_app.keys.keyring import save_key
+from settings_app.models import ApiKey, Connection
 from settings_app.preferences import preferences
 from tests.loopback import Answer
+from tests.website import website
 
 WELCOME = reverse_lazy("settings_app:welcome")
 DOWNLOAD = reverse_lazy("settings_app:download")
@@ -87,3 +89,21 @@ def test_the_download_outlives_its_page_and_can_pause(client, model, monkeypatch
     finished = client.get(DOWNLOAD).text
     assert "Use the built-in model" in finished
     assert "every 1s" not in finished
+
+
+def test_a_key_that_fails_its_test_never_replaces_one_that_is_there(client, keyless):
+    save_key(None, "anthropic", "the-working-key")
+    keyless.queue(Answer(refuse="no_credit"))
+    page = client.post(WELCOME, {"backend": "anthropic", "key": "a-good-key"})
+    assert "not saved" in page.text
+    assert 'value="a-good-key"' in page.text
+    assert Backends(None).endpoint("anthropic").api_key == "the-working-key"
+
+
+def test_a_key_that_a_connection_refuses_is_not_saved(client):
+    with website() as server:
+        server.page("/v1/models", status=401)
+        Connection.objects.create(name="lab", base_url=f"{server.url}/v1")
+        save_key(None, "lab", "the-working-key")
+        assert "not saved" in client.post(WELCOME, {"backend": "lab", "key": "a-bad-key"}).text
+    assert Backends(None).endpoint("lab").api_key == "the-working-key"
