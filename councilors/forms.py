@@ -95,10 +95,14 @@ class FieldsForm(AboutForm):
         widget=forms.FileInput(attrs={"accept": ",".join(avatars.MEDIA_TYPES.values())}),
     )
 
+    # No page can put a chosen file back, so one that is shown again names the stored image.
+    upload = forms.RegexField(rf"\A{avatars.NAME}\Z", required=False, widget=forms.HiddenInput)
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if self.file and self.file.fields:
-            self.initial.update(asdict(self.file.fields))
+        shown = services.AboutFile.of_version(self.data.get("version", "")).fields
+        if fields := shown or (self.file and self.file.fields):
+            self.initial.update(asdict(fields))
         self._offer("backend", ["default", *Backends(self.user).names()])
         self._offer("effort", ["", *about.EFFORTS])
 
@@ -108,16 +112,18 @@ class FieldsForm(AboutForm):
         field = cast("forms.ChoiceField", self.fields[name])
         field.choices = {value: value or "not set" for value in values}
 
-    def clean_image(self) -> bytes:
-        upload = self.cleaned_data["image"]
-        if not upload:
-            return b""
-        data: bytes = upload.read(avatars.MAX_BYTES + 1)
-        try:
-            avatars.store(data)
-        except CouncilError as error:
-            raise forms.ValidationError(str(error)) from error
-        return data
+    def clean_image(self) -> None:
+        if image := self.cleaned_data["image"]:
+            try:
+                name = avatars.store(image.read(avatars.MAX_BYTES + 1))
+            except CouncilError as error:
+                raise forms.ValidationError(str(error)) from error
+            self.data = {**dict(self.data.items()), "upload": name}
+
+    def clean_upload(self) -> str:
+        if upload := self.cleaned_data["upload"]:
+            self.fields["image"].help_text = "The image that you chose is kept for when you save."
+        return str(upload)
 
     def save(self) -> None:
         values = {name: self.cleaned_data[name] for name in about.FIELDS}
@@ -126,13 +132,17 @@ class FieldsForm(AboutForm):
             items = self.initial.get(name, ())
             if self[name].data == ", ".join(items):
                 values[name] = items
+        version, upload = self.cleaned_data["version"], self.cleaned_data["upload"]
         if self.councilor:
-            version = self.cleaned_data["version"]
-            services.update_fields(self.councilor, self.user, values, version=version)
-        else:
-            self.councilor = services.create(self.user, values)
-        if self.cleaned_data["image"]:
-            services.set_avatar(self.councilor, self.user, self.cleaned_data["image"])
+            services.update_fields(
+                self.councilor, self.user, values, version=version, upload=upload
+            )
+            return
+        extras = {}
+        if upload:
+            values["avatar"] = avatars.file_name(upload)
+            extras[values["avatar"]] = avatars.read(upload)
+        self.councilor = services.create(self.user, values, extra_files=extras)
 
 
 class CollectionForm(ServiceForm):

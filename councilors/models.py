@@ -21,6 +21,8 @@ def is_trusted(user: User | None) -> bool:
     return user is None or user.is_staff or user.is_superuser
 
 
+# The rows whose owner `is_trusted`.
+TRUSTED = models.Q(owner=None) | models.Q(owner__is_staff=True) | models.Q(owner__is_superuser=True)
 _Row = TypeVar("_Row", bound="Owned")
 
 
@@ -116,6 +118,10 @@ class Collection(Owned):
         return self.kind in (self.Kind.FOLDER, self.Kind.GIT)
 
     @property
+    def is_cloned(self) -> bool:
+        return self.kind == self.Kind.GIT and self.path.exists()
+
+    @property
     def path(self) -> Path:
         """Worked out each time, so that the home and the installation can both move."""
         match self.kind:
@@ -135,7 +141,9 @@ Source = Collection  # Still imported by two tests.
 
 class CouncilorQuerySet(OwnedQuerySet["Councilor"]):
     def present(self) -> Self:
-        return self.exclude(handle=None).select_related("collection", "owner")
+        return (
+            self.exclude(handle=None).filter(withdrawn=False).select_related("collection", "owner")
+        )
 
     def visible_to(self, user: User | None) -> Self:
         return super().visible_to(user).present()
@@ -179,8 +187,13 @@ class Councilor(Owned):
     missing = models.BooleanField(default=False)
     problem = models.TextField(blank=True)
     warning = models.TextField(blank=True)
-    # An edit that could not be written because the file had changed too.
+    # Deleted from its repository. If it returns, it has the id and the privacy that it had.
+    withdrawn = models.BooleanField(default=False)
+    # An edit that clashes with a change to the file, the text that it began from, and its upload.
     pending_edit = models.TextField(blank=True)
+    pending_base = models.TextField(blank=True)
+    pending_avatar = models.CharField(max_length=80, blank=True)
+    PENDING = ("pending_edit", "pending_base", "pending_avatar")
     # The files behind this row, one a line, and their state when they were read.
     watched = models.TextField(blank=True)
     stamp = models.CharField(max_length=64, blank=True)

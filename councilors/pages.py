@@ -8,13 +8,14 @@ from councillib.errors import CouncilError
 from councilors import services
 from councilors.forms import AboutForm, FieldsForm, TextForm
 from councilors.models import Collection, Councilor
+from councilors.storage import files
 
 MOST_PROBLEMS_SHOWN = 10
 _SIDES: dict[str, services.Side] = {"mine": "mine", "theirs": "theirs"}
 
 
 def about_form(request: HttpRequest, user: User, councilor: Councilor | None) -> AboutForm:
-    """As text if that was asked for, or if the file is too broken to show as fields."""
+    """Makes the form: as text if that was asked for, or if the file is too broken for fields."""
     if request.method == "POST":
         as_text = "text" in request.POST
     else:
@@ -24,25 +25,25 @@ def about_form(request: HttpRequest, user: User, councilor: Councilor | None) ->
 
 
 def unreadable(request: HttpRequest, error: CouncilError) -> dict[str, object]:
-    """The file has gone or is not text, so there is no form. What was typed can be copied."""
+    """Offers what was typed for copying, when the file has gone or is not text."""
     return {"unreadable": error, "typed": request.POST.get("text") or request.POST.get("prompt")}
 
 
 def resolve_as_posted(request: HttpRequest, user: User, councilor: Councilor) -> None:
-    if councilor.pending_edit and (keep := _side(request)):
+    if keep := _side(request):
         try:
-            version = request.POST.get("version", "")
-            services.resolve_conflict(councilor, user, keep, version=version)
-            messages.success(request, f"Kept the {'edit' if keep == 'mine' else 'saved version'}.")
+            services.resolve_conflict(councilor, user, keep, seen=request.POST.get("seen", ""))
+            side = "edit" if keep == "mine" else "saved version"
+            messages.success(request, f"Merged the two, and kept the {side} where they clashed.")
         except CouncilError as error:
             messages.error(request, str(error))
 
 
 def conflict_context(user: User, councilor: Councilor) -> dict[str, object]:
-    return {
-        "version": services.read(councilor, user).version,
-        "diff": _diff_lines(services.conflict_diff(councilor, user)),
-    }
+    try:
+        return _diff_context(services.conflict_diff(councilor, user))
+    except CouncilError as error:
+        return {"unreadable": error, "typed": councilor.pending_edit}
 
 
 def sync_as_posted(request: HttpRequest, user: User, collection: Collection) -> services.SyncReport:
@@ -53,31 +54,40 @@ def sync_as_posted(request: HttpRequest, user: User, collection: Collection) -> 
         push="push" in request.POST,
         message=request.POST.get("message", ""),
         keep=_side(request),
+        seen=request.POST.get("seen", ""),
     )
     announce(request, report)
     return report
 
 
 def collection_context(user: User, collection: Collection) -> dict[str, object]:
-    return {
-        "collection": collection,
-        "diff": _diff_lines(collection.conflict or services.unpushed_diff(collection, user)),
-    }
+    conflict = services.present_conflict(collection, user)
+    diff = conflict or services.unpushed_diff(collection, user)
+    return {"collection": collection, "conflict": bool(conflict)} | _diff_context(diff)
 
 
 def announce(request: HttpRequest, report: services.SyncReport) -> None:
-    level = messages.ERROR if report.problem else messages.SUCCESS
-    messages.add_message(request, level, str(report))
-    problems = [row.problem for row in report.added + report.changed if row.problem]
-    for problem in problems[:MOST_PROBLEMS_SHOWN]:
-        messages.warning(request, problem)
+    level = messages.WARNING if report.broken else messages.SUCCESS
+    messages.add_message(request, messages.ERROR if report.problem else level, str(report))
+    for row in report.broken[:MOST_PROBLEMS_SHOWN]:
+        messages.warning(request, row.problem)
+
+
+def warning_context(warnings: list[str]) -> dict[str, object]:
+    return {"warnings": warnings, "seen": files.fingerprint(str(warnings))}
+
+
+def has_seen(request: HttpRequest, warnings: list[str]) -> bool:
+    """Says whether the page that sent this request showed the warnings as they are now."""
+    return not warnings or request.POST.get("seen") == warning_context(warnings)["seen"]
 
 
 def _side(request: HttpRequest) -> services.Side | None:
     return _SIDES.get(request.POST.get("keep", ""))
 
 
-def _diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Each line with its CSS class."""
+def _diff_context(diff: str) -> dict[str, object]:
+    """Gives each line its CSS class, and the whole the fingerprint that a choice sends back."""
     kinds = {"+": "added", "-": "removed", "@": "place"}
-    return [(kinds.get(line[:1], "same"), line) for line in diff.splitlines()]
+    lines = [(kinds.get(line[:1], "same"), line) for line in diff.splitlines()]
+    return {"diff": lines, "seen": files.fingerprint(diff)}

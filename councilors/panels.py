@@ -1,18 +1,20 @@
 """Who takes the seats: councilors as they stand on disk at this moment."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from django.contrib.auth.models import User
-from django.db.models import Q
 
 from councillib.errors import CouncilError
 from councillib.paths import real_path
 from councillib.text import printable
-from councilors.models import Collection, Councilor, is_trusted
+from councilors.models import TRUSTED, Collection, Councilor, CouncilorQuerySet, is_trusted
+from councilors.readiness import unknown_backend
 from councilors.storage import avatars, folders, index, lookup
 from councilors.storage.folders import Folder
+from settings_app.backends.catalog import Backends
 from settings_app.preferences import preferences
 
 MAX_SEATS = 12
@@ -36,15 +38,23 @@ class Persona:
 
 
 @dataclass(frozen=True)
+class DefaultPanel:
+    personas: list[Persona]
+    # Why anyone is left out, in sentences that this person may read.
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
 class _Choice:
     id: str
     full_id: str
     folder: Folder
     has_pending_edit: bool = False
+    pk: int | None = None
 
 
 def personas(refs: Sequence[str], user: User | None, *, allow_paths: bool) -> list[Persona]:
-    """By library id or `collection/id`; with `allow_paths`, also by path or as `./council/ID`."""
+    """Seats councilors by id; with `allow_paths`, also by path or from `./council/`."""
     index.discover_built_in()
     nearby = folders.nearby_folder(Path.cwd()) if allow_paths else None
     return _seat(_choose(ref, user, nearby, allow_paths) for ref in refs)
@@ -54,23 +64,50 @@ def personas_in(folder: Path) -> list[Persona]:
     return _seat(_at_most_a_panel([_from_path(path) for path in folders.councilor_folders(folder)]))
 
 
-def default_panel(user: User | None, working_folder: Path | None) -> list[Persona]:
-    """The saved default, else `./council/` with what staff added, else the starters."""
-    index.discover_built_in()
-    nearby = folders.nearby_folder(working_folder) if working_folder else None
-    if saved := preferences().default_councilor_ids:
+def default_panel(
+    user: User | None, working_folder: Path | None, backends: Backends | None = None
+) -> list[Persona]:
+    """Seats the default panel for a discussion. The first seat carries the panel's warnings."""
+    panel = seat_default(user, working_folder, backends)
+    if not panel.personas:
+        raise CouncilError(" ".join(panel.warnings))
+    first, *rest = panel.personas
+    return [replace(first, warnings=(*first.warnings, *panel.warnings)), *rest]
+
+
+def seat_default(
+    user: User | None, working_folder: Path | None = None, backends: Backends | None = None
+) -> DefaultPanel:
+    """Seats all of the default panel who can be seated, and says why the others cannot.
+
+    With `backends`, a councilor on a backend that the site does not have is left out too.
+    """
+    try:
+        choices, warnings = _default_choices(
+            user, working_folder, Councilor.objects.visible_to(user)
+        )
+    except CouncilError as error:
+        return DefaultPanel([], [str(error)])
+    seated = []
+    for name, choice in _named(choices):
         try:
-            return _seat(_choose(ref, user, nearby, allow_paths=False) for ref in saved)
+            persona = _persona(name, choice)
+            if backends and (problem := unknown_backend(persona.backend, backends)):
+                raise CouncilError(problem)
+            seated.append(persona)
         except CouncilError as error:
-            raise CouncilError(f"The saved default panel cannot be seated. {error}") from error
-    choices = [_from_path(nearby / name) for name in folders.subfolders(nearby)] if nearby else []
-    if working_folder and folders.holds_the_starters(working_folder / "council"):
-        choices = _starters(user)
-    registered, absent = _registered(user)
-    panel = _seat(_at_most_a_panel(choices + registered or _starters(user)))
-    if not panel:
-        raise CouncilError("There is no default panel. Choose some councilors.")
-    return [replace(panel[0], warnings=(*panel[0].warnings, *absent)), *panel[1:]]
+            warnings.append(f"{name} is not seated, because it cannot run. {error}")
+    if not seated:
+        warnings.append("Nobody in the default panel can be seated. Choose some councilors.")
+    return DefaultPanel(seated, warnings)
+
+
+def default_members() -> set[int]:
+    """Gives the keys of the councilors in the default panel that everyone gets."""
+    with suppress(CouncilError):
+        choices, _ = _default_choices(None, None, _shared())
+        return {choice.pk for choice in choices if choice.pk}
+    return set()
 
 
 def check_default(refs: Sequence[str]) -> None:
@@ -80,7 +117,7 @@ def check_default(refs: Sequence[str]) -> None:
     index.discover_built_in()
     for ref in refs:
         try:
-            lookup.find(ref, None)
+            lookup.find_default(ref, _shared())
         except CouncilError as error:
             raise CouncilError(f"{error} Only those shared with the site count here.") from error
 
@@ -111,24 +148,57 @@ def _from_path(path: Path) -> _Choice:
 
 def _from_row(row: Councilor, user: User | None) -> _Choice:
     folder = replace(row.folder, shows_path=is_trusted(user))
-    return _Choice(str(row), row.full_id, folder, bool(row.pending_edit))
+    return _Choice(str(row), row.full_id, folder, bool(row.pending_edit), row.pk)
 
 
-def _starters(user: User | None) -> list[_Choice]:
-    rows = Councilor.objects.visible_to(user).filter(collection__kind=Collection.Kind.STARTERS)
-    by_slug = {row.slug: row for row in rows}
-    return [_from_row(by_slug[slug], user) for slug in STARTER_ORDER if slug in by_slug]
+def _shared() -> CouncilorQuerySet:
+    return Councilor.objects.present().filter(shared=True)
 
 
-def _registered(user: User | None) -> tuple[list[_Choice], list[str]]:
+def _default_choices(
+    user: User | None, working_folder: Path | None, rows: CouncilorQuerySet
+) -> tuple[list[_Choice], list[str]]:
+    """Chooses the saved default, else `./council/` with what staff added, else the starters."""
+    index.discover_built_in()
+    nearby = folders.nearby_folder(working_folder) if working_folder else None
+    if saved := preferences().default_councilor_ids:
+        return _listed(saved, user, rows, nearby)
+    choices = [_from_path(nearby / name) for name in folders.subfolders(nearby)] if nearby else []
+    starters = [f"{Collection.Kind.STARTERS}/{slug}" for slug in STARTER_ORDER]
+    if working_folder and folders.holds_the_starters(working_folder / "council"):
+        choices, _ = _listed(starters, user, rows)
+    registered, absent = _registered(user, rows)
+    if choices or registered:
+        return _at_most_a_panel(choices + registered), absent
+    choices, hidden = _listed(starters, user, rows)
+    return choices, absent + hidden
+
+
+def _listed(
+    refs: Sequence[str], user: User | None, rows: CouncilorQuerySet, nearby: Path | None = None
+) -> tuple[list[_Choice], list[str]]:
+    """Finds each of these, and gives a warning for each that is gone."""
+    choices, absent = [], []
+    for ref in map(printable, refs):
+        if nearby and ref in folders.subfolders(nearby):
+            choices.append(_from_path(nearby / ref))
+            continue
+        try:
+            choices.append(_from_row(lookup.find_default(ref, rows), user))
+        except lookup.UnknownCouncilorError:
+            absent.append(f"{ref} is not seated, because it was removed or made private.")
+        except CouncilError as error:
+            absent.append(f"{ref} is not seated. {error}")
+    return choices, absent
+
+
+def _registered(user: User | None, rows: CouncilorQuerySet) -> tuple[list[_Choice], list[str]]:
     """Lists the councilors that staff added, and a warning for each whose folder has gone."""
     index.discover_added()
-    rows = Councilor.objects.visible_to(user).filter(
-        Q(owner=None) | Q(owner__is_staff=True),
-        collection__kind__in=(Collection.Kind.CONFIG, Collection.Kind.FOLDER, Collection.Kind.GIT),
-    )
+    kinds = (Collection.Kind.CONFIG, Collection.Kind.FOLDER, Collection.Kind.GIT)
+    added = rows.filter(TRUSTED, collection__kind__in=kinds).order_by("pk")
     choices, absent = [], []
-    for row in rows.order_by("pk").iterator(chunk_size=50):
+    for row in added.iterator(chunk_size=50):
         if folders.find_about(row.path):
             choices.append(_from_row(row, user))
         else:
@@ -155,13 +225,16 @@ def _at_most_a_panel(choices: list[_Choice]) -> list[_Choice]:
 
 
 def _seat(choices: Iterable[_Choice]) -> list[Persona]:
-    """Each folder once, and each under an id of its own."""
-    seated: dict[str, Persona] = {}
+    return [_persona(name, choice) for name, choice in _named(choices)]
+
+
+def _named(choices: Iterable[_Choice]) -> Iterable[tuple[str, _Choice]]:
+    """Gives each folder once, under an id of its own."""
+    named: dict[str, _Choice] = {}
     for choice in _distinct(choices):
-        names = (choice.id, choice.full_id, f"{choice.full_id}-{len(seated) + 1}")
-        name = next(name for name in names if name not in seated)
-        seated[name] = _persona(name, choice)
-    return list(seated.values())
+        names = (choice.id, choice.full_id, f"{choice.full_id}-{len(named) + 1}")
+        named[next(name for name in names if name not in named)] = choice
+    return named.items()
 
 
 def _persona(name: str, choice: _Choice) -> Persona:

@@ -20,9 +20,14 @@ class Readiness:
     obstacle: str = ""
 
 
+def unknown_backend(name: str, backends: Backends) -> str:
+    """Explains that the site has no backend of this name, or gives "". It uses no network."""
+    return "" if name in ("", "default", *backends.names()) else backends.problem(name)
+
+
 def readiness_of(councilor: Councilor, user: User, backends: Backends) -> Readiness:
     if councilor.problem:
-        # The details are of use only to those who can mend it.
+        # The details are of use only to those who can fix it.
         vague = "Its files are missing or broken. Its maker or staff can mend them."
         return Readiness(
             councilor, obstacle=councilor.problem if councilor.may_edit(user) else vague

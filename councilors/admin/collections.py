@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -21,7 +21,9 @@ class CollectionAdmin(LibraryAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         collections: QuerySet[Any] = (
-            super().get_queryset(request).annotate(size=Count("councilors__handle"))
+            super()
+            .get_queryset(request)
+            .annotate(size=Count("councilors__handle", filter=Q(councilors__withdrawn=False)))
         )
         return collections
 
@@ -50,8 +52,7 @@ class CollectionAdmin(LibraryAdmin):
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
         collection, user = self.editable(request, object_id), user_of(request)
-        if request.method == "POST":
-            pages.sync_as_posted(request, user, collection)
+        if request.method == "POST" and not pages.sync_as_posted(request, user, collection).problem:
             return redirect(request.path)
         size = Councilor.objects.overseen_by(user).filter(collection=collection).count()
         context = pages.collection_context(user, collection)

@@ -13,6 +13,8 @@ from councillib.errors import CouncilError
 from councilors import pages, services
 from councilors.admin.shared import LibraryAdmin, user_of
 from councilors.models import Collection, Councilor
+from councilors.readiness import readiness_of
+from settings_app.backends.catalog import Backends
 
 
 class CollectionFilter(admin.SimpleListFilter):
@@ -44,9 +46,18 @@ class CouncilorAdmin(LibraryAdmin):
         return row.shared
 
     @admin.display(description="State")
-    def status(self, row: Councilor) -> str:
+    def status(self, row: Any) -> str:
+        if row.obstacle and not row.problem:
+            return format_html('<span class="state-broken">cannot run</span> {}', row.obstacle)
         note = row.problem or row.warning
         return format_html('<span class="state-{0}" title="{1}">{0}</span>', row.state, note)
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist, user = super().get_changelist_instance(request), user_of(request)
+        backends = Backends(user)
+        for row in changelist.result_list:
+            row.obstacle = readiness_of(row, user, backends).obstacle
+        return changelist
 
     def extra_urls(self) -> list[URLPattern]:
         return [self.route("<object_id>/conflict/", self.conflict_view, "conflict")]
@@ -80,7 +91,8 @@ class CouncilorAdmin(LibraryAdmin):
         if form.submit() and form.councilor:
             return self._saved(request, form.councilor)
         title = row.name if row else "New councilor"
-        return self.page(request, "edit.html", form, title=title, row=row)
+        dependents = services.dependents(row, user_of(request)) if row else []
+        return self.page(request, "edit.html", form, title=title, row=row, dependents=dependents)
 
     def _saved(self, request: HttpRequest, row: Councilor) -> HttpResponse:
         self.log_change(request, row, "Saved ABOUT.md.")

@@ -15,6 +15,7 @@ from django.urls import URLPattern, path
 
 from councillib.admin import ExplainingAdmin
 from councillib.errors import CouncilError
+from councilors import pages, services
 
 
 def user_of(request: HttpRequest) -> User:
@@ -55,7 +56,7 @@ class LibraryAdmin(ExplainingAdmin):
     def for_each(
         self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], str]
     ) -> None:
-        """One row's refusal does not stop the others."""
+        """Acts on each row, so that one's refusal does not stop the others."""
         for row in rows:
             try:
                 messages.success(request, act(row))
@@ -67,10 +68,13 @@ class LibraryAdmin(ExplainingAdmin):
             self.delete_model(request, row)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Nothing else goes with a row, and what comes with Council is listed as protected."""
+        """Lists each row with what depends on it. What comes with Council is protected."""
         protected = [f"{row}, which comes with Council" for row in objs if self.is_built_in(row)]
-        listed = [f"{row} (no folder of yours is deleted)" for row in objs]
-        return listed, {self.opts.verbose_name_plural: len(listed)}, set(), protected
+        listed: list[str | list[str]] = []
+        for row in objs:
+            warnings = services.removal_warnings(row, user_of(request))
+            listed += [f"{row} (no folder of yours is deleted)", warnings]
+        return listed, {self.opts.verbose_name_plural: len(objs)}, set(), protected
 
     def is_built_in(self, row: Any) -> bool:
         raise NotImplementedError
@@ -87,5 +91,11 @@ class LibraryAdmin(ExplainingAdmin):
         self.for_each(request, rows, share_one)
 
     @admin.action(description="Make private to the maker", permissions=["change"])
-    def unshare(self, request: HttpRequest, rows: QuerySet[Any]) -> None:
+    def unshare(self, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse | None:
+        user, shared = user_of(request), rows.filter(shared=True)
+        warnings = [each for row in shared for each in services.dependents(row, user)]
+        if not pages.has_seen(request, warnings):
+            context = pages.warning_context(warnings) | {"title": "Make private?", "chosen": rows}
+            return self.page(request, "unshare.html", None, **context)
         self.share(request, rows, shared=False)
+        return None

@@ -1,17 +1,32 @@
 """How the commands describe a councilor."""
 
+from django.contrib.auth.models import User
+
 from councilors.models import Councilor
+from settings_app.backends.catalog import Backends
 
 
 def notes(councilor: Councilor) -> list[str]:
-    """All that is wrong with it, worst first."""
+    """Lists all that is wrong with it, worst first."""
     conflict = f"An edit conflicts with the file. Run `council councilor resolve {councilor}`."
     problem = councilor.problem and f"{councilor.problem} Its folder is {councilor.path}"
     found = [problem, conflict if councilor.pending_edit else "", *councilor.warning.split("\n")]
     return list(filter(None, found))
 
 
-def as_json(councilor: Councilor) -> dict[str, object]:
+def backend_problems(councilors: list[Councilor], user: User | None) -> dict[str, str]:
+    """Says why each backend that these name cannot run, if it cannot. It uses no network."""
+    backends = Backends(user)
+    named = sorted({councilor.backend for councilor in councilors} - {"", "default"})
+    return {name: problem for name in named if (problem := backends.problem(name))}
+
+
+def state_of(councilor: Councilor, problems: dict[str, str]) -> str:
+    is_stuck = councilor.state == "ready" and councilor.backend in problems
+    return "backend not ready" if is_stuck else councilor.state
+
+
+def as_json(councilor: Councilor, problems: dict[str, str]) -> dict[str, object]:
     return {
         "id": str(councilor),
         "name": councilor.name,
@@ -24,4 +39,5 @@ def as_json(councilor: Councilor) -> dict[str, object]:
         "shared": councilor.shared,
         "state": councilor.state,
         "problems": notes(councilor),
+        "backendProblem": problems.get(councilor.backend, ""),
     }

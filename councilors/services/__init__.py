@@ -6,17 +6,12 @@ or page, filter `Councilor.objects.visible_to(user)` and pass the rows through `
 """
 
 from councilors.services.collections import (
-    Side,
-    SyncReport,
     add_collection,
     collections_of,
     find_collection,
     remove_collection,
     share_collection,
-    sync,
-    unpushed_diff,
 )
-from councilors.services.dependents import using_backend
 from councilors.services.edit import (
     AboutFile,
     EditConflictError,
@@ -28,10 +23,13 @@ from councilors.services.edit import (
     update_fields,
     update_text,
 )
+from councilors.services.impact import dependents, removal_warnings, using_backend
 from councilors.services.lifecycle import check_removable, create, duplicate, remove, share
 from councilors.services.query import find, library, library_and_nearby, unregistered, up_to_date
+from councilors.services.syncing import SyncReport, present_conflict, sync, unpushed_diff
 from councilors.storage.index import discover_all
 from councilors.storage.index import refresh_for_page as refresh
+from councilors.storage.merge import Side
 
 __all__ = [
     "AboutFile",
@@ -43,14 +41,17 @@ __all__ = [
     "collections_of",
     "conflict_diff",
     "create",
+    "dependents",
     "discover_all",
     "duplicate",
     "find",
     "find_collection",
     "library",
     "library_and_nearby",
+    "present_conflict",
     "read",
     "refresh",
+    "removal_warnings",
     "remove",
     "remove_collection",
     "reset",

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from councillib.errors import CouncilError
 from councilors.models import Collection, Councilor, is_trusted
 from councilors.services import collections, edit
-from councilors.storage import about, files, folders, index, names
+from councilors.storage import about, files, folders, index, names, references
 
 
 def create(
@@ -19,7 +19,7 @@ def create(
     extra_files: Mapping[str, bytes] | None = None,
     shared: bool | None = None,
 ) -> Councilor:
-    """A new folder in the home, from `About` fields or the text of an ABOUT.md.
+    """Makes a folder in the home, from `About` fields or the text of an ABOUT.md.
 
     `extra_files` go beside it, for `{{includes}}`. Staff's councilors are shared by default.
     """
@@ -29,7 +29,7 @@ def create(
     index.discover_built_in()
     home = index.built_in_collections()[Collection.Kind.HOME]
     with files.locked(home.name):
-        slug = _free_slug(home, slug, name)
+        slug = _free_slug(home, slug, name, user)
         files.write_folder(home.path / slug, contents)
         shared = is_trusted(user) if shared is None else shared
         index.enrol(home, [Councilor(slug=slug, location=slug, owner=user, shared=shared)])
@@ -39,7 +39,7 @@ def create(
 
 
 def duplicate(councilor: Councilor, user: User | None) -> Councilor:
-    """The person's own copy. Only the files that ABOUT.md names come along."""
+    """Makes the person's own copy. Only the files that ABOUT.md names come along."""
     text = edit.read(councilor, user).text
     contents = councilor.folder.read()
     name = f"{contents.about.name[: about.MAX_LENGTHS['name'] - 7]} (copy)"
@@ -70,10 +70,17 @@ def remove(councilor: Councilor, user: User | None) -> None:
                 files.move_to_trash(councilor.path)
             councilor.delete()
         return
-    Councilor.objects.filter(pk=councilor.pk).update(handle=None)
-    is_empty = not collection.councilors.exclude(handle=None).exists()
-    if collection.is_added and is_empty and collection.may_edit(user):
+    if takes_its_collection(councilor, user):
         collections.remove_collection(collection, user)
+    else:
+        Councilor.objects.filter(pk=councilor.pk).update(handle=None)
+
+
+def takes_its_collection(councilor: Councilor, user: User | None) -> bool:
+    """Says whether removing this councilor would remove its collection too, as the last in it."""
+    collection = councilor.collection
+    others = Councilor.objects.present().filter(collection=collection).exclude(pk=councilor.pk)
+    return collection.is_added and collection.may_edit(user) and not others.exists()
 
 
 def check_removable(councilor: Councilor, user: User | None) -> None:
@@ -91,8 +98,12 @@ def _with_extras(text: str, extras: Mapping[str, bytes]) -> dict[str, bytes]:
     return {**extras, folders.ABOUT: text.encode(errors="replace")}
 
 
-def _free_slug(home: Collection, slug: str, name: str) -> str:
+def _free_slug(home: Collection, slug: str, name: str, user: User | None) -> str:
+    closed = references.closed_to(user)
+
     def is_taken(candidate: str) -> bool:
+        if {candidate, f"{home}/{candidate}"} & closed:
+            return True
         in_use = Councilor.objects.filter(handle=candidate) | home.councilors.filter(slug=candidate)
         return in_use.exists() or (home.path / candidate).exists()
 

@@ -99,6 +99,22 @@ def revise(text: str, changes: Mapping[str, Any], label: str = "ABOUT.md") -> st
     return text
 
 
+def pieces(text: str) -> list[tuple[str, str]]:
+    """Cuts all before the body into named pieces: each field, and each line between fields."""
+    document = _split(text, "ABOUT.md")
+    head, found, done = document.head, [("opening", document.opening)], 0
+    for key, value in _mapping(document, yaml.SafeLoader):
+        start = max(done, head.rfind("\n", 0, key.start_mark.index) + 1)
+        found += [(line, line) for line in head[done:start].splitlines(keepends=True)]
+        while isinstance(value, yaml.SequenceNode) and not value.flow_style:
+            value = value.value[-1]
+        last = len(head[: max(value.end_mark.index, key.end_mark.index)].rstrip())
+        done = head.index("\n", last) + 1
+        found.append((f"field {key.value}".lower(), head[start:done]))
+    found += [(line, line) for line in head[done:].splitlines(keepends=True)]
+    return [*found, ("closing", document.closing.rstrip("\n") + "\n")]
+
+
 def body_of(text: str) -> str:
     """What follows the frontmatter, if there is any."""
     opening = _OPENING.match(text)

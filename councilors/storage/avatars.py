@@ -54,6 +54,15 @@ def store(data: bytes) -> str:
     return name
 
 
+def read(name: str) -> bytes:
+    return files.read_bytes(path_of(name), "the uploaded avatar", MAX_BYTES)
+
+
+def file_name(name: str) -> str:
+    """Names an image for a councilor's folder, so that it replaces no other file."""
+    return f"avatar-{name[:12]}{Path(name).suffix}"
+
+
 def receipt_for(url: str) -> Path:
     """The file that names the image fetched from this URL."""
     return path_of("fetched") / files.digest(url.encode())

@@ -127,6 +127,11 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def fingerprint(text: str) -> str:
+    """Makes a short token by which a page can tell that what it showed has changed."""
+    return digest(ascii(text).encode())[:16]
+
+
 def disk_usage(folder: Path) -> int:
     """Roughly, while another program may be writing there. Even an empty file takes a block."""
     total = 0

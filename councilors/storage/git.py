@@ -4,10 +4,12 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from councillib.errors import CouncilError
 from councillib.text import printable
@@ -15,8 +17,6 @@ from councilors.storage import files, remotes
 
 TIME_LIMIT = 120
 MAX_RESTRICTED_BYTES = 200 * files.MEGABYTE
-MAX_DIFF = 100_000
-UPSTREAM = "@{upstream}"
 
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -33,7 +33,7 @@ _RESTRICTED_SETTINGS = (
     "http.followRedirects=false",
     "transfer.fsckObjects=true",
 )
-_GROWING = ("clone", "fetch", "merge")
+_GROWING = ("clone", "fetch", "merge", "read-tree")
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -59,123 +59,34 @@ class Author:
 
 
 @dataclass(frozen=True)
-class Clone:
+class Git:
     path: Path
     # For a URL from someone who is not staff: public HTTPS only, and nothing of the server's.
     restricted: bool
+    # A file to use in place of the clone's own index.
+    index: Path | None = None
 
-    def create(self, url: str, branch: str) -> None:
-        self.path.mkdir(parents=True)
-        options = ["--single-branch", "--no-tags", "--origin=origin", "--template="]
-        options += [f"--branch={branch}"] if branch else []
-        self._run("clone", "--quiet", *options, "--", url, ".", url=url)
-        if not self._run("branch", "--show-current").strip():
-            raise CouncilError(f"{branch!r} is a tag. Name a branch, so that it can be synced.")
+    def run(self, *arguments: str, url: str = "", author: Author | None = None) -> str:
+        """Runs git for its text. `url` is given by the commands that use the network."""
+        return self.pipe(*arguments, url=url, author=author).decode(errors="replace").rstrip("\n")
 
-    def set_url(self, url: str) -> None:
-        self._run("remote", "set-url", "--", "origin", url, url=url)
-
-    def pull(self) -> str:
-        """Fast-forwards and returns "", or changes nothing and returns the difference."""
-        self._run("fetch", "--quiet", "origin", url=self._url())
-        if self._withdrawn_base():
-            return self.difference() or "The repository's history was rewritten."
-        try:
-            self._run("merge", "--quiet", "--ff-only", UPSTREAM)
-        except GitError as error:
-            return self.difference() or str(error)
-        return ""
-
-    def difference(self) -> str:
-        """From the repository, as it was last fetched, to the files here."""
-        plain = ("--no-ext-diff", "--no-textconv", "--no-color")
-        sides = ("--src-prefix=theirs/", "--dst-prefix=mine/")
-        return printable(self._run("diff", *plain, *sides, UPSTREAM, "--")[:MAX_DIFF])
-
-    def merge(self, keep_mine: bool, author: Author) -> None:
-        """Joins both histories. Where the two changed the same lines, one side wins."""
-        side = "ours" if keep_mine else "theirs"
-        if not (withdrawn := self._withdrawn_base()):
-            self._merge(UPSTREAM, side, author)
-            return
-        # Joining would publish again what a forced push took back, so only the edits move over.
-        tree = f"{UPSTREAM}^{{tree}}"
-        rewritten = self._run(
-            "commit-tree", tree, "-p", withdrawn, "-m", "Rewritten", author=author
-        )
-        self._merge(rewritten.strip(), side, author)
-        self._run("reset", "--soft", UPSTREAM)
-        self.commit("", author)
-
-    def _withdrawn_base(self) -> str:
-        """The fetched commit that the work here builds on, if the repository no longer has it."""
-        with suppress(GitError):
-            branch = self._run("rev-parse", "--symbolic-full-name", UPSTREAM).strip()
-            base = self._run("merge-base", "--fork-point", branch).strip()
-            if self._run("rev-list", "--max-count=1", f"{UPSTREAM}..{base}"):
-                return base
-        return ""
-
-    def _merge(self, commit: str, side: str, author: Author) -> None:
-        merge = ("merge", "--ff", "--no-edit", "--allow-unrelated-histories", f"-X{side}", commit)
-        try:
-            self._run(*merge, author=author)
-        except GitError:
-            # Git leaves undecided a file that one side deleted and the other changed.
-            undecided = self._run("diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]
-            if not undecided:
-                raise
-            for name in undecided:
-                try:
-                    self._run("checkout", f"--{side}", "--", name)
-                except GitError:
-                    self._run("rm", "--force", "--", name)
-            self._run("add", "--all")
-            self._run("commit", "--no-edit", author=author)
-
-    def commit(self, message: str, author: Author) -> bool:
-        """False if there was nothing to commit."""
-        self._run("add", "--all")
-        names = self._run("diff", "--cached", "--name-only").splitlines()
-        if names:
-            subject = f"Edit {names[0]}" + (f" and {len(names) - 1} more" if names[1:] else "")
-            self._run("commit", "--quiet", f"--message={message or subject}", author=author)
-        return bool(names)
-
-    def push(self) -> bool:
-        """False if there was nothing to push."""
-        if not self._is_ahead():
-            return False
-        self._run("push", "--quiet", "origin", "HEAD", url=self._url())
-        return True
-
-    def has_unpushed_work(self) -> bool:
-        return bool(self._run("status", "--porcelain", "--ignored")) or self._is_ahead()
-
-    def identity(self) -> Author | None:
-        """Who git's own configuration says is committing."""
-        with suppress(GitError):
-            name, email = (self._run("config", f"user.{key}").strip() for key in ("name", "email"))
-            return Author(name, email)
-        return None
-
-    def _is_ahead(self) -> bool:
-        return bool(self._run("rev-list", "--max-count=1", f"{UPSTREAM}..HEAD"))
-
-    def _url(self) -> str:
-        return self._run("config", "remote.origin.url").strip()
-
-    def _run(self, *arguments: str, url: str = "", author: Author | None = None) -> str:
-        """`url` is given by the commands that use the network."""
+    def pipe(
+        self, *arguments: str, data: bytes = b"", url: str = "", author: Author | None = None
+    ) -> bytes:
+        """Runs git with `data` as its input, and returns its output untouched."""
         settings = [*_SETTINGS, *(self._restrictions(url) if self.restricted else ())]
         if author:
             settings += [f"user.name={author.name}", f"user.email={author.email}"]
         options = [part for setting in settings for part in ("-c", setting)]
         command = ["git", "-C", str(self.path), "--literal-pathspecs", *options, *arguments]
+        environment = self._environment()
+        if self.index:
+            environment["GIT_INDEX_FILE"] = str(self.index)
         bounded = self.path if self.restricted and arguments[0] in _GROWING else None
-        status, output, errors = _execute(command, self._environment(), bounded)
+        status, output, errors = _execute(command, environment, data, bounded)
         if status:
-            raise GitError(self._explain(arguments[0], errors or output, url))
+            said = (errors or output).decode(errors="replace")
+            raise GitError(self._explain(arguments[0], said, url))
         return output
 
     def _restrictions(self, url: str) -> list[str]:
@@ -183,7 +94,7 @@ class Clone:
             return list(_RESTRICTED_SETTINGS)
         pin = remotes.public_pin(url)
         # An older git would ignore the pin without a word.
-        version = re.findall(r"\d+", _execute(["git", "--version"], self._environment())[1])
+        version = re.findall(rb"\d+", _execute(["git", "--version"], self._environment())[1])
         if [int(number) for number in version[:2]] < [2, 37]:
             raise CouncilError("This server's git is older than 2.37, so only staff can use it.")
         return [*_RESTRICTED_SETTINGS, f"http.curloptResolve={pin}"]
@@ -212,23 +123,13 @@ class Clone:
 
 
 def _execute(
-    command: list[str], environment: dict[str, str], bounded: Path | None = None
-) -> tuple[int, str, str]:
-    """`bounded` is a folder that may not grow past the size limit."""
-    try:
-        # In a session of its own, ssh has no terminal to ask on, and helpers can be ended too.
-        process = subprocess.Popen(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
-    except FileNotFoundError:
-        raise CouncilError("git is not installed. Install it, or add a folder instead.") from None
+    command: list[str], environment: dict[str, str], data: bytes = b"", bounded: Path | None = None
+) -> tuple[int, bytes, bytes]:
+    """Runs a command. `bounded` is a folder that may not grow past the size limit."""
+    with tempfile.TemporaryFile() as given:
+        given.write(data)
+        given.seek(0)
+        process = _start(command, environment, given)
     with process:
         try:
             output, errors = _wait(process, bounded)
@@ -238,7 +139,24 @@ def _execute(
     return process.returncode, output, errors
 
 
-def _wait(process: "subprocess.Popen[str]", bounded: Path | None) -> tuple[str, str]:
+def _start(
+    command: list[str], environment: dict[str, str], given: IO[bytes]
+) -> "subprocess.Popen[bytes]":
+    try:
+        # In a session of its own, ssh has no terminal to ask on, and helpers can be ended too.
+        return subprocess.Popen(
+            command,
+            env=environment,
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except FileNotFoundError:
+        raise CouncilError("git is not installed. Install it, or add a folder instead.") from None
+
+
+def _wait(process: "subprocess.Popen[bytes]", bounded: Path | None) -> tuple[bytes, bytes]:
     deadline = time.monotonic() + TIME_LIMIT
     while time.monotonic() < deadline:
         result = None

@@ -13,7 +13,7 @@ from councillib.owner import site_owner
 from councillib.paths import real_path
 from councillib.text import printable
 from councilors.models import Collection, Councilor
-from councilors.storage import avatars, files, folders, remotes
+from councilors.storage import avatars, files, folders, references, remotes
 from settings_app.config_file import read_config
 
 Kind = Collection.Kind
@@ -93,9 +93,11 @@ def enrol(collection: Collection, rows: Sequence[Councilor]) -> None:
     if collection.kind == Kind.CONFIG:
         _take_ids_from_starters({row.slug for row in rows})
     taken = set(Councilor.objects.order_by().values_list("handle", flat=True))
+    closed = references.closed_to(rows[0].owner)
     for row in rows:
         row.collection, row.name = collection, row.slug
-        row.handle = row.full_id if row.slug in taken else row.slug
+        is_taken = row.slug in taken or row.slug.lower() in closed
+        row.handle = row.full_id if is_taken else row.slug
     # Another process may have found the same folders a moment ago.
     Councilor.objects.bulk_create(rows, ignore_conflicts=True)
 

@@ -3,17 +3,32 @@
 import difflib
 
 from django.contrib.auth.models import User
+from django.db.models import Q
 
 from councillib.errors import CouncilError
 from councillib.text import printable
-from councilors.models import Councilor, CouncilorQuerySet
+from councilors.models import TRUSTED, Councilor, CouncilorQuerySet
 from councilors.storage import index
 
 
+class UnknownCouncilorError(CouncilError):
+    """No councilor that this person may see has that id."""
+
+
 def find(ref: str, user: User | None) -> Councilor:
-    """By id or `collection/id`. Call `index.discover_built_in` first."""
-    visible = Councilor.objects.visible_to(user)
+    """Finds a councilor by id or `collection/id`. Call `index.discover_built_in` first."""
+    return _among(Councilor.objects.visible_to(user), printable(ref).strip())
+
+
+def find_default(ref: str, rows: CouncilorQuerySet) -> Councilor:
+    """Finds a councilor of the default panel. A member's must be shared, and named exactly."""
     ref = printable(ref).strip()
+    collection, _, slug = ref.rpartition("/")
+    named = Q(handle=ref) | Q(collection__name=collection, slug=slug)
+    return _among(rows.filter(TRUSTED | (Q(shared=True) & named)), ref)
+
+
+def _among(visible: CouncilorQuerySet, ref: str) -> Councilor:
     matches = _matching(visible, ref)
     if not matches:
         index.discover_all()
@@ -22,7 +37,9 @@ def find(ref: str, user: User | None) -> Councilor:
         choices = " or ".join(row.full_id for row in matches)
         raise CouncilError(f"More than one councilor is called {ref!r}. Use {choices}.")
     if not matches:
-        raise CouncilError(f"There is no councilor called {ref!r}. {_suggestion(visible, ref)}")
+        raise UnknownCouncilorError(
+            f"There is no councilor called {ref!r}. {_suggestion(visible, ref)}"
+        )
     return matches[0]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from councillib.errors import CouncilError
@@ -12,6 +13,7 @@ from councillib.views import SignedInRequest, page_for
 from councilors import pages, services
 from councilors.models import Councilor
 from councilors.views.access import editable, visible
+from councilors.views.confirm import ask_first
 
 
 @page_for("is_active")
@@ -44,7 +46,7 @@ def conflict(request: SignedInRequest, pk: int) -> HttpResponse:
 def _action(
     find: Callable[[SignedInRequest, int], Councilor],
 ) -> Callable[[Callable[[SignedInRequest, Councilor], HttpResponse]], Callable[..., HttpResponse]]:
-    """A button on a councilor's page. A refusal leads back there, with the reason."""
+    """Makes the view of a button on a councilor's page, to which a refusal leads back."""
 
     def decorate(
         act: Callable[[SignedInRequest, Councilor], HttpResponse],
@@ -58,11 +60,12 @@ def _action(
                 messages.error(request, reason)
                 return redirect("councilors:detail", pk)
 
-        return require_POST(page_for("is_active")(view))
+        return page_for("is_active")(view)
 
     return decorate
 
 
+@require_POST
 @_action(visible)
 def duplicate(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
     copy = services.duplicate(councilor, request.user)
@@ -73,6 +76,17 @@ def duplicate(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
 @_action(editable)
 def share(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
     shared = request.POST.get("shared") == "yes"
+    if not shared and (
+        page := ask_first(
+            request,
+            services.dependents(councilor, request.user) if councilor.shared else [],
+            question=f"Make {councilor.name} private?",
+            outcome="Only its maker will be able to see it and seat it.",
+            button="Make private",
+            back=reverse("councilors:detail", args=[councilor.pk]),
+        )
+    ):
+        return page
     services.share(councilor, request.user, shared)
     reach = "shared with the site" if shared else "private to its maker"
     messages.success(request, f"{councilor.name} is {reach}.")
@@ -81,6 +95,7 @@ def share(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
     return redirect("councilors:list")
 
 
+@require_POST
 @_action(editable)
 def reset(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
     services.reset(councilor, request.user)
@@ -90,6 +105,16 @@ def reset(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
 
 @_action(editable)
 def delete(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
+    services.check_removable(councilor, request.user)
+    if page := ask_first(
+        request,
+        services.removal_warnings(councilor, request.user),
+        question=f"Delete {councilor.name}?",
+        outcome="Past discussions keep what it said.",
+        button="Delete",
+        back=reverse("councilors:detail", args=[councilor.pk]),
+    ):
+        return page
     services.remove(councilor, request.user)
     messages.success(request, f"Deleted {councilor.name}. Past discussions are unchanged.")
     return redirect("councilors:list")

@@ -56,6 +56,7 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
         "card": readiness_of(councilor, request.user, Backends(request.user)),
         "may_edit": may_edit,
         "may_sync": councilor.collection.is_added and councilor.collection.may_edit(request.user),
+        "dependents": services.dependents(councilor, request.user) if may_edit else [],
         "preview": LONGEST_PREVIEW,
     }
     # The card already says why a broken one cannot be read.

@@ -11,6 +11,7 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors import services
 from councilors.models import Councilor
+from councilors.readiness import readiness_of
 from councilors.storage import names
 from councilors.storage.about import MAX_LENGTHS, Effort
 from councilsite.api.access import Call
@@ -81,8 +82,9 @@ class ListedCouncilor(Schema):
     interests: list[str]
     shared: bool
     editable: bool
-    state: str = Field(description="ready, warning, broken, conflict or missing.")
+    state: str = Field(description="Of its files: ready, warning, broken, conflict or missing.")
     problem: str
+    obstacle: str = Field(description="Why it cannot run for you now. Empty if nothing is known.")
 
 
 class WholeCouncilor(ListedCouncilor):
@@ -91,6 +93,9 @@ class WholeCouncilor(ListedCouncilor):
     effort: str = ""
     skills: list[str] = []
     version: str | None = None
+    removal_warnings: list[str] = Field(
+        [], description="For its editors: the panels and edits that deleting it would affect."
+    )
 
 
 class Councilors(Schema):
@@ -104,8 +109,8 @@ def list_councilors(
 ) -> dict[str, Any]:
     """Your own, and those shared with the site."""
     found = services.up_to_date(Councilor.objects.visible_to(request.auth)).search(printable(q))
-    page = found[offset : offset + limit]
-    return {"count": found.count(), "items": [_listed(row, request.auth) for row in page]}
+    page, backends = found[offset : offset + limit], Backends(request.auth)
+    return {"count": found.count(), "items": [_listed(row, request.auth, backends) for row in page]}
 
 
 @router.post(
@@ -138,15 +143,16 @@ def edit_councilor(request: Call, id: str) -> dict[str, Any]:
     fields = changes.model_dump(include=set(Persona.model_fields), exclude_unset=True)
     if fields.get("backend", councilor.backend) != councilor.backend:
         _check_backend(changes.backend, user)
-    # The service would keep the edit pending, for a person to settle. A program reads again.
-    if changes.version is not None and changes.version != services.read(councilor, user).version:
+    # The service would merge, and leave a clash for a person to settle. A program reads again.
+    file = None if changes.version is None else services.read(councilor, user)
+    if file and changes.version != file.fingerprint:
         raise services.EditConflictError(
             f"{councilor} has changed since you read it. Read it again, and repeat your edit."
         )
     if changes.shared is False:
         services.share(councilor, user, False)
     if fields:
-        services.update_fields(councilor, user, fields, version=changes.version)
+        services.update_fields(councilor, user, fields, version=file.version if file else None)
     # Last, so that an edit that is refused publishes nothing.
     if changes.shared:
         services.share(councilor, user, True)
@@ -155,7 +161,10 @@ def edit_councilor(request: Call, id: str) -> dict[str, Any]:
 
 @router.delete("/{path:id}", response={204: None, **problems(403, 404)})
 def delete_councilor(request: Call, id: str) -> Status[None]:
-    """Takes it out of the library. A folder that was made here goes to the home's trash."""
+    """Takes it out of the library. A folder that was made here goes to the home's trash.
+
+    Read the councilor first: `removal_warnings` says what depends on it.
+    """
     services.remove(_permitted(request, id, services.check_removable), request.auth)
     return Status(204, None)
 
@@ -182,7 +191,7 @@ def _check_backend(name: str, user: User) -> None:
         raise CouncilError(f"There is no backend called {name!r}. Use one of {', '.join(known)}.")
 
 
-def _listed(councilor: Councilor, user: User) -> dict[str, Any]:
+def _listed(councilor: Councilor, user: User, backends: Backends) -> dict[str, Any]:
     return {
         "id": councilor.handle,
         "name": councilor.name,
@@ -194,17 +203,16 @@ def _listed(councilor: Councilor, user: User) -> dict[str, Any]:
         "editable": councilor.may_edit(user),
         "state": councilor.state,
         "problem": (councilor.problem or councilor.warning) if councilor.may_edit(user) else "",
+        "obstacle": readiness_of(councilor, user, backends).obstacle,
     }
 
 
 def _whole(councilor: Councilor, user: User) -> dict[str, Any]:
+    whole = _listed(councilor, user, Backends(user))
+    if councilor.may_edit(user):
+        whole["removal_warnings"] = services.removal_warnings(councilor, user)
     file = None if councilor.missing else services.read(councilor, user)
-    if file is None or file.fields is None:
-        return _listed(councilor, user)
-    return _listed(councilor, user) | {
-        "prompt": file.fields.prompt,
-        "temperature": file.fields.temperature,
-        "effort": file.fields.effort,
-        "skills": file.fields.skills,
-        "version": file.version,
-    }
+    if file and (fields := file.fields):
+        named = ("prompt", "temperature", "effort", "skills")
+        whole |= {name: getattr(fields, name) for name in named} | {"version": file.fingerprint}
+    return whole

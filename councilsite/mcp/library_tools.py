@@ -12,6 +12,7 @@ from councillib.errors import CouncilError
 from councilors import services
 from councilors.management.output import notes
 from councilors.models import Collection, Councilor
+from councilors.readiness import unknown_backend
 from councilors.storage.about import Effort
 from councilsite.mcp.actor import Actor
 from settings_app.backends.catalog import Backends
@@ -82,15 +83,16 @@ class LibraryTools:
 
 def _create(user: User | None, fields: dict[str, Any], id: str) -> Described:
     backends = Backends(user)
-    if fields["backend"] not in ("default", *backends.names()):
-        raise CouncilError(backends.problem(fields["backend"]))
-    return _described(services.create(user, fields, slug=id))
+    if problem := unknown_backend(fields["backend"], backends):
+        raise CouncilError(problem)
+    return _described(services.create(user, fields, slug=id), backends)
 
 
 def _library(user: User | None, search: str) -> Library:
     words = search.casefold().split()
     found = [row for row in services.library_and_nearby(user, Path.cwd()) if _holds(row, words)]
-    shown = [_described(row) for row in found[:MOST_LISTED]]
+    backends = Backends(user)
+    shown = [_described(row, backends) for row in found[:MOST_LISTED]]
     return Library(councilors=shown, not_shown=len(found) - len(shown))
 
 
@@ -99,7 +101,7 @@ def _holds(row: Councilor, words: list[str]) -> bool:
     return all(word in text for word in words)
 
 
-def _described(row: Councilor) -> Described:
+def _described(row: Councilor, backends: Backends) -> Described:
     return Described(
         id=str(row),
         name=row.name,
@@ -107,5 +109,5 @@ def _described(row: Councilor) -> Described:
         interests=row.interests,
         model="/".join(filter(None, (row.backend, row.model))),
         verdict_role=row.collection.kind == Collection.Kind.VERDICT,
-        problems=notes(row),
+        problems=list(filter(None, [*notes(row), unknown_backend(row.backend, backends)])),
     )

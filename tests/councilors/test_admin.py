@@ -55,7 +55,7 @@ def test_saving_an_untouched_form_rewrites_nothing(staff, lawyer, mode):
     assert path.stat().st_ino == before
 
 
-def test_a_broken_file_is_mended_as_text(staff, lawyer):
+def test_a_broken_file_is_fixed_as_text(staff, lawyer):
     replace_in(lawyer.path / "ABOUT.md", "0.7", "hot")
     page = f"{COUNCILORS}{lawyer.pk}/change/"
     form = filled(staff, page)
@@ -73,7 +73,7 @@ def test_a_stale_form_leads_to_the_difference(staff, lawyer):
     conflict_page = staff.post(page, form | {"name": "<b>Counsel"}).url
     shown = staff.get(conflict_page)
     assert "+name: &lt;b&gt;Counsel" in shown.text
-    staff.post(conflict_page, {"keep": "mine", "version": shown.context["version"]})
+    staff.post(conflict_page, {"keep": "mine", "seen": shown.context["seen"]})
     assert seated("lawyer").name == "<b>Counsel"
 
 
@@ -126,3 +126,12 @@ def test_what_was_typed_outlives_the_folder(staff, lawyer):
     typed = filled(staff, page) | {"prompt": "An hour of work"}
     (lawyer.path / "ABOUT.md").unlink()
     assert "An hour of work</textarea>" in staff.post(page, typed).text
+
+
+def test_a_councilor_whose_backend_cannot_run_is_not_called_ready(staff, owner, loopback):
+    loopback.use("anthropic")
+    services.create(owner, FIELDS | {"backend": "nowhere"})
+    assert "state-ready" in staff.get(COUNCILORS, {"q": "critic"}).text
+    page = staff.get(COUNCILORS, {"q": "coach"}).text
+    assert "state-ready" not in page
+    assert "There is no backend called" in page

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 
 from councilors import services
 from tests.councilors.helpers import git, publish, replace_in, run, seated, write_councilor
@@ -115,3 +115,37 @@ def test_a_tilde_in_an_option_is_the_account_folder(own_account):
 def test_effort_reaches_the_seat():
     run("councilor", "create", "Coach", "--effort", "high")
     assert seated("coach").effort == "high"
+
+
+def test_adding_a_broken_councilor_fails_and_does_not_call_it_added(team, capsys):
+    replace_in(team / "medic/ABOUT.md", "0.7", "hot")
+    for _ in range(2):
+        with pytest.raises(CommandError, match="Cannot run: medic"):
+            call_command("councilor", "add", team)
+    said = capsys.readouterr().out
+    assert "Added lawyer" in said
+    assert "Added medic" not in said
+
+
+def test_adding_again_can_hide_a_collection_but_never_publishes_one(team, owner, member):
+    run("councilor", "add", team)
+    assert "is now private" in run("councilor", "add", team, "--private")
+    assert "stays private" in str(services.add_collection(str(team), owner, shared=True))
+    assert "lawyer" not in map(str, services.library(member))
+
+
+def test_the_table_does_not_call_a_councilor_without_a_backend_ready():
+    run("councilor", "create", "Coach", "--backend=nowhere")
+    [line] = [line for line in run("councilor", "list").splitlines() if line.startswith("coach")]
+    assert "backend not ready" in line
+
+
+def test_keep_is_refused_if_the_conflict_is_not_the_one_that_was_shown(remote, team):
+    run("councilor", "add", remote)
+    services.update_fields(services.find("lawyer", None), None, {"name": "A"}, version=None)
+    for old, new, keep in [("The Lawyer", "Barrister", []), ("Barrister", "B", ["--keep=mine"])]:
+        replace_in(team / "lawyer/ABOUT.md", old, new)
+        publish(team)
+        with pytest.raises(CommandError, match="Could not sync"):
+            run("councilor", "sync", "panel", *keep)
+    assert "merged" in run("councilor", "sync", "panel", "--keep=mine")

@@ -5,7 +5,16 @@ import pytest
 from councillib.errors import CouncilError
 from councilors import services
 from councilors.models import Collection
-from tests.councilors.helpers import about_text, git, publish, replace_in, seated, write_councilor
+from councilors.storage import files
+from tests.councilors.helpers import (
+    about_text,
+    git,
+    png,
+    publish,
+    replace_in,
+    seated,
+    write_councilor,
+)
 
 
 @pytest.fixture
@@ -51,13 +60,13 @@ def test_a_conflict_changes_nothing_until_a_side_is_chosen(collection, team, kee
     assert not collection.conflict
 
 
-@pytest.mark.parametrize(("keep", "state"), [("mine", "ready"), ("theirs", "missing")])
-def test_an_edit_to_what_the_repository_deleted_can_be_settled(collection, team, keep, state):
+@pytest.mark.parametrize(("keep", "stays"), [("mine", True), ("theirs", False)])
+def test_an_edit_to_what_the_repository_deleted_can_be_settled(collection, team, keep, stays):
     rename("lawyer", "Counsel")
     shutil.rmtree(team / "lawyer")
     publish(team)
     assert not services.sync(collection, None, keep=keep).problem
-    assert services.find("lawyer", None).state == state
+    assert ("lawyer" in map(str, services.library(None))) == stays
     assert git(collection.path, "status", "--porcelain") == ""
 
 
@@ -148,3 +157,88 @@ def test_a_forced_push_that_only_drops_commits_is_not_undone(remote, team):
     assert services.sync(collection, None, push=True).problem
     assert not services.sync(collection, None, keep="theirs", push=True).problem
     assert "swordfish" not in git(remote, "log", "--patch") + seated("lawyer").prompt
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_neighbouring_fields_and_lines_are_merged_without_asking(collection, team, committed):
+    changes = {"backend": "google", "prompt": "Be exact.  \n\n***\n\nCite."}
+    services.update_fields(services.find("lawyer", None), None, changes, version=None)
+    services.sync(collection, None, commit=committed)
+    rename("medic", "Nurse")
+    replace_in(team / "lawyer/ABOUT.md", "{floor: 3}", "{floor: 4}")
+    replace_in(team / "lawyer/ABOUT.md", "Be exact.  \n\n", "Be exact.  \nAlways.\n")
+    publish(team)
+    expected = (team / "lawyer/ABOUT.md").read_text().replace("anthropic", "google")
+    expected = expected.replace("Always.\n---", "Always.\n***")
+
+    assert str(services.sync(collection, None)) == "panel: 1 changed, merged."
+    assert (collection.path / "lawyer/ABOUT.md").read_text() == expected
+    assert " M medic/ABOUT.md" in git(collection.path, "status", "--porcelain")
+    assert services.sync(collection, None, push=True).pushed
+    git(team, "pull", "--ff-only")
+    assert (team / "lawyer/ABOUT.md").read_text() == expected
+    assert seated(team / "medic").name == "Nurse"
+
+
+def test_preferring_the_edits_here_keeps_the_next_line_from_upstream(collection, team):
+    rename("lawyer", "Counsel")
+    replace_in(team / "lawyer/ABOUT.md", "The Lawyer", "Barrister")
+    replace_in(team / "lawyer/ABOUT.md", "small print", "fine print")
+    publish(team)
+    assert services.sync(collection, None, keep="mine", push=True).pushed
+    git(team, "pull")
+    persona = seated(team / "lawyer")
+    assert (persona.name, persona.description) == ("Counsel", "Reads the fine print")
+
+
+@pytest.mark.parametrize("changed", ["here", "upstream"])
+def test_a_choice_made_on_an_old_difference_is_refused(collection, team, changed):
+    rename("lawyer", "Counsel")
+    replace_in(team / "lawyer/ABOUT.md", "The Lawyer", "Barrister")
+    publish(team)
+    services.sync(collection, None)
+    seen = files.fingerprint(services.present_conflict(collection, None))
+    if changed == "here":
+        rename("lawyer", "Judge")
+        assert "+name: Judge" in services.present_conflict(collection, None)
+    else:
+        replace_in(team / "lawyer/ABOUT.md", "Barrister", "Judge")
+        publish(team)
+    assert "changed again" in services.sync(collection, None, keep="theirs", seen=seen).problem
+    assert seated("lawyer").name != "Barrister"
+    assert "name: Judge" in services.present_conflict(collection, None)
+
+
+def test_an_edit_follows_a_folder_that_the_repository_renamed(collection, team):
+    rename("lawyer", "Counsel")
+    git(team, "mv", "lawyer", "advocate")
+    publish(team)
+    assert str(services.sync(collection, None)) == "panel: 1 added, 1 removed, merged."
+    assert seated("advocate").name == "Counsel"
+
+
+@pytest.mark.parametrize(("keep", "ending"), [("mine", b"\0here"), ("theirs", b"\0there")])
+def test_an_image_is_chosen_whole(remote, team, keep, ending):
+    (team / "lawyer/é.png").write_bytes(png())
+    publish(team)
+    collection = services.add_collection(str(remote), None).collection
+    (collection.path / "lawyer/é.png").write_bytes(png() + b"\0here")
+    (team / "lawyer/é.png").write_bytes(png() + b"\0there")
+    publish(team)
+    assert services.sync(collection, None).problem
+    assert not services.sync(collection, None, keep=keep).problem
+    assert (collection.path / "lawyer/é.png").read_bytes() == png() + ending
+
+
+def test_a_folder_deleted_upstream_leaves_and_returns_as_private_as_it_was(collection, team):
+    services.share(services.find("lawyer", None), None, False)
+    shutil.rmtree(team / "lawyer")
+    publish(team)
+    assert str(services.sync(collection, None)) == "panel: 1 removed."
+    assert "lawyer" not in map(str, services.library(None))
+    assert str(services.sync(collection, None)) == "panel: up to date."
+
+    write_councilor(team / "lawyer")
+    publish(team)
+    assert str(services.sync(collection, None)) == "panel: 1 added."
+    assert not services.find("lawyer", None).shared

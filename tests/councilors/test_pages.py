@@ -105,7 +105,8 @@ def test_who_may_change_a_collection(client, sign_in, member, team, role, shared
 
 def test_a_link_changes_nothing(client, coach):
     for name in ("duplicate", "share", "reset", "delete"):
-        assert client.get(url(name, coach)).status_code == 405
+        client.get(url(name, coach), {"shared": "yes"})
+    assert list(Councilor.objects.filter(collection__kind="home", shared=False)) == [coach]
 
 
 def test_browsing_searches_and_pages_in_a_fixed_number_of_queries(client, owner, team):
@@ -192,7 +193,7 @@ def test_a_conflict_shows_the_difference_and_offers_a_choice(client, coach, memb
     replace_in(coach.path / "ABOUT.md", "Ask why.", "Ask who.")
     page = client.post(url("edit", coach), typed, follow=True)
     assert {("removed", "-Ask who."), ("added", "+Ask how.")} <= set(page.context["diff"])
-    client.post(url("conflict", coach), {"keep": keep, "version": page.context["version"]})
+    client.post(url("conflict", coach), {"keep": keep, "seen": page.context["seen"]})
     assert (seated(coach, member).prompt, services.find("coach", member).pending_edit) == (
         prompt,
         "",
@@ -231,3 +232,17 @@ def test_a_member_is_never_told_where_a_broken_councilor_is(client, team, owner,
         seated("lawyer", member)
     with pytest.raises(CouncilError, match=re.escape(str(about))):
         seated("lawyer", owner)
+
+
+def test_an_uploaded_avatar_outlasts_an_error_in_another_field(client, coach, member):
+    typed = form_of(client.get(url("edit", coach)))
+    wrong = {"temperature": "9", "image": SimpleUploadedFile("a.png", png())}
+    again = form_of(client.post(url("edit", coach), typed | wrong))
+    client.post(url("edit", coach), typed | {"upload": again["upload"]})
+    assert client.get(services.find("coach", member).avatar_src).content == png()
+
+
+def test_a_pending_edit_can_be_copied_after_its_file_has_gone(client, coach):
+    Councilor.objects.filter(pk=coach.pk).update(pending_edit="An hour of work")
+    (coach.path / "ABOUT.md").unlink()
+    assert "An hour of work</textarea>" in client.get(url("conflict", coach)).text

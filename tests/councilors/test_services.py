@@ -63,24 +63,6 @@ def test_an_unchanged_or_invalid_edit_does_not_touch_the_file(lawyer):
     assert path.stat().st_ino == before
 
 
-@pytest.mark.parametrize(("keep", "name"), [("mine", "Counsel"), ("theirs", "The Lawyer")])
-def test_when_both_sides_change_the_person_chooses(lawyer, keep, name):
-    form = services.read(lawyer, None)
-    replace_in(lawyer.path / "ABOUT.md", "Cite.", "Quote.")
-    services.update_fields(lawyer, None, asdict(form.fields), version=form.version)
-    edited = asdict(form.fields) | {"name": "Counsel"}
-    with pytest.raises(services.EditConflictError):
-        services.update_fields(lawyer, None, edited, version=form.version)
-    with pytest.raises(CouncilError, match="earlier edit is still waiting"):
-        services.update_fields(lawyer, None, {"name": "Third"}, version=form.version)
-
-    assert seated("lawyer").name == "The Lawyer"
-    assert "-name: The Lawyer\n+name: Counsel" in services.conflict_diff(lawyer, None)
-    services.resolve_conflict(lawyer, None, keep, version=services.read(lawyer, None).version)
-    persona = seated("lawyer")
-    assert (persona.name, persona.prompt[-6:], persona.warnings) == (name, "Quote.", ())
-
-
 def test_edited_starters_outlast_an_upgrade_and_the_others_follow_it(starters, settings):
     shipped = (starters / "critic/ABOUT.md").read_bytes()
     critic = services.find("critic", None)
@@ -143,9 +125,10 @@ CHANGES = [
     lambda row, user: services.update_text(row, user, about_text(), version=None),
     lambda row, user: services.set_avatar(row, user, png()),
     lambda row, user: services.share(row, user, False),
-    lambda row, user: services.resolve_conflict(row, user, "mine", version=None),
+    lambda row, user: services.resolve_conflict(row, user, "mine", seen=None),
     services.conflict_diff,
     services.reset,
+    services.removal_warnings,
     services.remove,
     lambda row, user: services.sync(row.collection, user),
     lambda row, user: services.unpushed_diff(row.collection, user),

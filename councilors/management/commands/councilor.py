@@ -13,8 +13,10 @@ from councilors.management.create_options import (
     create_from_options,
     draft_from_options,
 )
-from councilors.management.output import as_json, notes
+from councilors.management.output import as_json, backend_problems, notes, state_of
 from councilors.models import Collection, Councilor
+from councilors.readiness import unknown_backend
+from councilors.storage import files
 from councilors.storage.folders import ABOUT
 from settings_app.backends.catalog import Backends
 
@@ -62,11 +64,18 @@ class Command(CouncilCommand):
         report = services.add_collection(
             options["location"], user, branch=options["branch"], shared=options["shared"]
         )
-        if not report.added:
-            self.say(f"It is already in the library, as the collection {report.collection}.")
-        for councilor in report.added:
+        if report.notice:
+            self.say(f"{report.collection}: {report.notice}")
+        sound = [councilor for councilor in report.added if not councilor.problem]
+        for councilor in sound:
             self.say(f"Added {councilor} ({councilor.name}).")
-        self._warn_about(report.added)
+        self._warn_about(sound + report.broken)
+        self._warn_about_backends(sound, user)
+        if report.broken:
+            names = ", ".join(map(str, report.broken))
+            raise CommandError(
+                f"Cannot run: {names}. Each stays in the library, and works once its file is fixed."
+            )
 
     def _create(self, options: Options, user: User | None) -> None:
         if options["material"]:
@@ -81,18 +90,17 @@ class Command(CouncilCommand):
             self.say(f"Created {councilor}. Edit it in {councilor.path / ABOUT}")
         self.say(f"Seat it with: council discuss TOPIC --councilors {councilor}")
         self._warn_about([councilor])
-        backends = Backends(user)
-        if councilor.backend not in ("default", *backends.names()):
-            self.warn(backends.problem(councilor.backend))
+        self._warn_about_backends([councilor], user)
 
     def _list(self, options: Options, user: User | None) -> None:
         rows = services.library(user)
+        problems = backend_problems(rows, user)
         if options["json"]:
-            self.print_json([as_json(row) for row in rows])
+            self.print_json([as_json(row, problems) for row in rows])
             return
         self.print_table(
             ["ID", "NAME", "COLLECTION", "STATE", "FOLDER"],
-            ([row, row.name, row.collection, row.state, row.path] for row in rows),
+            ([row, row.name, row.collection, state_of(row, problems), row.path] for row in rows),
         )
 
     def _sync(self, options: Options, user: User | None) -> None:
@@ -105,7 +113,9 @@ class Command(CouncilCommand):
         )
         failed, spoke = [], False
         for collection in collections:
-            report = services.sync(collection, user, **wishes)
+            # The conflict that is on record is the one that was last shown.
+            seen = files.fingerprint(collection.conflict) if collection.conflict else None
+            report = services.sync(collection, user, **wishes, seen=seen)
             if name or collection.is_added or report.changed or report.missing:
                 self._report(report)
                 spoke = True
@@ -119,6 +129,8 @@ class Command(CouncilCommand):
     def _report(self, report: services.SyncReport) -> None:
         self.say(str(report))
         self._warn_about([*report.added, *report.changed, *report.missing])
+        for councilor in report.removed:
+            self.say(f"Removed {councilor}, which the repository no longer has.")
         if report.collection.conflict:
             self.say(report.collection.conflict)
             self.say(f"To choose: council councilor sync {report.collection} --keep mine|theirs")
@@ -126,10 +138,11 @@ class Command(CouncilCommand):
     def _resolve(self, options: Options, user: User | None) -> None:
         councilor = services.find(options["id"], user)
         if options["keep"]:
-            services.resolve_conflict(councilor, user, options["keep"], version=None)
-            self.say(f"Kept the {'edit' if options['keep'] == 'mine' else 'file'}.")
+            services.resolve_conflict(councilor, user, options["keep"], seen=None)
+            side = "edit" if options["keep"] == "mine" else "file"
+            self.say(f"Merged the two, and kept the {side} where they clashed.")
         elif councilor.pending_edit:
-            self.say(services.conflict_diff(councilor, user))
+            self.say(services.conflict_diff(councilor, user) or "The two no longer clash.")
             self.say("Add --keep mine for the edit, or --keep theirs for the file.")
         else:
             self.say(f"{councilor} has no conflict.")
@@ -142,13 +155,13 @@ class Command(CouncilCommand):
     def _remove(self, options: Options, user: User | None) -> None:
         if options["source"]:
             collection = services.find_collection(options["id"], user)
-            self._require_consent(f"{collection} and all its councilors", options)
+            self._require_consent(collection, user, options)
             services.remove_collection(collection, user)
             self.say(f"Removed {collection}.")
             return
         councilor = services.find(options["id"], user)
         services.check_removable(councilor, user)
-        self._require_consent(str(councilor), options)
+        self._require_consent(councilor, user, options)
         services.remove(councilor, user)
         fate = {
             Collection.Kind.HOME.value: " Its folder is in the library's trash.",
@@ -156,7 +169,12 @@ class Command(CouncilCommand):
         }.get(councilor.collection.kind, " Its folder is untouched.")
         self.say(f"Removed {councilor}.{fate}")
 
-    def _require_consent(self, what: str, options: Options) -> None:
+    def _require_consent(
+        self, target: Councilor | Collection, user: User | None, options: Options
+    ) -> None:
+        for warning in services.removal_warnings(target, user):
+            self.warn(warning)
+        what = target if isinstance(target, Councilor) else f"{target} and all its councilors"
         if not options["yes"] and not self.confirm(f"Remove {what} from the library?"):
             raise CouncilError("Nothing was removed. Add --yes to go ahead without being asked.")
 
@@ -164,6 +182,12 @@ class Command(CouncilCommand):
         for councilor in councilors:
             for note in notes(councilor):
                 self.warn(f"{councilor}: {note}")
+
+    def _warn_about_backends(self, councilors: list[Councilor], user: User | None) -> None:
+        backends = Backends(user)
+        for councilor in councilors:
+            if problem := unknown_backend(councilor.backend, backends):
+                self.warn(f"{councilor} cannot run yet. {problem}")
 
 
 def _add_private_option(parser: ArgumentParser) -> None:

@@ -6,10 +6,9 @@ from django.core.management.base import CommandParser
 from councillib.commands import CouncilCommand, add_json_option, add_user_option
 from councillib.owner import acting_user
 from councilors import services
-from councilors.management.output import as_json, notes
+from councilors.management.output import as_json, backend_problems, notes
 from councilors.models import Collection, Councilor
 from councilors.storage import folders
-from settings_app.backends.catalog import Backends
 
 
 class Command(CouncilCommand):
@@ -29,13 +28,9 @@ class Command(CouncilCommand):
         else:
             rows = services.library_and_nearby(user, Path.cwd())
             rows.sort(key=_is_role)
-        backends = Backends(user)
-        named = sorted({row.backend for row in rows} - {"", "default"})
-        problems = {name: problem for name in named if (problem := backends.problem(name))}
+        problems = backend_problems(rows, user)
         if options["json"]:
-            self.print_json(
-                [as_json(row) | {"backendProblem": problems.get(row.backend, "")} for row in rows]
-            )
+            self.print_json([as_json(row, problems) for row in rows])
             return
         blocks = [_describe(row, row.backend in problems) for row in rows]
         self.say("\n\n".join(filter(None, [*blocks, "\n".join(problems.values())])))

@@ -1,6 +1,7 @@
 import pytest
 
 from councilors.models import Councilor
+from discussions.models import Panel
 from tests.councilsite.api.conftest import Caller, refusal
 
 AUDITOR = {"name": "The Auditor", "description": "Costs", "prompt": "Count it in secret."}
@@ -93,3 +94,17 @@ def test_a_search_ignores_case_in_any_script_and_sees_edits_on_disk(api):
     about = Councilor.objects.get(slug="socrates").path / "ABOUT.md"
     about.write_text(about.read_text().replace("Costs", "Ledgers"))
     assert found("ledgers") == ["socrates"]
+
+
+def test_a_councilor_says_why_it_cannot_run(api):
+    api.post("councilors", AUDITOR)
+    about = Councilor.objects.get(slug="the-auditor").path / "ABOUT.md"
+    about.write_text(about.read_text().replace("backend: default", "backend: nowhere"))
+    assert "no backend called 'nowhere'" in api.get(PATH).json()["obstacle"]
+
+
+def test_only_an_editor_is_told_what_depends_on_a_councilor(api, other, owner):
+    api.post("councilors", AUDITOR | {"shared": True})
+    Panel.objects.create(owner=owner, name="Money", councilor_ids=["the-auditor"])
+    assert "is in 1 saved panel" in api.get(PATH).json()["removal_warnings"][0]
+    assert other.get(PATH).json()["removal_warnings"] == []
