@@ -33,7 +33,7 @@ def routes(lab):
 @pytest.mark.parametrize("route", ["portal", "admin", "selection"])
 def test_what_depends_on_it_is_said_first_and_then_moves_on(client, owner, member, lab, route):
     for user, name in [(owner, "Ada"), (member, "Secret")]:
-        services.create(user, {"name": name, "backend": "lab", "prompt": "Think."})
+        services.create(user, {"name": name, "description": "d", "backend": "lab", "prompt": "p"})
     address, fields = routes(lab)[route]
     page = (client.post(address, fields) if fields else client.get(address)).text
     assert "Google takes its place" in page
