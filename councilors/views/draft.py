@@ -67,7 +67,7 @@ class DraftForm(ServiceForm):
 def draft(request: SignedInRequest) -> HttpResponse:
     form = DraftForm(request.POST or None, request.FILES or None, user=request.user)
     # With htmx only the errors are replaced, because no page can put chosen files back.
-    in_place = "HX-Request" in request.headers
+    in_place = bool(request.htmx)
     if not form.submit():
         return render(request, "councilors/draft.html" + "#errors" * in_place, {"form": form})
     messages.success(request, "Here is the draft. It stays private until you share it.")

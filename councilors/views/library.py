@@ -27,7 +27,7 @@ LONGEST_PREVIEW = 50_000
 @vary_on_headers("HX-Target")
 @page_for("is_active")
 def browse(request: SignedInRequest) -> HttpResponse:
-    searching = request.headers.get("HX-Target") == "results"
+    searching = request.htmx.target == "results"
     rows = Councilor.objects.visible_to(request.user)
     if not searching:
         services.discover_all()

@@ -185,3 +185,12 @@ def test_the_portal_reads_no_private_address_or_path_and_keeps_what_was_typed(
             fragment = client.post(PAGE, typed, headers={"HX-Request": "true"}).text
             assert (message in fragment, "<form" in fragment) == (True, False)
         assert (site.requests, loopback.calls) == ([], [])
+
+
+def test_two_uploads_of_one_name_and_size_are_both_kept(client, member, loopback):
+    client.force_login(member)
+    texts = ("Bridges fall.", "Tunnels leak.")
+    uploads = [SimpleUploadedFile("notes.md", text.encode()) for text in texts]
+    client.post(PAGE, {"name": "The Engineer", "uploads": uploads})
+    prompt = seated("the-engineer", member).prompt
+    assert [text for text in texts if text in prompt] == list(texts)

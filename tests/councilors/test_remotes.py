@@ -1,7 +1,10 @@
 """Git over HTTPS, against a server of the tests' own on the loopback address."""
 
+import base64
 import datetime
+import os
 import ssl
+import subprocess
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -15,7 +18,7 @@ from councillib.errors import CouncilError
 from councilors import services
 from councilors.storage import git as git_module
 from councilors.storage import remotes
-from tests.councilors.helpers import git, seated
+from tests.councilors.helpers import git, publish, replace_in, seated
 
 # No resolver knows this name, so git reaches the server only through the pin.
 HOST = "git.invalid"
@@ -23,9 +26,14 @@ TOKEN = "token-0123456789"
 
 
 class Handler(SimpleHTTPRequestHandler):
+    def do_POST(self):
+        self.do_GET()
+
     def do_GET(self):
         self.server.requests.append((self.path, self.headers))
-        if self.path.startswith("/slow"):
+        if self.path.startswith("/private/"):
+            self.serve_with_git()
+        elif self.path.startswith("/slow"):
             self.server.finished.wait(10)
         elif self.path.startswith("/moved"):
             self.answer(302, "Location", self.path.replace("/moved", "/panel"))
@@ -33,6 +41,31 @@ class Handler(SimpleHTTPRequestHandler):
             self.answer(401, "WWW-Authenticate", 'Basic realm="git"')
         else:
             super().do_GET()
+
+    def serve_with_git(self):
+        """Git's own server, for whoever has the token."""
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        expected = base64.b64encode(f"me:{self.server.token}".encode()).decode()
+        if self.headers["Authorization"] != f"Basic {expected}":
+            return self.answer(401, "WWW-Authenticate", 'Basic realm="git"')
+        path, _, query = self.path.removeprefix("/private").partition("?")
+        variables = {
+            "PATH": os.environ["PATH"],
+            "GIT_PROJECT_ROOT": self.directory,
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+            "REMOTE_USER": "me",
+            "REQUEST_METHOD": self.command,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=body, env=variables, capture_output=True, check=True
+        )
+        head, _, content = done.stdout.partition(b"\r\n\r\n")
+        length = f"Content-Length: {len(content)}".encode()
+        return self.wfile.write(b"\r\n".join([b"HTTP/1.0 200 OK", head, length, b"", content]))
 
     def answer(self, status, *header):
         self.send_response(status)
@@ -68,7 +101,7 @@ def server(remote, tmp_path, monkeypatch):
     context.load_cert_chain(tmp_path / "tls.pem")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.requests, server.finished = [], threading.Event()
+        server.requests, server.finished, server.token = [], threading.Event(), TOKEN
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.finished.set()
@@ -142,3 +175,44 @@ def test_git_has_a_time_limit(server, monkeypatch):
     monkeypatch.setattr(git_module, "TIME_LIMIT", 0.3)
     with pytest.raises(CouncilError, match="did not finish"):
         services.add_collection(f"https://localhost:{server.server_port}/slow.git", None)
+
+
+@pytest.fixture(params=["member", "staff"])
+def private(request, server, public_url, owner, member):
+    """A person, and the private repository's URL with `{}` for its token."""
+    host, user = (HOST, member) if request.param == "member" else ("localhost", owner)
+    return user, f"https://me:{{}}@{host}:{server.server_port}/private/panel.git"
+
+
+def test_a_private_repository_is_cloned_merged_and_pushed_with_a_token(private, team, home, client):
+    user, url = private
+    client.force_login(user)
+    page = client.post("/councilors/sources/", {"location": url.format(TOKEN)}).url
+    lawyer = services.find("lawyer", user)
+    services.update_fields(lawyer, user, {"name": "Counsel"}, version=None)
+    replace_in(team / "lawyer/ABOUT.md", "small print", "fine print")
+    publish(team)
+
+    shown = client.post(page, {"push": ""}, follow=True).text
+    assert "merged, committed, pushed" in shown
+    assert TOKEN not in shown
+    git(team, "pull")
+    persona = seated(team / "lawyer")
+    assert (persona.name, persona.description) == ("Counsel", "Reads the fine print")
+    kept = [
+        path for path in home.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()
+    ]
+    assert kept == [lawyer.collection.path / ".git/config"]
+
+
+def test_a_token_is_replaced_only_by_one_that_works(private, server):
+    user, url = private
+    collection = services.add_collection(url.format(TOKEN), user).collection
+    with pytest.raises(CouncilError, match="needs a sign-in"):
+        services.add_collection(url.format("mistyped"), user)
+    assert not services.sync(collection, user).problem
+
+    server.token = "token-renewed"
+    assert "needs a sign-in" in services.sync(collection, user).problem
+    services.add_collection(url.format(server.token), user)
+    assert not services.sync(collection, user).problem

@@ -1,20 +1,12 @@
-// Asks before a page with unsaved edits is left, and shows that a slow form is at work.
+// Asks before a page with unsaved edits is left.
 
-document.addEventListener("input", (event) => {
-  const form = event.target.closest("[data-unsaved]");
-  if (form) form.dataset.unsaved = "yes";
-});
-
-document.addEventListener("submit", ({ target: form }) => {
-  if ("unsaved" in form.dataset) form.dataset.unsaved = "no";
-  if ("slow" in form.dataset) form.classList.add("htmx-request");
-});
+for (const [type, unsaved] of [["input", "yes"], ["submit", "no"], ["council:unsent", "yes"]]) {
+  document.addEventListener(type, ({ target }) => {
+    const form = target.closest("[data-unsaved]");
+    if (form) form.dataset.unsaved = unsaved;
+  });
+}
 
 addEventListener("beforeunload", (event) => {
   if (document.querySelector("[data-unsaved=yes]")) event.preventDefault();
-});
-
-// The Back button restores a page as it was left.
-addEventListener("pageshow", () => {
-  document.querySelector("[data-slow]")?.classList.remove("htmx-request");
 });
