@@ -2,12 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import cast
 
-from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.markdown import Markdown, TableElement
 from rich.panel import Panel
 from rich.segment import Segment
 from rich.spinner import Spinner
@@ -18,40 +14,14 @@ from councillib.text import printable
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Turn
 from discussions.terminal import remarks
+from discussions.terminal.prose import markdown, typed
+
+__all__ = ["WIDEST_CARD", "card", "columns_for", "markdown", "side_by_side", "typed"]
 
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 NARROWEST_CARD = 36
 WIDEST_CARD = 100
-# Rich's own parser would swallow `List<String>` as HTML.
-_PARSER = (
-    MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-)
 _SPINNER = Spinner("dots", style="dim")
-
-
-class _FoldedTable(TableElement):
-    """Rich would cut off a word that is wider than its cell, and in Chinese that is a sentence."""
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for table in super().__rich_console__(console, options):
-            for column in cast(Table, table).columns:
-                column.overflow = "fold"
-            yield table
-
-
-class _Markdown(Markdown):
-    elements = Markdown.elements | {"table_open": _FoldedTable}
-
-
-@lru_cache(maxsize=32)
-def markdown(text: str) -> Markdown:
-    result = _Markdown("", hyperlinks=False, code_theme="ansi_dark")
-    result.parsed = _PARSER.parse(text)
-    for block in result.parsed:
-        for token in (block, *(block.children or ())):
-            # Parsing decodes `%1b` in a link and `&#13;` in text.
-            token.content = printable(token.content)
-    return result
 
 
 @dataclass(frozen=True)
@@ -71,8 +41,10 @@ def card(turn: Turn, seat: int, *, lines: int | None = None, waiting: str = "") 
     quiet = turn.kind in (Kind.ROUND_SUMMARY, Kind.INTERJECTION, Kind.CONCLUSION)
     colour = "bright_black" if quiet else COLOURS[(seat - 1) % len(COLOURS)]
     parts: list[RenderableType] = [_line(f"› {c['summary']}", "dim") for c in turn.tool_calls]
-    if turn.text:
-        parts.append(markdown(turn.text))
+    if turn.kind == Kind.INTERJECTION:
+        parts.append(typed(turn.text))
+    elif turn.text:
+        parts.append(markdown(turn.text, last_blocks=lines or 0))
     if turn.status != TurnStatus.RUNNING:
         style = "red" if turn.status == TurnStatus.FAILED else "yellow"
         parts += [_line(warning, style) for warning in remarks.warnings(turn)]

@@ -2,70 +2,94 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
 from html import escape
 from typing import Any
 
 import nh3
 from django.utils.safestring import SafeString
-from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
-from pygments import highlight
-from pygments.formatters.html import HtmlFormatter
-from pygments.lexers import get_all_lexers, get_lexer_by_name
+from pygments.token import STANDARD_TYPES
+
+from discussions.transcript import dialect
+from discussions.transcript.dialect import EDGE, SCHEMES
+from discussions.transcript.formulas import Formula, as_mathml
+from discussions.transcript.highlighting import Highlighter, Pieces
 
 Citation = Mapping[str, Any]
 LinkFor = Callable[[Citation], str]
 
-SCHEMES = {"http", "https", "mailto"}
-LONGEST_HIGHLIGHTED = 20_000
+# Escaping alone can make six characters of one.
+HTML_PER_CHARACTER = 6
+HTML_ALLOWANCE = 150_000
 
-# Unicode noncharacters carry a citation's edges through the parser.
 _RESERVED = re.compile("[\ufdd0-\ufdd2]")
-_EDGE = re.compile("(\ufdd0\\d+\ufdd1|\ufdd2)")
 _CLOSING_MARKS = tuple('"”“’»」』')
 _DIRECTED = {"p", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "blockquote", "table"}
-_FORMATTER = HtmlFormatter(nowrap=True)
+# The site's policy allows no `style` attributes.
+_CELL_STYLE = re.compile(r'style="text-align: (left|right)[^"]*"')
+_MATH_TAGS = {
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle"),
+    *("msub", "msup", "msubsup", "munder", "mover", "munderover", "mmultiscripts", "mprescripts"),
+    *("mtable", "mtr", "mtd", "menclose", "mphantom", "mpadded"),
+}
+_MATH_ATTRIBUTES = {
+    *("display", "displaystyle", "scriptlevel", "mathvariant", "linethickness", "notation"),
+    *("accent", "accentunder", "stretchy", "symmetric", "largeop", "movablelimits", "form"),
+    *("lspace", "rspace", "minsize", "maxsize", "width"),
+}
 _CLEANER = nh3.Cleaner(
     tags=_DIRECTED
+    | _MATH_TAGS
     | {"a", "br", "code", "em", "hr", "li", "pre", "s", "span", "strong"}
     | {"thead", "tbody", "tr", "th", "td"},
-    attributes={"*": {"class", "dir", "tabindex"}, "a": {"href", "title"}, "ol": {"start"}},
+    attributes={"*": {"class", "dir", "tabindex"}, "a": {"href", "title"}, "ol": {"start"}}
+    | dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),
     url_schemes=SCHEMES,
     link_rel="noopener noreferrer nofollow",
 )
-
-
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:  # noqa: N802
-        scheme, colon, _ = url.partition(":")
-        return bool(colon) and scheme.lower() in SCHEMES
-
-    def normalizeLink(self, url: str) -> str:  # noqa: N802
-        return super().normalizeLink(_EDGE.sub("", url))
-
-
-_PARSER = _Parser("js-default", {"breaks": True})
 _RENDERER = RendererHTML()
 
 
+def render_typed(text: str) -> SafeString:
+    """A person's words, exactly as typed, for an element of class `prose`."""
+    return SafeString(f'<p class="typed" dir="auto">{escape(text)}</p>' if text else "")
+
+
 def render_markdown(
-    text: str, citations: Sequence[Citation] = (), link_for: LinkFor | None = None
+    text: str,
+    citations: Sequence[Citation] = (),
+    link_for: LinkFor | None = None,
+    highlighter: Highlighter | None = None,
 ) -> SafeString:
-    """For an element of class `prose`. `link_for` gives the address of a found citation."""
-    tokens = _PARSER.parse(_with_edges(_RESERVED.sub("\ufffd", text), citations))
-    writer = _InlineWriter(citations, link_for)
+    """A model's words, for an element of class `prose`. Never longer than `most_html`.
+
+    `link_for` gives the address of a found citation. The parts of one text share a `highlighter`.
+    """
+    marked = _with_edges(_RESERVED.sub("\ufffd", text), citations)
+    for parse in (dialect.parse, dialect.plain):
+        html = _render(
+            parse(marked), _InlineWriter(citations, link_for), highlighter or Highlighter()
+        )
+        if len(html) <= most_html(len(text)):
+            return SafeString(html)
+    return render_typed(text)
+
+
+def most_html(characters: int) -> int:
+    return HTML_PER_CHARACTER * characters + HTML_ALLOWANCE
+
+
+def _render(tokens: list[Token], writer: "_InlineWriter", highlighter: Highlighter) -> str:
     for token in tokens:
         if token.type == "inline":
             token.children = list(writer.rewrite(token.children or []))
         elif token.type in ("fence", "code_block"):
-            language = next(iter(token.info.lower().split()), "")
-            token.type, token.content = "html_block", _code(_EDGE.sub("", token.content), language)
+            pieces = highlighter.pieces(EDGE.sub("", token.content), token.info)
+            token.type, token.content = "html_block", _code(pieces)
         else:
             _dress(token)
-    html = _RENDERER.render(tokens, _PARSER.options, {})
-    return SafeString(_CLEANER.clean(_EDGE.sub("", html)))
+    return _CLEANER.clean(EDGE.sub("", _RENDERER.render(tokens, dialect.PARSER.options, {})))
 
 
 def _with_edges(text: str, citations: Sequence[Citation]) -> str:
@@ -108,6 +132,8 @@ class _InlineWriter:
                 html = "".join(self._pieces(token))
             elif token.type == "image":
                 html = self._image(token)
+            elif token.type == "formula":
+                html = _formula(token.meta["formula"])
             else:
                 yield token
                 continue
@@ -119,7 +145,7 @@ class _InlineWriter:
         return label if self._in_link else f'<a href="{address}">{label}</a>'
 
     def _pieces(self, token: Token) -> Iterator[str]:
-        for piece in filter(None, _EDGE.split(token.content)):
+        for piece in filter(None, EDGE.split(token.content)):
             if piece[0] == "\ufdd0":
                 self._citation = self._citations[int(piece[1:-1])]
             elif piece == "\ufdd2":
@@ -144,18 +170,17 @@ class _InlineWriter:
         return f'<a class="citation" href="{escape(address)}" title="{title}">{html}</a>'
 
 
-def _code(code: str, language: str) -> str:
-    known = language and len(code) <= LONGEST_HIGHLIGHTED and language in _languages()
-    html = _highlighted(code, language) if known else escape(code)
-    return f'<pre class="code" tabindex="0"><code>{html}</code></pre>\n'
+def _formula(formula: Formula) -> str:
+    if mathml := as_mathml(formula):
+        return _CELL_STYLE.sub(r'class="align-\1"', mathml)
+    return f'<span class="typed" dir="ltr">{escape(formula.typed)}</span>'
 
 
-@lru_cache(maxsize=128)
-def _highlighted(code: str, language: str) -> str:
-    return str(highlight(code, get_lexer_by_name(language, stripnl=False), _FORMATTER))
-
-
-@cache
-def _languages() -> frozenset[str]:
-    # Asked for a name that it lacks, Pygments searches every installed package for plugins.
-    return frozenset(name for _, names, *_ in get_all_lexers(plugins=False) for name in names)
+def _code(pieces: Pieces) -> str:
+    html = "".join(
+        f'<span class="{name}">{escape(text)}</span>'
+        if not text.isspace() and (name := STANDARD_TYPES.get(kind))
+        else escape(text)
+        for kind, text in pieces
+    )
+    return f'<pre class="code" dir="ltr" tabindex="0"><code>{html}</code></pre>\n'

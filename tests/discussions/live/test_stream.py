@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from discussions.live import stream as module
 from discussions.live.stream import Stream
-from discussions.transcript.markup import render_markdown
+from discussions.transcript.bounds import LONGEST_TEXT
+from discussions.transcript.markup import most_html, render_markdown
 
 TEXT = """# Plan
 
@@ -26,6 +27,11 @@ def f():
 | a | b |
 |---|---|
 | <img src=x onerror=alert(1)> | 2 |
+
+$$
+a
+- b
+$$
 
 The end.
 """
@@ -67,13 +73,23 @@ def test_text_that_starts_again_replaces_what_was_shown():
 
 def test_rendering_grows_with_the_text_and_no_faster(monkeypatch):
     rendered = []
-    monkeypatch.setattr(module, "render_markdown", lambda text: rendered.append(text) or text)
+    monkeypatch.setattr(module, "render_markdown", lambda text, **_: rendered.append(text) or text)
     for text, most in (
         ("A short paragraph.\n\n" * 1000, 1),
         ("```\n" + "a line of code\n" * 4000, 7),
+        (("a\n" * 700 + "\n") * 10, 20),
     ):
         rendered.clear()
         stream = Stream()
         for end in range(0, len(text), 5):
             stream.advance(text[:end])
         assert 0 < sum(map(len, rendered)) <= most * len(text)
+
+
+def test_past_the_bounds_of_a_turn_the_rest_is_a_plain_tail():
+    for text in ("Words.\n\n" * (LONGEST_TEXT // 7), "|a|b|\n|-|-:|\n|1|\n\n" * 4000):
+        update = Stream().advance(text)
+        html = update.get("blocks", "") + update.get("open", "")
+        assert len(html) < most_html(len(text))
+        assert text.endswith(update["tail"])
+        assert len(update["tail"]) > 1000
