@@ -4,11 +4,12 @@ Git's own merge is not used, because it counts changes to neighbouring lines as 
 """
 
 import difflib
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
-from operator import eq
+from itertools import pairwise
+from operator import itemgetter
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from councillib.errors import CouncilError
@@ -16,6 +17,8 @@ from councilors.storage import about
 
 Side = Literal["mine", "theirs"]
 T = TypeVar("T")
+# A changed stretch of more lines than this, none of them unique, counts as one change.
+LONGEST_COMPARED = 500
 
 
 @dataclass(frozen=True)
@@ -113,21 +116,39 @@ def _lines(base: str, mine: str, theirs: str) -> Outcomes[str]:
 
 
 def _changes(old: list[str], new: list[str], side: Side) -> Iterator[_Change]:
-    # Leaving out the equal ends keeps one edit to a long text quick.
-    top = _equal_run(old, new)
-    bottom = _equal_run(old[top:][::-1], new[top:][::-1])
-    new = new[top : len(new) - bottom]
-    matcher = difflib.SequenceMatcher(None, old[top : len(old) - bottom], new)
-    for kind, start, end, first, last in matcher.get_opcodes():
-        if kind == "replace" and end - start == last - first:
-            for number, line in enumerate(new[first:last], top + start):
-                yield _Change(number, number + 1, [line], side)
-        elif kind != "equal":
-            yield _Change(top + start, top + end, new[first:last], side)
+    """Compares only the stretches between anchors, since difflib's time grows as a square."""
+    bounds = [(-1, -1), *_anchors(old, new), (len(old), len(new))]
+    for (top, new_top), (bottom, new_bottom) in pairwise(bounds):
+        before, after = old[top + 1 : bottom], new[new_top + 1 : new_bottom]
+        if before == after:
+            continue
+        if len(before) * len(after) > LONGEST_COMPARED**2:
+            yield _Change(top + 1, bottom, after, side)
+            continue
+        matcher = difflib.SequenceMatcher(None, before, after)
+        for kind, start, end, first, last in matcher.get_opcodes():
+            if kind == "replace" and end - start == last - first:
+                for number, line in enumerate(after[first:last], top + 1 + start):
+                    yield _Change(number, number + 1, [line], side)
+            elif kind != "equal":
+                yield _Change(top + 1 + start, top + 1 + end, after[first:last], side)
 
 
-def _equal_run(one: list[str], other: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, one, other)))
+def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """Pairs the most lines that occur once in each text and are in the same order in both."""
+    in_old, in_new = Counter(old), Counter(new)
+    places = {line: at for at, line in enumerate(new) if in_old[line] == in_new[line] == 1}
+    # Patience sorting: `ends[n]` ends the best run of n + 1 pairs so far.
+    ends: list[tuple[int, int]] = []
+    previous = {}
+    for pair in ((at, places[line]) for at, line in enumerate(old) if line in places):
+        length = bisect_left(ends, pair[1], key=itemgetter(1))
+        previous[pair] = ends[length - 1] if length else None
+        ends[length : length + 1] = [pair]
+    run = ends[-1:]
+    while run and (earlier := previous[run[-1]]):
+        run.append(earlier)
+    return run[::-1]
 
 
 def _overlapping(changes: list[_Change]) -> Iterator[list[_Change]]:
