@@ -3,6 +3,7 @@
 import json
 import tempfile
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 from playwright.sync_api import expect
@@ -10,12 +11,13 @@ from playwright.sync_api import expect
 from tests.browser.forms import FormCase, FormChecks, go_back, new_word
 from tests.browser.steps import assert_accessible, press
 from tests.councilors.helpers import git, png, publish, replace_in, write_councilor
-from tests.site import Site
+from tests.site import MANAGE, Site
 
 COUNCILORS, COLLECTIONS = "/admin/councilors/councilor/", "/admin/councilors/collection/"
 PERSONA = {"description": "Measures", "interests": [], "prompt": "You are the Surveyor. " * 3}
-PREAMBLE = """
-import json
+# One process prepares every case, since starting Django takes longer than a test.
+PREPARER = """
+import json, sys
 from councillib.owner import site_owner
 from councilors import services
 from discussions.models import Panel
@@ -25,6 +27,9 @@ def edit(row, version=None, **fields):
         services.update_fields(row, owner, fields, version=version)
     except services.EditConflictError:
         pass
+for line in sys.stdin:
+    exec(json.loads(line))
+    print(json.dumps({"pk": row.pk, "collection": row.collection_id}), flush=True)
 """
 
 
@@ -33,7 +38,10 @@ def library_site(tmp_path_factory, loopback_server):
     """A site apart, because what staff add here joins the default panel."""
     with Site(tmp_path_factory.mktemp("library"), loopback_server.environment("openai")) as site:
         site.cookies = site.sessions("owner")
-        yield site
+        command = [*MANAGE, "shell", "--no-imports", "-c", PREPARER]
+        with Popen(command, env=site.environment, stdin=PIPE, stdout=PIPE, text=True) as preparer:
+            site.preparer = preparer
+            yield site
 
 
 @pytest.fixture
@@ -44,8 +52,8 @@ def site(browser, library_site, loopback):
 
 def prepared(site, *lines):
     """Runs the lines, which leave a councilor in `row`, and gives its keys."""
-    keys = "{'pk': row.pk, 'collection': row.collection_id}"
-    return json.loads(site.shell("\n".join([PREAMBLE, *lines, f"print(json.dumps({keys}))"])))
+    print(json.dumps("\n".join(lines)), file=site.preparer.stdin, flush=True)
+    return json.loads(site.preparer.stdout.readline())
 
 
 def councilor(*then):
