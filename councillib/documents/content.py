@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 
 from councillib.documents import limits
 from councillib.documents.conversion import convert, memory
-from councillib.documents.converters.result import INDEX
+from councillib.documents.converters.result import INDEX, NOT_READABLE
 from councillib.documents.source import ReadResult, Sheet, Source, one_line
 from councillib.errors import CouncilError
 from councillib.providers.contract import Image
@@ -32,6 +32,7 @@ _SUFFIXES: dict[Form, str] = {
         .xls .xlsx .xlsm .xlsb .xltx .xltm .ods .ots
     """,
     "image": ".png .jpg .jpeg .gif .webp .bmp .tif .tiff .avif",
+    "mail": ".eml .msg .mht .mhtml",
     "notebook": ".ipynb",
     "archive": ".zip",
 }
@@ -147,10 +148,7 @@ def _is_binary(head: bytes) -> bool:
 
 def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> ReadResult:
     if _is_binary(head):
-        raise BinaryFileError(
-            f"{file.name} is not a kind of file that can be read. "
-            "Save it as UTF-8 text, PDF, Word, PowerPoint, Excel, EPUB, PNG or JPEG."
-        )
+        raise BinaryFileError(f"{file.name} {NOT_READABLE}")
     # Judged by its bytes, since decoding it would take the memory that the limit is to save.
     limits.check_characters(file.size // (2 if head.startswith(_WIDE_TEXT) else 1), characters)
     with memory(whole=file.size > _LARGE_TEXT_BYTES):

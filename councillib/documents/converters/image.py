@@ -12,7 +12,6 @@ from councillib.documents.converters.result import (
     Converted,
     Picture,
     UnreadableError,
-    ranges,
 )
 
 _FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"]
@@ -30,8 +29,7 @@ def convert(file: IO[bytes], bounds: Bounds) -> Converted:
         for page in range(2, last + 1):
             original.seek(page - 1)
             converted.pictures.append(picture(original, f"page {page}"))
-        if unsent := range(last + 1, frames + 1):
-            converted.notices.append(f"has pages past the limit of images: {ranges(unsent)}.")
+        converted.note_pictures(unsent=range(last + 1, frames + 1))
     elif frames > 1 and original.format != "MPO":
         converted.notices.append("holds several pictures, and only the first was read.")
     return converted

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 
+PICTORIAL = "[Scanned or pictorial page]"
+
 _RAISED = dict(zip("0123456789+-−–=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿ", strict=True))
 _LOWERED = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
 # These read the same on the line.
-_HARMLESS = re.compile(r"st|nd|rd|th|[®™©°*†‡]*")
+_HARMLESS = re.compile(r"st|nd|rd|th|[][®™©°*†‡,.]*|\[\w+\]")
 _PAGE_MARK = re.compile(r"^(?=\[Page \d+\]$)", re.MULTILINE)
 
 

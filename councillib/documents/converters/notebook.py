@@ -41,5 +41,5 @@ def _text(output: dict[str, Any]) -> str:
     if "text/html" in data and (not text or text.startswith("<")):
         from councillib.documents.converters import web
 
-        return web.markdown("".join(data["text/html"]))
+        return web.read("".join(data["text/html"])).text
     return _COLOUR_CODE.sub("", text)

@@ -84,3 +84,8 @@ def paragraphs(element: Element) -> list[str]:
         for each in element.iter("{*}p")
     )
     return [text for text in texts if text]
+
+
+def odf_text(element: Element) -> str:
+    """Join the text of the OpenDocument paragraphs within an element."""
+    return " ".join("".join(each.itertext()) for each in element.iter("{*}p")).strip()

@@ -11,6 +11,10 @@ INDEX = "index.json"
 
 PROTECTED = "is protected by a password. Save a copy without one."
 DAMAGED = "is damaged, or is not the kind of file that its name says. Save it again."
+NOT_READABLE = (
+    "is not a kind of file that can be read. "
+    "Save it as UTF-8 text, PDF, Word, PowerPoint, Excel, EPUB, PNG or JPEG."
+)
 TOO_COMPLEX = "is too large or complex to read. Split it, or save it in a simpler form."
 
 
@@ -42,6 +46,18 @@ class Converted:
     sheets: list[tuple[str, str]] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     members: Iterable[tuple[str, bytes]] = ()
+
+    def note_pictures(self, *, unsent: Sequence[int], unread: Sequence[int] = ()) -> None:
+        """Name the pictorial pages that found no room, and the other pages that have pictures."""
+        if unsent:
+            self.notices.append(
+                "has scanned or pictorial pages past the limit of images, which were not sent: "
+                f"{ranges(unsent)}. Run it through OCR, or attach the pages that matter."
+            )
+        if unread:
+            self.notices.append(
+                f"has pictures or drawings, which were not read, on these pages: {ranges(unread)}."
+            )
 
 
 def save(converted: Converted, output: IO[bytes], bounds: Bounds) -> None:

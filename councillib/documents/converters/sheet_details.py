@@ -13,6 +13,7 @@ from councillib.documents.converters.package import (
     Element,
     Package,
     attribute,
+    odf_text,
     paragraphs,
     relationship_id,
 )
@@ -68,7 +69,7 @@ def of_excel(
 def repair_xlsx(package: Package) -> None:
     """Spell out raised figures, and part the lines that the libraries would run together."""
     for name in package.related(package.main, "sharedStrings").values():
-        if b"vertAlign" in package.zip.read(name):
+        if name.endswith(".xml") and b"vertAlign" in package.zip.read(name):
             for shift in package.part(name).iter("{*}vertAlign"):
                 text, kind = shift.getparent().getparent().find("{*}t"), shift.get("val")
                 if kind != "baseline" and text is not None and text.text:
@@ -138,7 +139,7 @@ def of_ods(package: Package) -> defaultdict[str, Details]:
         if (owner := next(element.iterancestors("{*}table"))) is not table:
             table, sheet, shown, number, column = owner, details[attribute(owner, "name")], [], 1, 0
             sheet.shown = (row.split("\0") for row in shown)
-            sheet.remarks += (_ods_text(box) for box in owner.iterfind("{*}shapes/*"))
+            sheet.remarks += (odf_text(box) for box in owner.iterfind("{*}shapes/*"))
         hidden = attribute(element, "visibility", "visible") != "visible"
         if element.tag.endswith("column"):
             start, column = column, min(column + _repeats(element, "columns"), _COLUMNS)
@@ -162,15 +163,11 @@ def _ods_row(row: Element, number: int, details: Details) -> str:
                 text += "".join(child.itertext())
             elif child.tag.endswith("}annotation"):
                 place = f"{column_name(len(cells))}{number}"
-                details.remarks.append(marks.comment(_ods_text(child), place=place))
+                details.remarks.append(marks.comment(odf_text(child), place=place))
             else:
-                details.remarks.append(_ods_text(child))
+                details.remarks.append(odf_text(child))
         cells += [text] * min(_repeats(cell, "columns"), _COLUMNS - len(cells))
     return "\0".join(cells).rstrip("\0")
-
-
-def _ods_text(element: Element) -> str:
-    return " ".join("".join(each.itertext()) for each in element.iter("{*}p")).strip()
 
 
 def _repeats(element: Element, what: str) -> int:

@@ -16,11 +16,14 @@ from councillib.documents.converters.sheet_details import Details, column_name
 _UNIT = re.compile(r"[^\d\s.,()+-]|^0\d")
 
 
-def convert(file: IO[bytes], details: defaultdict[str, Details]) -> Converted:
+def opened(file: IO[bytes]) -> CalamineWorkbook:
     try:
-        workbook = CalamineWorkbook.from_filelike(file)
+        return CalamineWorkbook.from_filelike(file)
     except PasswordError as error:
         raise UnreadableError(PROTECTED) from error
+
+
+def convert(workbook: CalamineWorkbook, details: defaultdict[str, Details]) -> Converted:
     converted, texts = Converted(), []
     unsaved: list[str] = []
     for about in workbook.sheets_metadata:
