@@ -9,10 +9,11 @@ from django.http import QueryDict
 
 from councillib.documents import limits
 from councillib.errors import CouncilError
-from discussions.formats.values import VERDICT_ROLES, Mode
+from discussions.formats.registry import FORMATS, ROLES, takes
 from discussions.models import Access, Panel
-from discussions.models.fields import choices
-from discussions.start.options import MAX_ROUNDS, Proposal
+from discussions.start.fields import ListField, option_fields, options_in
+from discussions.start.options import Options, described
+from discussions.start.proposal import Proposal
 
 
 class StrictForm(forms.Form):
@@ -23,46 +24,44 @@ class StrictForm(forms.Form):
         return self.cleaned_data
 
 
-class ListField(forms.Field):
-    widget = forms.MultipleHiddenInput
-
-
 class DiscussionForm(StrictForm):
+    # The front page has a place for these. Any other option waits under "More options".
+    LAID_OUT = ("mode", "rounds", "councilors", "cost_cap", "infographic", "allow_unread_links")
+
     topic = forms.CharField(required=False)
-    mode = forms.ChoiceField(choices=choices(Mode))
-    rounds = forms.IntegerField(required=False, min_value=1, max_value=MAX_ROUNDS)
-    councilors = ListField(required=False)
-    captain = forms.CharField(required=False)
-    scholar = forms.CharField(required=False)
-    logician = forms.CharField(required=False)
-    contrarian = forms.CharField(required=False)
-    web_search = forms.BooleanField(required=False, label="Let the Scholar search the web")
-    always_debate = forms.BooleanField(required=False, label="Debate even a simple question")
-    infographic = forms.BooleanField(required=False, label="Draw an infographic of the conclusion")
-    cost_cap = forms.DecimalField(required=False)
     source_bytes = forms.IntegerField(required=False, min_value=0)
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields |= option_fields()
+        self.fields["mode"].required = True
+
+    @property
+    def roles(self) -> list[forms.BoundField]:
+        return [self[role] for role in ROLES]
+
+    @property
+    def more(self) -> list[forms.BoundField]:
+        names = (each.name for each in described() if each.name in self.fields)
+        return [self[name] for name in names if name not in self.LAID_OUT]
+
     def proposal(self) -> Proposal:
-        """The fields of the other modes are hidden, not emptied, so they are left out here."""
+        """Leaves out the fields of the other modes, which the page hides and does not empty."""
         given = self.checked()
-        verdict = given["mode"] == Mode.VERDICT
-        if not verdict and not given["councilors"]:
+        format, options = FORMATS[given["mode"]], options_in(given)
+        if takes(format, "councilors") and not options.councilors:
             raise CouncilError("Nobody is seated. Choose at least one councilor.")
-        return Proposal(
-            topic=given["topic"],
-            mode=given["mode"],
-            rounds=given["rounds"],
-            councilors=() if verdict else given["councilors"],
-            roles={role: given[role] for role in VERDICT_ROLES if verdict and given[role]},
-            web_search=verdict and given["web_search"],
-            always_debate=verdict and given["always_debate"],
-            infographic=given["infographic"],
-            cost_cap=given["cost_cap"],
-        )
+        taken = {name: value for name, value in options.given.items() if takes(format, name)}
+        return Proposal(given["topic"], Options(**taken))
 
 
 class ResumeForm(StrictForm):
-    cost_cap = forms.DecimalField(required=False)
+    cost_cap = forms.FloatField(required=False)
+
+
+class RetryForm(StrictForm):
+    backend = forms.CharField(required=False)
+    model = forms.CharField(required=False)
 
 
 class PanelForm(StrictForm):
@@ -81,7 +80,11 @@ def request_key(sent: QueryDict, uploads: "list[UploadedFile[bytes]]") -> str:
     """The same for a repeated submission, and not for a form that was gone back to and changed."""
     if not sent.get("request_key"):
         return ""
-    fields = [item for item in sent.lists() if item[0] not in ("csrfmiddlewaretoken", "confirmed")]
+    fields = [
+        item
+        for item in sent.lists()
+        if item[0] not in ("csrfmiddlewaretoken", "allow_unread_links")
+    ]
     files = [(upload.name, upload.size) for upload in uploads]
     return hashlib.sha256(ascii([sorted(fields), files]).encode()).hexdigest()
 

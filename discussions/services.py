@@ -4,7 +4,6 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from decimal import Decimal
 from functools import partial
 
 from django.contrib.auth.models import AnonymousUser, User
@@ -17,11 +16,12 @@ from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
+from discussions import reseating
 from discussions.engine import leases
 from discussions.engine.events import discussion_changed
-from discussions.formats.values import Kind, Mode, Role, TurnStatus
-from discussions.models import Access, Attachment, Discussion, Seat, Share, Status, Turn
-from discussions.start.options import checked_cap
+from discussions.formats.values import Kind, TurnStatus
+from discussions.models import Access, Attachment, Content, Discussion, Seat, Share, Status, Turn
+from discussions.start.options import MAX_ROUNDS, Options
 from discussions.start.prepare import Prepared
 
 MAX_INTERJECTION_CHARACTERS = 10_000
@@ -40,6 +40,17 @@ class WrongStateError(CouncilError):
 
 class TooLateError(WrongStateError):
     """An interjection that nobody is left to hear. Offer it as a follow-up."""
+
+
+class UnreadLinksError(CouncilError):
+    """Nothing has been paid for, and the person may start all the same."""
+
+    def __init__(self, failures: list[str]) -> None:
+        super().__init__(
+            f"{' '.join(failures)} Nothing was started. Fix the link, or allow unread links "
+            "(`allow_unread_links`) to go ahead without it."
+        )
+        self.failures = failures
 
 
 def find(user: User | AnonymousUser | None, ref: str, need: Access = Access.READ) -> Discussion:
@@ -69,14 +80,17 @@ def start(prepared: Prepared) -> Discussion:
             "the site's owner download the model there or with `council discuss --yes`."
         )
     discussion = prepared.discussion
+    if prepared.unread_links and not discussion.options.allow_unread_links:
+        raise UnreadLinksError(prepared.unread_links)
     try:
         with transaction.atomic():
             discussion.heartbeat_at = None if discussion.on_server else Now()
             discussion.save(force_insert=True)
             for seat in prepared.seats:
                 seat.discussion = discussion
+            Content.objects.store(seat.character for seat in prepared.seats if seat.character)
             Seat.objects.bulk_create(prepared.seats)
-            Attachment.objects.bulk_create(Attachment.of(s, discussion) for s in prepared.sources)
+            Attachment.objects.attach(prepared.sources, discussion)
             announce(discussion)
     except IntegrityError:
         if earlier := requested_before(discussion.owner, discussion.request_key):
@@ -115,34 +129,56 @@ def wrap_up(discussion: Discussion) -> None:
 
 
 def resume(
-    discussion: Discussion, *, on_server: bool = True, cost_cap: Decimal | None = None
+    discussion: Discussion, *, on_server: bool = True, cost_cap: float | None = None
 ) -> None:
-    """Finish what is unfinished. If it ended with failed turns, try those again."""
+    """Finishes what is unfinished. If it ended with failed turns, tries those again."""
+    Options(cost_cap=cost_cap).check()
+    moves = reseating.planned(discussion, _retryable(discussion))
     with _changing(discussion):
-        if cap := checked_cap(cost_cap):
-            Discussion.objects.filter(pk=discussion.pk).update(cost_cap=cap)
+        if cost_cap is not None:
+            discussion.stored_options["cost_cap"] = cost_cap
+            discussion.save(update_fields=["stored_options"])
         if discussion.is_active:
+            # A stop that the runner has yet to finish is simply taken back.
+            discussion.stop_requested = False
+            discussion.save(update_fields=["stop_requested"])
             return
         if discussion.status == Status.COMPLETE:
             raise WrongStateError("This discussion is complete. Ask a follow-up to go on.")
+        if not discussion.imported:
+            reseating.check_can_speak(discussion, moves)
         if discussion.status in (Status.PARTIAL, Status.FAILED):
             _reopen(discussion, _retryable(discussion))
+        reseating.apply(discussion, moves)
         _queue(discussion, on_server=on_server)
 
 
-def retry(discussion: Discussion, turn_id: int) -> None:
+def retry(discussion: Discussion, turn_id: int, backend: str = "", model: str = "") -> None:
+    """Speaks a failed turn again, on its councilor's present model unless given another."""
+    failed = _retryable(discussion).filter(pk=turn_id)
+    moves = reseating.planned(discussion, failed, backend, model)
     with _changing(discussion):
         if discussion.is_active:
             raise WrongStateError(
                 "Wait until the discussion has ended, or stop it, and then retry."
             )
-        failed = _retryable(discussion).filter(pk=turn_id)
         if not failed.exists():
             raise WrongStateError(
                 "Only a failed turn can be retried, and no triage once the council has debated."
             )
         _reopen(discussion, failed)
+        reseating.apply(discussion, moves)
         _queue(discussion, on_server=True)
+
+
+def skip(discussion: Discussion, turn_id: int) -> None:
+    """Goes on without the councilor who is speaking this turn, for the rest of the run."""
+    with _changing(discussion):
+        turn = discussion.turns.filter(pk=turn_id, status=TurnStatus.RUNNING).first()
+        if not (turn and turn.seat and Kind(turn.kind).is_deliberation):
+            raise WrongStateError("That councilor is no longer speaking.")
+        discussion.skipped_seats = sorted({*discussion.skipped_seats, turn.seat.number})
+        discussion.save(update_fields=["skipped_seats"])
 
 
 def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
@@ -158,9 +194,8 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
                 f"There are {MAX_INTERJECTIONS} interjections already. Ask a follow-up."
             )
         places = list(started.filter(kind=Kind.SPEECH).values_list("round", "position"))
-        councilors = discussion.seats.exclude(role=Role.SECRETARY).count()
-        if not Mode(discussion.mode).fixed_rounds and len(places) >= discussion.rounds * councilors:
-            Discussion.objects.filter(pk=discussion.pk).update(rounds=F("rounds") + 1)
+        if len(places) >= discussion.rounds * discussion.seats.councilors().count():
+            _make_room_to_be_heard(discussion)
         round_number, position = max(places, default=(1, 0))
         return discussion.turns.create(
             key=f"interjection-{secrets.token_hex(6)}",
@@ -173,6 +208,14 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
             text=text,
             finished_at=timezone.now(),
         )
+
+
+def _make_room_to_be_heard(discussion: Discussion) -> None:
+    """Adds a round, as no councilor's turn is left. Past the limit, the conclusion must do."""
+    if not discussion.format.rounds and discussion.rounds < MAX_ROUNDS:
+        Discussion.objects.filter(pk=discussion.pk).update(rounds=F("rounds") + 1)
+    elif not discussion.format.has_conclusion(discussion.options):
+        raise TooLateError("No turn is left in which this could be heard. Ask it as a follow-up.")
 
 
 def rename(discussion: Discussion, title: str) -> None:
@@ -207,7 +250,10 @@ def delete(discussion: Discussion) -> None:
     this = Discussion.objects.filter(pk=discussion.pk)
     while this.active().exists() and time.monotonic() < deadline:
         time.sleep(0.05)
-    this.delete()
+    with transaction.atomic():
+        # Its follow-ups still remember what came before it.
+        Discussion.objects.filter(parent=discussion).update(parent=discussion.parent_id)
+        this.delete()
     announce(discussion)
 
 
@@ -240,6 +286,8 @@ def _queue(discussion: Discussion, *, on_server: bool) -> None:
         heartbeat_at=None if on_server else Now(),
         stop_requested=False,
         stop_reason="",
+        skipped_seats=[],
+        recoveries=0,
         queued_at=timezone.now(),
         completed_at=None,
     )

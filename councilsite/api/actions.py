@@ -10,10 +10,9 @@ from councilsite.api import idempotency
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.bodies import Body, documented, read_json
 from councilsite.api.errors import problems
-from councilsite.api.start import CostCap
+from councilsite.option_types import CostCap
 from discussions import services
 from discussions.models import Access, Discussion, Turn
-from discussions.start.options import dollars
 
 router = Router(tags=["Steering"])
 
@@ -28,6 +27,11 @@ class Interjection(Body):
 
 class Resumption(Body):
     cost_cap: CostCap = None
+
+
+class Retry(Body):
+    backend: str = Field("", description="By default, the one that the councilor names now.")
+    model: str = Field("", description="By default, the one that the councilor names now.")
 
 
 class Heard(Schema):
@@ -72,14 +76,25 @@ def wrap_up(request: Call, id: str) -> Status[Discussion]:
 )
 def resume(request: Call, id: str) -> Status[Discussion]:
     """Finishes a stopped or interrupted discussion, or tries all its failed turns again."""
-    cap = dollars(read_json(request, Resumption).cost_cap)
+    cap = read_json(request, Resumption).cost_cap
     return _as_owner(request, id, partial(services.resume, cost_cap=cap))
 
 
-@router.post("/{id}/turns/{turn}/retry", response=ACCEPTS)
+@router.post(
+    "/{id}/turns/{turn}/retry",
+    response=ACCEPTS | problems(400, 413),
+    openapi_extra=documented(Retry),
+)
 def retry(request: Call, id: str, turn: PathEx[int, P(ge=1)]) -> Status[Discussion]:
     """Tries one failed turn again, and then rewrites the conclusion."""
-    return _as_owner(request, id, partial(services.retry, turn_id=turn))
+    choice = read_json(request, Retry).model_dump()
+    return _as_owner(request, id, partial(services.retry, turn_id=turn, **choice))
+
+
+@router.post("/{id}/turns/{turn}/skip", response=ACCEPTS)
+def skip(request: Call, id: str, turn: PathEx[int, P(ge=1)]) -> Status[Discussion]:
+    """Goes on without the councilor who is speaking this turn. Their turns can be retried later."""
+    return _as_owner(request, id, partial(services.skip, turn_id=turn))
 
 
 def _as_owner(call: Call, id: str, act: Callable[[Discussion], None]) -> Status[Discussion]:

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, get_origin
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from django.http import HttpRequest, QueryDict
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -58,7 +59,10 @@ def documented(shape: type[Body], *, files: bool = False) -> dict[str, Any]:
     if files:
         uploads = {"type": "array", "items": {"type": "string", "format": "binary"}}
         # A form has no null, which is the second choice of an optional field.
-        fields = {name: each.get("anyOf", [each])[0] for name, each in schema["properties"].items()}
+        fields = {
+            name: each.get("anyOf", [each])[0] | {"description": each.get("description", "")}
+            for name, each in schema["properties"].items()
+        }
         content[FORM] = {"schema": schema | {"properties": fields | {FILES: uploads}}}
     return {"requestBody": {"required": "required" in schema, "content": content}}
 
@@ -96,16 +100,24 @@ def _check_length(length: str) -> None:
 def _form_value(form: QueryDict, name: str, shape: type[Body]) -> Any:
     """A list is a repeated field or has commas, and a mapping is written as JSON."""
     field, values = shape.model_fields.get(name), form.getlist(name)
-    container = get_origin(field.annotation) if field else None
-    if container is list:
+    kind = _bare(field.annotation) if field else None
+    if kind is list:
         return [item.strip() for value in values for item in value.split(",")]
     if len(values) > 1:
         raise CouncilError(f"`{name[:60]}` is given {len(values)} times. Give it once.")
-    if field and field.annotation is bool and values[0].lower() not in ("true", "false"):
+    if kind is bool and values[0].lower() not in ("true", "false"):
         raise CouncilError(f"Write `{name}` as true or false.")
-    if container is not dict:
+    if kind is not dict:
         return values[0]
     try:
         return json.loads(values[0])
     except (ValueError, RecursionError) as error:
         raise CouncilError(f'Write `{name}` as JSON, as in {{"scholar": "critic"}}.') from error
+
+
+def _bare(annotation: Any) -> Any:
+    """Returns the plain type inside `Annotated[list[str], …] | None` and the like."""
+    origin = get_origin(annotation)
+    if origin in (Annotated, Union, UnionType):
+        return _bare(get_args(annotation)[0])
+    return origin or annotation

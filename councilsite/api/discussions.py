@@ -1,6 +1,7 @@
 """Starting, listing, reading and deleting discussions."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, Literal
 
 from django.db.models import QuerySet
@@ -18,7 +19,7 @@ from discussions import models, services
 from discussions.engine.leases import settle_abandoned
 from discussions.exports.downloads import as_download
 from discussions.exports.files import FORMATS
-from discussions.formats.values import Mode
+from discussions.formats.registry import FORMATS as MODES
 from discussions.models import Access, Discussion
 from discussions.search.fulltext import hits, matching
 from discussions.transcript.shape import Document
@@ -27,6 +28,7 @@ router = Router(tags=["Discussions"])
 
 ASKS = documented(Question, files=True) | idempotency.DOCUMENTED
 AS_TEXT = {FORMATS[name]: {"schema": {"type": "string"}} for name in ("md", "html")}
+Mode = StrEnum("Mode", list(MODES))  # type: ignore[misc]
 
 
 class ListedDiscussion(Schema):
@@ -67,7 +69,7 @@ def list_discussions(
     found: QuerySet[Discussion] = Discussion.objects.visible_to(request.auth).filter(**filters)
     if q := q.strip():
         found = matching(found, q)
-    page = found.order_by("-created_at", "pk").defer("earlier", "imported")[offset : offset + limit]
+    page = found.order_by("-created_at", "pk").defer("imported")[offset : offset + limit]
     snippets = {hit.discussion.pk: hit.snippet.text for hit in hits(list(page), q)} if q else {}
     items = [_listed(row, request) | {"snippet": snippets.get(row.pk)} for row in page]
     return {"count": found.count(), "items": items}
@@ -83,7 +85,7 @@ def read_discussion(
 ) -> HttpResponse:
     """The export. It is finished when `status` is neither `queued` nor `running`."""
     discussion = find_discussion(request, id)
-    response = as_download(discussion, format)
+    response = as_download(discussion, request.auth, format)
     if format == "json":
         del response["Content-Disposition"]
     return response

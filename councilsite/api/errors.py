@@ -15,7 +15,7 @@ from councillib.documents.limits import MB
 from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors.services import EditConflictError
-from discussions.services import NotFoundError, TooLateError, WrongStateError
+from discussions.services import NotFoundError, TooLateError, UnreadLinksError, WrongStateError
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ FAULTS_SHOWN = 5
 # A subclass comes before its parent.
 KINDS: dict[type[CouncilError], tuple[int, str]] = {
     NotFoundError: (404, "not_found"),
+    UnreadLinksError: (422, "unread_links"),
     TooLateError: (409, "too_late"),
     WrongStateError: (409, "wrong_state"),
     EditConflictError: (409, "edit_conflict"),

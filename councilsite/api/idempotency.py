@@ -1,6 +1,7 @@
 """The `Idempotency-Key` header: a request that is sent again does nothing more."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -37,14 +38,17 @@ def start_once(
     if not key:
         return services.start(prepare(""))
     files = [(name, hashlib.sha256(data).digest()) for name, data in uploads]
-    digest = _digest(call.path, body.model_dump_json(), files)
+    digest = _digest(
+        call.path, json.dumps(body.model_dump(exclude_none=True), sort_keys=True), files
+    )
     discussion = services.requested_before(call.auth, key)
     if discussion is None:
         prepared = prepare(key)
         # In the row that claims the key, so that two requests cannot race past each other.
         prepared.discussion.request_digest = digest
         discussion = services.start(prepared)
-    if discussion.request_digest != digest:
+    # One that was stored before an upgrade may have no digest.
+    if discussion.request_digest not in ("", digest):
         raise _reused(f"discussion {discussion.pk}")
     return discussion
 

@@ -13,9 +13,9 @@ from councilsite.mcp import launcher
 from councilsite.mcp.actor import Actor
 from councilsite.mcp.outcome import History, Outcome, history, outcome
 from councilsite.mcp.progress import wait
+from councilsite.option_types import CostCap
 from discussions import services
 from discussions.models import Access, Status
-from discussions.start.options import Proposal, dollars
 
 STOP_PATIENCE_SECONDS = 5
 
@@ -25,22 +25,14 @@ class DiscussionTools:
     actor: Actor
     launch: launcher.Launch
 
+    @arg.with_options
     async def convene(
         self,
         context: Context[Any, Any],
         topic: arg.Topic,
-        mode: arg.ModeName = None,
-        councilors: arg.Councilors = (),
         attach: arg.Attach = (),
-        rounds: arg.Rounds = None,
-        roles: arg.Roles = None,
-        web_search: arg.WebSearch = False,
-        always_debate: arg.AlwaysDebate = False,
-        backend: arg.Backend = "",
-        model: arg.Model = "",
-        cost_cap: arg.CostCap = None,
-        allow_unread_links: arg.AllowUnreadLinks = False,
         wait_seconds: arg.Wait = arg.USUAL_WAIT,
+        **options: Any,
     ) -> Outcome:
         """Put a question to the council, and get its conclusion, the caveats and an id.
 
@@ -48,34 +40,18 @@ class DiscussionTools:
         on by itself: call read_discussion with the id.
         """
         deadline = time.monotonic() + wait_seconds
-        proposal = Proposal(
-            topic,
-            mode=mode or "",
-            councilors=councilors,
-            paths=[launcher.attachment(name) for name in attach],
-            rounds=rounds,
-            roles=roles or {},
-            web_search=web_search,
-            always_debate=always_debate,
-            backend=backend,
-            model=model,
-            cost_cap=dollars(cost_cap),
-        )
-        started = await self.actor(
-            launcher.start, proposal, self.launch, allow_unread_links=allow_unread_links
-        )
+        started = await self.actor(launcher.start, topic, attach, options, self.launch)
         return await self._result(context, started, deadline)
 
+    @arg.with_options
     async def follow_up(
         self,
         context: Context[Any, Any],
         id: arg.Id,
         topic: arg.Topic,
         attach: arg.Attach = (),
-        rounds: arg.Rounds = None,
-        cost_cap: arg.CostCap = None,
-        allow_unread_links: arg.AllowUnreadLinks = False,
         wait_seconds: arg.Wait = arg.USUAL_WAIT,
+        **options: Any,
     ) -> Outcome:
         """Ask the same council a further question, once a discussion has ended.
 
@@ -83,15 +59,7 @@ class DiscussionTools:
         new discussion with its own id, and returns as convene does.
         """
         deadline = time.monotonic() + wait_seconds
-        proposal = Proposal(
-            topic,
-            paths=[launcher.attachment(name) for name in attach],
-            rounds=rounds,
-            cost_cap=dollars(cost_cap),
-        )
-        started = await self.actor(
-            launcher.start, proposal, self.launch, follows=id, allow_unread_links=allow_unread_links
-        )
+        started = await self.actor(launcher.start, topic, attach, options, self.launch, id)
         return await self._result(context, started, deadline)
 
     async def read_discussion(
@@ -124,15 +92,16 @@ class DiscussionTools:
         self,
         context: Context[Any, Any],
         id: arg.Id,
-        cost_cap: arg.CostCap = None,
+        cost_cap: CostCap = None,
         wait_seconds: arg.Wait = arg.USUAL_WAIT,
     ) -> Outcome:
         """Finish a stopped or interrupted discussion, or retry its failed turns.
 
-        It keeps its models. It may spend up to its cap again, unless given another.
+        A seat that failed takes the model that its councilor names now. It may spend
+        up to its cap again, unless given another.
         """
         deadline = time.monotonic() + wait_seconds
-        resumed = await self.actor(launcher.resume, id, self.launch, dollars(cost_cap))
+        resumed = await self.actor(launcher.resume, id, self.launch, cost_cap)
         return await self._result(context, resumed, deadline)
 
     async def _result(self, context: Context[Any, Any], id: str, deadline: float) -> Outcome:

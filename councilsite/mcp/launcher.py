@@ -1,9 +1,8 @@
 """Starting and resuming, with nobody at a terminal to ask."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from decimal import Decimal
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -12,8 +11,9 @@ from councillib.paths import typed_path
 from councillib.providers.local import weights
 from discussions import services
 from discussions.models import Access
-from discussions.start.options import Proposal
+from discussions.start.options import Options
 from discussions.start.prepare import prepare
+from discussions.start.proposal import Proposal
 from discussions.terminal.built_in import REMEDY
 
 # Sets a queued discussion running, given its id, and returns without waiting for it.
@@ -22,19 +22,20 @@ Launch = Callable[[str], None]
 
 def start(
     user: User | None,
-    proposal: Proposal,
+    topic: str,
+    attach: Sequence[str],
+    options: Mapping[str, Any],
     launch: Launch,
-    *,
     follows: str | None = None,
-    allow_unread_links: bool,
 ) -> str:
-    parent = None if follows is None else services.find(user, follows, Access.TAKE_PART)
-    prepared = prepare(user, replace(proposal, parent=parent, by_operator=True))
-    if prepared.unread_links and not allow_unread_links:
-        raise CouncilError(
-            f"{' '.join(prepared.unread_links)} Nothing was started. Mend the link, or set "
-            "allow_unread_links to go ahead without it."
-        )
+    proposal = Proposal(
+        topic,
+        Options.of(options),
+        paths=[_attachment(name) for name in attach],
+        parent=None if follows is None else services.find(user, follows, Access.TAKE_PART),
+        from_command=True,
+    )
+    prepared = prepare(user, proposal)
     for model in prepared.local_models:
         _check_built_in(model)
     discussion = services.start(prepared)
@@ -42,7 +43,7 @@ def start(
     return discussion.pk
 
 
-def resume(user: User | None, ref: str, launch: Launch, cost_cap: Decimal | None) -> str:
+def resume(user: User | None, ref: str, launch: Launch, cost_cap: float | None) -> str:
     discussion = services.find(user, ref, Access.OWN)
     if not discussion.is_active:
         services.resume(discussion, on_server=False, cost_cap=cost_cap)
@@ -50,7 +51,7 @@ def resume(user: User | None, ref: str, launch: Launch, cost_cap: Decimal | None
     return discussion.pk
 
 
-def attachment(name: str) -> Path:
+def _attachment(name: str) -> Path:
     # Path("") is the whole working folder.
     if not name.strip() or "\0" in name:
         raise CouncilError("One of the paths in `attach` is empty or not a path. Leave it out.")

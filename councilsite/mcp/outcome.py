@@ -47,7 +47,7 @@ class History(BaseModel):
 
 
 def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> Outcome:
-    whole = document(services.find(user, ref), images=False)
+    whole = document(services.find(user, ref), user, images=False)
     transcript, advice = None, _advice(whole)
     if transcript_page:
         transcript, advice = _page(as_markdown(whole), transcript_page)
@@ -67,7 +67,7 @@ def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> 
 
 def history(user: User | None, words: str, limit: int) -> History:
     settle_abandoned()
-    own = Discussion.objects.visible_to(user, Access.OWN).defer("earlier", "imported")
+    own = Discussion.objects.visible_to(user, Access.OWN).defer("imported")
     found = fulltext.matching(own, words) if words.strip() else own
     return History(discussions=[_listed(row) for row in found[:limit]])
 

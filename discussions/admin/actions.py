@@ -28,7 +28,7 @@ def allowed(request: HttpRequest, need: Access) -> QuerySet[Discussion]:
     rows = (
         Discussion.objects.all() if user.is_superuser else Discussion.objects.visible_to(user, need)
     )
-    return rows.defer("earlier", "imported")
+    return rows.defer("imported")
 
 
 def controls(request: HttpRequest, discussion: Discussion) -> bool:

@@ -9,16 +9,11 @@ from django.utils.safestring import SafeString
 from councillib.fields import FilesField, FilesInput
 from councilors.models import Councilor
 from councilors.services import up_to_date
-from discussions.formats.values import VERDICT_ROLES, Mode
+from discussions.formats.registry import ROLES
 from discussions.forms import contents
 from discussions.models import Discussion
-from discussions.models.fields import choices
-from discussions.start.options import MAX_ROUNDS, Proposal
-
-AS_GIVEN = (
-    *("topic", "mode", "rounds", "councilors", "backend", "model", "cost_cap"),
-    *("infographic", "web_search", "always_debate"),
-)
+from discussions.start.fields import option_fields, options_in
+from discussions.start.proposal import Proposal
 
 
 class LongSelect(forms.SelectMultiple):
@@ -59,55 +54,33 @@ class StartForm(forms.Form):
     """Whatever is left empty comes from the earlier discussion, or else from the defaults."""
 
     topic = forms.CharField(label="Question", widget=forms.Textarea({"rows": 5, "dir": "auto"}))
-    mode = forms.ChoiceField(required=False, choices=[("", "Default"), *choices(Mode)])
-    rounds = forms.IntegerField(required=False, min_value=1, max_value=MAX_ROUNDS)
-    councilors = forms.MultipleChoiceField(
-        required=False,
-        widget=LongSelect({"size": 8}),
-        help_text="Choose none for the default panel, or in a follow-up for the same council.",
-    )
     attachments = FilesField(required=False)
-    backend = forms.CharField(required=False, help_text="Runs every seat on this backend.")
-    model = forms.CharField(required=False)
-    cost_cap = forms.DecimalField(required=False, help_text="Dollars.")
-    no_summary = forms.BooleanField(required=False, label="No secretary")
-    infographic = forms.BooleanField(required=False, label="Draw an infographic")
-    skip_unread = forms.BooleanField(required=False, label="Start even if a link cannot be read")
-    web_search = forms.BooleanField(required=False, label="Let the Scholar search the web")
-    always_debate = forms.BooleanField(required=False, label="Debate even a simple question")
 
-    FIELDSETS = [
-        (None, {"fields": ["topic", "mode", "rounds", "councilors", "attachments"]}),
-        (
-            "Options",
-            {
-                "fields": [
-                    *("backend", "model", "cost_cap"),
-                    *("no_summary", "infographic", "skip_unread"),
-                ]
-            },
-        ),
-        ("Verdict mode", {"fields": [*map(str, VERDICT_ROLES), "web_search", "always_debate"]}),
-    ]
-
-    def __init__(self, user: User, *args: Any) -> None:
+    def __init__(self, user: User, parent: Discussion | None, *args: Any) -> None:
         super().__init__(*args)
+        self._parent = parent
+        self.fields |= option_fields(follow_up=parent is not None)
         library = up_to_date(Councilor.objects.visible_to(user)).values_list("handle", "name")
-        self.fields["councilors"].choices = [  # type: ignore[attr-defined]
-            (handle, f"{name} ({handle})") for handle, name in library
-        ]
-        for role in VERDICT_ROLES:
-            self.fields[str(role)] = forms.CharField(
-                required=False, help_text="A councilor's id, to cast them in this role."
-            )
+        self.fields["councilors"] = forms.MultipleChoiceField(
+            required=False,
+            choices=[(handle, f"{name} ({handle})") for handle, name in library],
+            widget=LongSelect({"size": 8}),
+            help_text=self.fields["councilors"].help_text,
+        )
 
-    def proposal(self, parent: Discussion | None, request_key: str) -> Proposal:
+    @property
+    def fieldsets(self) -> list[tuple[str | None, dict[str, list[str]]]]:
+        first = ["topic", "mode", "rounds", "councilors", "attachments"]
+        rest = [name for name in self.fields if name not in (*first, *ROLES)]
+        groups = {None: first, "Options": rest, "Roles": list(ROLES)}
+        return [(heading, {"fields": names}) for heading, names in groups.items()]
+
+    def proposal(self, request_key: str) -> Proposal:
         given = self.cleaned_data
         return Proposal(
-            **{name: given[name] for name in AS_GIVEN},
-            roles={role: given[role] for role in VERDICT_ROLES if given[role]},
-            summarise=not given["no_summary"],
+            given["topic"],
+            options_in(given),
             uploads=contents(given["attachments"]),
-            parent=parent,
+            parent=self._parent,
             request_key=request_key,
         )

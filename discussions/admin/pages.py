@@ -23,14 +23,14 @@ MOST_PROBLEMS_SHOWN = 20
 
 
 def start(request: HttpRequest, parent: Discussion | None = None) -> HttpResponse:
-    form = StartForm(person(request), *_sent(request))
+    form = StartForm(person(request), parent, *_sent(request))
     if form.is_valid():
         try:
-            return redirect("admin:discussions_discussion_change", _start(request, form, parent).pk)
+            return redirect("admin:discussions_discussion_change", _start(request, form).pk)
         except CouncilError as error:
             form.add_error(None, str(error))
     title = f"Follow up “{parent}”" if parent else "Start a discussion"
-    return _page(request, title, "Start", form, StartForm.FIELDSETS)
+    return _page(request, title, "Start", form, form.fieldsets)
 
 
 def follow_up(request: HttpRequest, pk: str) -> HttpResponse:
@@ -57,13 +57,9 @@ def import_history(request: HttpRequest) -> HttpResponse:
     return redirect("admin:discussions_discussion_changelist")
 
 
-def _start(request: HttpRequest, form: StartForm, parent: Discussion | None) -> Discussion:
+def _start(request: HttpRequest, form: StartForm) -> Discussion:
     key = request_key(request.POST, form.cleaned_data["attachments"])
-    prepared = prepare(person(request), form.proposal(parent, key))
-    if prepared.unread_links and not form.cleaned_data["skip_unread"]:
-        unread = " ".join(prepared.unread_links)
-        raise CouncilError(f"{unread} Mend the link, or choose to start even so.")
-    return services.start(prepared)
+    return services.start(prepare(person(request), form.proposal(key)))
 
 
 def _sent(request: HttpRequest) -> tuple[Any, ...]:

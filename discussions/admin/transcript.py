@@ -1,6 +1,7 @@
 """One discussion in the admin, and its downloads."""
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
@@ -14,16 +15,18 @@ from discussions.formats.values import TurnStatus
 from discussions.models import Access, Discussion
 from discussions.transcript import outline, phrases
 from discussions.transcript.document import document
+from discussions.views.access import person
 from discussions.views.detail import picture
 
 
 def page(request: HttpRequest, pk: str) -> HttpResponse:
     leases.settle_abandoned()
     discussion = find(request, pk)
-    whole = document(discussion, images=False)
+    reader = _reader(request, discussion)
+    whole = document(discussion, reader, images=False)
     context = {
         **admin.site.each_context(request),
-        **report_context(discussion, whole),
+        **report_context(discussion, reader, whole),
         "opts": Discussion._meta,
         "title": str(discussion),
         "discussion": discussion,
@@ -44,10 +47,16 @@ def page(request: HttpRequest, pk: str) -> HttpResponse:
 
 
 def export(request: HttpRequest, pk: str, format: str) -> HttpResponse:
-    return as_download(find(request, pk), format)
+    discussion = find(request, pk)
+    return as_download(discussion, _reader(request, discussion), format)
 
 
 def infographic(request: HttpRequest, pk: str, infographic_id: int) -> HttpResponse:
     drawn = find(request, pk).infographics.filter(status=TurnStatus.COMPLETE)
     row = get_object_or_404(drawn, pk=infographic_id)
     return picture(bytes(row.image), row.media_type, "infographic")
+
+
+def _reader(request: HttpRequest, discussion: Discussion) -> User | None:
+    """A superuser sees a thread as its owner does."""
+    return discussion.owner if person(request).is_superuser else person(request)

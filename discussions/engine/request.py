@@ -21,7 +21,7 @@ from discussions.evidence.selection import Evidence
 from discussions.evidence.tools import MAX_OUTPUT_CHARS, MAX_TOOL_CALLS, Toolbox
 from discussions.formats import prompts
 from discussions.formats.prompts import tokens_in
-from discussions.formats.values import Kind, Role
+from discussions.formats.values import Kind
 from discussions.models import Seat
 
 LONGEST_ANSWER = 16_000
@@ -68,8 +68,9 @@ class RequestBuilder:
             raise TooSmallError(f"{open_turn.turn.model} is too small a model for this.")
         answer = task.brief_tokens if traits.small else min(LONGEST_ANSWER, voice.window // 4)
         room = (voice.window - answer) // shrink
-        researches = seat.role == Role.SCHOLAR and open_turn.step.kind == Kind.SPEECH
-        searches = researches and self._store.discussion.web_search
+        researches = task.researches
+        may_search = task.may_search and open_turn.step.kind == Kind.SPEECH
+        searches = may_search and bool(self._store.options.web_search)
         toolbox = None
         if researches and traits.tools and shrink == 1:
             toolbox = self._toolbox(room, searches=searches and traits.web_search)
@@ -84,7 +85,7 @@ class RequestBuilder:
             )
         fitted = prompts.user_message(
             self._topic,
-            self._store.discussion.earlier,
+            self._store.earlier,
             open_turn.step,
             open_turn.transcript,
             room=left,
@@ -131,7 +132,7 @@ class RequestBuilder:
         sources = sum(len(source.text) for source in store.sources) // BYTES_PER_TOKEN
         prompt = (
             max(tokens_in(seat.prompt) for seat in store.seats.values())
-            + tokens_in(self._topic + str(store.discussion.earlier))
+            + tokens_in(self._topic + str(store.earlier))
             + sources
         )
         needed = 2 * prompt + USUAL_TURN * len(store.seats) * store.discussion.rounds
@@ -141,7 +142,7 @@ class RequestBuilder:
         toolbox = Toolbox(
             self._evidence,
             links=links_in(self._topic),
-            allow_private=not self._store.discussion.on_server,
+            allow_private=self._store.discussion.trusted,
             max_chars=max(1_000, min(MAX_OUTPUT_CHARS, room * BYTES_PER_TOKEN // MAX_TOOL_CALLS)),
             searches=searches,
             read_before=self._store.sources,
@@ -163,12 +164,12 @@ class RequestBuilder:
             sources = ""
             if self._evidence.texts and has_tools:
                 sources = f"Read these with your tools:\n\n{self._evidence.overview()}"
-            elif self._evidence.texts and seat.role != Role.SECRETARY:
+            elif self._evidence.texts and not seat.is_secretary:
                 sources, notice = await self._excerpt(voice, (room - tokens_in(character)) * 2 // 3)
                 notes.append(notice)
             small = voice.traits.small
             self._systems[key] = (
-                prompts.system_prompt(character, Role(seat.role), sources, small=small),
+                prompts.system_prompt(character, seat.speaker, sources, small=small),
                 notes,
             )
         return self._systems[key]
@@ -187,7 +188,7 @@ class RequestBuilder:
             characters = len(excerpt.text) * tokens // tokens_in(excerpt.text)
 
     def _images(self, seat: Seat, traits: ModelTraits) -> tuple[tuple[Image, ...], str]:
-        if not self._evidence.images or seat.role == Role.SECRETARY:
+        if not self._evidence.images or seat.is_secretary:
             return (), ""
         if traits.vision:
             return self._evidence.images, ""

@@ -19,7 +19,7 @@ class RunLedger(Ledger):
         self._charges = Charge.objects.filter(
             discussion_id=discussion.pk, purpose=Charge.Purpose.TURN, at__gte=discussion.queued_at
         )
-        caps = (self.allowance.discussion_cap, discussion.cost_cap)
+        caps = (self.allowance.discussion_cap, discussion.options.cap)
         self._cap = min((cap for cap in caps if cap is not None), default=None)
 
     def limits(self, charge: Charge) -> Iterator[Limit]:

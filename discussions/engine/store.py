@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from django.utils import timezone
 
+from discussions import threads
 from discussions.engine.events import Sink
 from discussions.engine.leases import Lease, Requests
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.spending import RunLedger
 from discussions.formats.plan import outdated_by, ready_steps
-from discussions.formats.values import Agenda, Kind, Mode, Role, Step, Transcript, TurnStatus
+from discussions.formats.values import Agenda, Kind, Step, Transcript, TurnStatus
 from discussions.models import Attachment, Discussion, Status, Turn
 from settings_app.backends.catalog import Backends
 
@@ -29,8 +30,13 @@ class Store:
     def __init__(self, lease: Lease, sink: Sink) -> None:
         self.lease, self._sink = lease, sink
         self.discussion = Discussion.objects.select_related("owner").get(pk=lease.discussion_id)
-        self.seats = {seat.number: seat for seat in self.discussion.seats.defer(None)}
-        self.sources = [row.source for row in self.discussion.attachments.all()]
+        self.seats = {
+            seat.number: seat for seat in self.discussion.seats.select_related("character")
+        }
+        self.options = self.discussion.options
+        ancestors = threads.ancestors(self.discussion, self.discussion.owner)
+        self.earlier = threads.memory(ancestors)
+        self.sources = threads.sources([*ancestors, self.discussion.pk])
         self.backends = Backends(self.discussion.owner)
         self.ledger = RunLedger(self.discussion, lease)
         self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
@@ -72,14 +78,12 @@ class Store:
         return turn.retried and self.discussion.wrap_up
 
     def _agenda(self, rounds: int, wrap_up: bool) -> Agenda:
-        speakers = [seat.speaker for seat in self.seats.values()]
         return Agenda(
-            mode=Mode(self.discussion.mode),
+            format=self.discussion.format,
             rounds=rounds,
             seed=self.discussion.seed,
-            councilors=tuple(s for s in speakers if s.role != Role.SECRETARY),
-            secretary=next((s for s in speakers if s.role == Role.SECRETARY), None),
-            always_debate=self.discussion.always_debate,
+            seats=tuple(seat.speaker for seat in self.seats.values()),
+            options=self.options,
             wrap_up=wrap_up,
             retrying=frozenset(key for key, turn in self._turns.items() if self.is_wanted(turn)),
             has_sources=bool(self.sources),
@@ -112,7 +116,7 @@ class Store:
             turn = open_turn.turn
             turn.save()
             while open_turn.fetched:
-                Attachment.of(open_turn.fetched.pop(0), self.discussion, by_tool=True).save()
+                Attachment.objects.attach([open_turn.fetched.pop(0)], self.discussion, by_tool=True)
             self._said[turn.key] = turn.said(open_turn.step.speaker.seat)
             if turn.status == TurnStatus.STOPPED:
                 del self._said[turn.key]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.text import Truncator
 
-from discussions.models import Discussion
+from discussions.models import Attachment
 from discussions.transcript import phrases, shape
 
 CONTEXT, MOST_LINES, LONGEST_LINE = 2, 40, 3_000
@@ -29,14 +30,14 @@ class Excerpt:
 
 
 class Excerpts:
-    def __init__(self, discussion: Discussion, document: shape.Document) -> None:
+    def __init__(self, attached: QuerySet[Attachment], document: shape.Document) -> None:
         cited = [
             citation
             for turn in (*document["proceedings"], *document["turns"])
             for citation in turn["citations"]
             if citation["found"]
         ]
-        rows = discussion.attachments.filter(name__in={each["source"] for each in cited})
+        rows = attached.filter(name__in={each["source"] for each in cited})
         sources = {row.name: row for row in rows}
         lines_of = cache(lambda name: sources[name].source.lines)
         self.by_place: dict[tuple[str, int, int], Excerpt] = {}

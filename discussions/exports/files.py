@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
+from django.contrib.auth.models import User
+
 from councillib.errors import CouncilError
 from discussions.exports.markdown import as_markdown
 from discussions.models import Discussion
@@ -16,17 +18,19 @@ from discussions.transcript.document import Document, document
 FORMATS = {"md": "text/markdown", "json": "application/json", "html": "text/html"}
 
 
-def render(discussion: Discussion, format: str) -> str:
-    return _render(discussion, document(discussion, images=format != "md"), format)
+def render(discussion: Discussion, reader: User | None, format: str) -> str:
+    return _render(discussion, reader, document(discussion, reader, images=format != "md"), format)
 
 
 def file_stem(discussion: Discussion) -> str:
     return f"council-{discussion.created_at:%Y-%m-%dT%H-%M-%S}"
 
 
-def write_files(discussion: Discussion, folder: Path, formats: Iterable[str]) -> list[Path]:
+def write_files(
+    discussion: Discussion, reader: User | None, folder: Path, formats: Iterable[str]
+) -> list[Path]:
     """Writes the exports and the infographics under one name that no file has yet."""
-    whole, wanted = document(discussion), list(formats)
+    whole, wanted = document(discussion, reader), list(formats)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for attempt in count(1):
@@ -34,7 +38,9 @@ def write_files(discussion: Discussion, folder: Path, formats: Iterable[str]) ->
             if not any(folder.glob(f"{stem}.*")):
                 pictures = _pictures(whole, stem)
                 texts = {
-                    f"{stem}.{format}": _render(discussion, whole, format, list(pictures)).encode()
+                    f"{stem}.{format}": _render(
+                        discussion, reader, whole, format, list(pictures)
+                    ).encode()
                     for format in wanted
                 }
                 if _create_all(folder, texts | pictures):
@@ -48,7 +54,11 @@ def write_files(discussion: Discussion, folder: Path, formats: Iterable[str]) ->
 
 
 def _render(
-    discussion: Discussion, whole: Document, format: str, pictures: Sequence[str] = ()
+    discussion: Discussion,
+    reader: User | None,
+    whole: Document,
+    format: str,
+    pictures: Sequence[str] = (),
 ) -> str:
     if format == "md":
         return as_markdown(whole, pictures)
@@ -57,7 +67,7 @@ def _render(
     if format == "html":
         from discussions.exports.html import as_html
 
-        return as_html(discussion, whole)
+        return as_html(discussion, reader, whole)
     raise CouncilError(f"There is no format called {format!r}. Use one of {', '.join(FORMATS)}.")
 
 

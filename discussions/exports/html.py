@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
@@ -15,6 +16,7 @@ from PIL import Image, ImageOps
 
 from councilors.appearance import hue_of, initials_of
 from councilors.storage import avatars
+from discussions import threads
 from discussions.exports.excerpts import Excerpts
 from discussions.formats.values import TurnStatus
 from discussions.models import Discussion
@@ -26,7 +28,7 @@ STYLESHEETS = ("council.css", "discussions/transcript.css", "discussions/report.
 AVATAR_PIXELS = (108, 108)
 
 
-def as_html(discussion: Discussion, document: shape.Document) -> str:
+def as_html(discussion: Discussion, reader: User | None, document: shape.Document) -> str:
     sheets = [Path(str(finders.find(name))).read_text("utf-8") for name in STYLESHEETS]
     # As rules, so that each picture is in the file once and not once for every turn.
     sheets += [
@@ -34,7 +36,7 @@ def as_html(discussion: Discussion, document: shape.Document) -> str:
         for seat, image in _portraits(discussion)
     ]
     css = "\n".join(sheets)
-    context = report_context(discussion, document) | {
+    context = report_context(discussion, reader, document) | {
         "css": SafeString(css),
         "css_hash": b64encode(hashlib.sha256(css.encode()).digest()).decode(),
         "pictures": [
@@ -47,9 +49,11 @@ def as_html(discussion: Discussion, document: shape.Document) -> str:
     return render_to_string("exports/page.html", context)
 
 
-def report_context(discussion: Discussion, document: shape.Document) -> dict[str, Any]:
+def report_context(
+    discussion: Discussion, reader: User | None, document: shape.Document
+) -> dict[str, Any]:
     """For exports/report.html, which also takes `pictures`: the infographics' addresses."""
-    excerpts = Excerpts(discussion, document)
+    excerpts = Excerpts(threads.attachments(discussion, reader), document)
     hues = {councilor["seat"]: hue_of(councilor["id"]) for councilor in document["councilors"]}
 
     def look(seat: int | None, name: str) -> dict[str, Any]:

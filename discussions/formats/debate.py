@@ -1,7 +1,8 @@
 """Blind opening statements, then rounds of rebuttal. A round's turns run at the same time."""
 
+from discussions.formats import secretary
 from discussions.formats.rounds import all_at_once, round_settled, shuffled
-from discussions.formats.values import Agenda, Step, Task, Transcript
+from discussions.formats.values import Agenda, Format, Step, Task, Transcript
 
 CONSTRUCTIVE = Task(
     instruction=(
@@ -38,3 +39,14 @@ def _round(number: int, agenda: Agenda, transcript: Transcript) -> list[Step]:
         transcript.view([] if opening else transcript.speeches(1, number - 1)),
         lambda _: CONSTRUCTIVE if opening else REBUTTAL,
     )
+
+
+FORMAT = Format(
+    name="debate",
+    label="Debate",
+    blurb="To test a decision. They open blind, then answer each other round by round.",
+    steps=steps,
+    conclusion=secretary.summary,
+    round_names=("opening positions", "rebuttal"),
+    sums_up_rounds=True,
+)

@@ -1,7 +1,8 @@
 """One speaker at a time, in the same order every round, each seeing all that was said."""
 
+from discussions.formats import secretary
 from discussions.formats.rounds import round_settled, speech, speech_key
-from discussions.formats.values import Agenda, Kind, Step, Task, Transcript
+from discussions.formats.values import Agenda, Format, Kind, Step, Task, Transcript
 
 OPEN = Task(
     instruction="You speak first. Give your answer to the question and your reasons for it.",
@@ -40,3 +41,13 @@ def steps(agenda: Agenda, transcript: Transcript) -> list[Step] | None:
                 task = CONTINUE if number > 1 else JOIN if earlier else OPEN
                 return [speech(number, position, speaker, transcript.view(earlier), task)]
     return None
+
+
+FORMAT = Format(
+    name="freeform",
+    label="Freeform",
+    blurb="To explore an open question. They speak in turn and build on each other.",
+    steps=steps,
+    conclusion=secretary.summary,
+    speaks_in_turn=True,
+)

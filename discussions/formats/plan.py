@@ -1,69 +1,67 @@
 """The one question that the runner asks: which steps can start now?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from discussions.formats import debate, freeform, position_map, review, secretary, verdict
+from discussions.formats import position_map, secretary
 from discussions.formats.rounds import round_settled
 from discussions.formats.values import (
     Agenda,
     Kind,
-    Mode,
     Role,
     Said,
     Speaker,
     Step,
-    Task,
     Transcript,
     TurnStatus,
 )
 
-# Each returns the steps now under way or due, or None once the councilors have had their say.
-FORMATS: dict[Mode, Callable[[Agenda, Transcript], list[Step] | None]] = {
-    Mode.FREEFORM: freeform.steps,
-    Mode.DEBATE: debate.steps,
-    Mode.VERDICT: verdict.steps,
-    Mode.REVIEW: review.steps,
-}
 # Sorts a summary after every speech of its round.
 LAST = 1000
 WRAPPED_UP = "The discussion was wrapped up early."
 
 
 def ready_steps(agenda: Agenda, transcript: Transcript) -> list[Step]:
-    speaking = FORMATS[agenda.mode](agenda, transcript)
+    speaking = agenda.format.steps(agenda, transcript)
     if agenda.wrap_up:
         wanted = {key for key in agenda.retrying if not transcript.settled(key)}
         speaking = [step for step in speaking or () if step.key in wanted] or None
     steps = list(speaking or ())
-    if speaking is None and agenda.mode == Mode.VERDICT:
-        captain = agenda.in_role(Role.CAPTAIN)
-        if task := verdict.conclusion(agenda, transcript):
-            steps.append(_conclusion(captain, captain.seat, task, agenda, transcript))
-    if agenda.secretary and (voice := _secretary_voice(agenda.secretary, agenda, transcript)):
-        steps += _minutes(agenda.secretary, voice, agenda, transcript)
-        if speaking is None:
-            steps += _closing(agenda.secretary, voice, agenda, transcript)
+    if speaking is None:
+        steps += _conclusion(agenda, transcript)
+    if (clerk := agenda.in_role(Role.SECRETARY)) and (voices := _voices(clerk, agenda, transcript)):
+        minutes = [*_minutes(clerk, agenda, transcript)]
+        minutes += _position_map(clerk, transcript) if speaking is None else []
+        steps += [replace(step, voice=voices[0], spare_voices=voices[1:]) for step in minutes]
     return [step for step in steps if step.key not in transcript]
 
 
-def _secretary_voice(speaker: Speaker, agenda: Agenda, transcript: Transcript) -> int | None:
-    """Waits until a seat is known to work, so that an outright failure costs nothing."""
-    working = {turn.seat for turn in transcript.complete(Kind.SPEECH, Kind.TRIAGE)}
-    if not working:
-        return None
-    if speaker.has_model:
-        return speaker.seat
+def _voices(speaker: Speaker, agenda: Agenda, transcript: Transcript) -> tuple[int, ...]:
+    """Returns the seats whose models may write for the whole council, in the order to try them.
+
+    There are none until a seat is known to work, so that an outright failure costs nothing.
+    """
+    spoken = transcript.complete(Kind.SPEECH, Kind.TRIAGE)
+    if not spoken:
+        return ()
+    if speaker.is_secretary and speaker.has_model:
+        return (speaker.seat,)
+    worked, latest = {turn.seat for turn in spoken}, {t.seat: t for t in transcript.turns.values()}
+    failing = {seat for seat, turn in latest.items() if turn.status == TurnStatus.FAILED}
+    seats = sorted(
+        (s.seat for s in agenda.councilors if s.seat in worked), key=failing.__contains__
+    )
+    if not speaker.is_secretary:
+        return (speaker.seat, *(seat for seat in seats if seat != speaker.seat))
+    # The first seat is waited for, so that the choice does not hang on who answers soonest.
     started = {turn.seat for turn in transcript.turns.values() if not transcript.settled(turn.key)}
-    first = next(s.seat for s in agenda.councilors if s.seat in working | started)
-    return first if first in working else None
+    first = next(s.seat for s in agenda.councilors if s.seat in worked | started)
+    return tuple(seats) if first in worked else ()
 
 
-def _minutes(
-    speaker: Speaker, voice: int, agenda: Agenda, transcript: Transcript
-) -> Iterator[Step]:
-    yield Step(Kind.TITLE, Kind.TITLE, 0, LAST, speaker, (), secretary.TITLE, voice)
-    if agenda.mode != Mode.DEBATE:
+def _minutes(clerk: Speaker, agenda: Agenda, transcript: Transcript) -> Iterator[Step]:
+    yield Step(Kind.TITLE, Kind.TITLE, 0, LAST, clerk, (), secretary.TITLE, clerk.seat)
+    if not agenda.format.sums_up_rounds:
         return
     for number in range(1, agenda.rounds + 1):
         key = round_summary_key(number)
@@ -73,7 +71,7 @@ def _minutes(
         if wanted and key not in transcript and transcript.speeches(number):
             sees = transcript.view(transcript.speeches(number - 1, number))
             task = secretary.round_summary(number)
-            yield Step(key, Kind.ROUND_SUMMARY, number, LAST, speaker, sees, task, voice)
+            yield Step(key, Kind.ROUND_SUMMARY, number, LAST, clerk, sees, task, clerk.seat)
 
 
 def round_summary_key(number: int) -> str:
@@ -87,26 +85,21 @@ def outdated_by(turn: Said) -> tuple[str, ...]:
     return Kind.CONCLUSION, Kind.POSITION_MAP, round_summary_key(turn.round)
 
 
-def _closing(
-    speaker: Speaker, voice: int, agenda: Agenda, transcript: Transcript
-) -> Iterator[Step]:
+def _position_map(clerk: Speaker, transcript: Transcript) -> Iterator[Step]:
     speeches = transcript.complete(Kind.SPEECH)
-    if agenda.mode != Mode.VERDICT:
-        reviewed = agenda.mode == Mode.REVIEW
-        task = review.conclusion(agenda, transcript) if reviewed else secretary.SUMMARY
-        yield _conclusion(speaker, voice, task, agenda, transcript)
-    if mapping := position_map.task(speeches):
-        kind, sees = Kind.POSITION_MAP, transcript.view(speeches)
-        yield Step(kind, kind, LAST, 2, speaker, sees, mapping, voice)
+    if task := position_map.task(speeches):
+        kind = Kind.POSITION_MAP
+        yield Step(kind, kind, LAST, 2, clerk, transcript.view(speeches), task, clerk.seat)
 
 
-def _conclusion(
-    speaker: Speaker, voice: int, task: Task, agenda: Agenda, transcript: Transcript
-) -> Step:
-    preface = [*_missing_voices(transcript), *([WRAPPED_UP] if agenda.wrap_up else [])]
-    task = replace(task, preface=(*preface, *task.preface))
-    sees = transcript.view(transcript.complete(Kind.SPEECH))
-    return Step(Kind.CONCLUSION, Kind.CONCLUSION, LAST, 1, speaker, sees, task, voice)
+def _conclusion(agenda: Agenda, transcript: Transcript) -> Iterator[Step]:
+    chair = agenda.in_role(agenda.format.chair)
+    voices = _voices(chair, agenda, transcript) if chair else ()
+    if chair and voices and (task := agenda.format.conclusion(agenda, transcript)):
+        preface = [*_missing_voices(transcript), *([WRAPPED_UP] if agenda.wrap_up else [])]
+        task = replace(task, preface=(*preface, *task.preface))
+        kind, sees = Kind.CONCLUSION, transcript.view(transcript.complete(Kind.SPEECH))
+        yield Step(kind, kind, LAST, 1, chair, sees, task, voices[0], voices[1:])
 
 
 def _missing_voices(transcript: Transcript) -> Iterator[str]:

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypedDict
 
 from councillib.providers.defaults import BYTES_PER_TOKEN
-from discussions.formats.values import Kind, Role, Said, Step, Transcript
+from discussions.formats.values import Kind, Said, Speaker, Step, Transcript
 
 STYLE_TOKENS = 60
 PERSON = "a person following the discussion"
@@ -24,21 +23,24 @@ SOURCES_HEADING = (
 )
 
 
-class Exchange(TypedDict):
+@dataclass(frozen=True)
+class Exchange:
     question: str
     conclusion: str
 
 
-class Remark(TypedDict):
+@dataclass(frozen=True)
+class Remark:
     name: str
     text: str
 
 
-class Earlier(TypedDict, total=False):
+@dataclass(frozen=True)
+class Earlier:
     """What a follow-up remembers of the discussions before it."""
 
-    exchanges: list[Exchange]
-    last_round: list[Remark]
+    exchanges: tuple[Exchange, ...] = ()
+    last_round: tuple[Remark, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,9 @@ def clip(text: str, tokens: int) -> str:
     return text.encode()[: max(tokens, 0) * BYTES_PER_TOKEN].decode(errors="ignore")
 
 
-def system_prompt(character: str, role: Role, sources: str, *, small: bool) -> str:
+def system_prompt(character: str, speaker: Speaker, sources: str, *, small: bool) -> str:
     """The same for every turn of a seat, so that providers cache it."""
-    rules = [] if small or role == Role.SECRETARY else [COUNCILOR_RULES]
+    rules = [] if small or speaker.is_secretary else [COUNCILOR_RULES]
     rules += [] if small else [LANGUAGE_RULE]
     material = [SOURCES_HEADING, sources] if sources else []
     return "\n\n".join([character.strip(), *rules, *material])
@@ -112,13 +114,13 @@ def _fair_share(sizes: Sequence[int], room: int) -> int | None:
 
 def _memory(earlier: Earlier) -> list[str]:
     exchanges = [
-        f"Earlier, the council was asked:\n\n{exchange['question']}\n\n"
-        f"It concluded:\n\n{exchange['conclusion'] or '(no conclusion was written)'}"
-        for exchange in earlier.get("exchanges", [])
+        f"Earlier, the council was asked:\n\n{exchange.question}\n\n"
+        f"It concluded:\n\n{exchange.conclusion or '(no conclusion was written)'}"
+        for exchange in earlier.exchanges
     ]
     return exchanges + [
-        f"[{remark['name']}, in that discussion's last round]:\n{remark['text']}"
-        for remark in earlier.get("last_round", [])
+        f"[{remark.name}, in that discussion's last round]:\n{remark.text}"
+        for remark in earlier.last_round
     ]
 
 

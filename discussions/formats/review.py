@@ -10,7 +10,17 @@ from councillib.structured import TEXT, list_of, one_of, read_object, record, te
 from discussions.formats import secretary
 from discussions.formats.ballots import count_ballots
 from discussions.formats.rounds import all_at_once, round_settled, shuffled
-from discussions.formats.values import Agenda, Checked, Kind, Said, Speaker, Step, Task, Transcript
+from discussions.formats.values import (
+    Agenda,
+    Checked,
+    Format,
+    Kind,
+    Said,
+    Speaker,
+    Step,
+    Task,
+    Transcript,
+)
 
 # With fewer, a reviewer has nothing to put in order.
 FEWEST_ANSWERS = 3
@@ -101,3 +111,20 @@ def _read_ballot(by_letter: dict[str, Said], text: str) -> Checked:
     )
     ranking = [by_letter[letter].seat for letter in letters]
     return Checked(f"{order}\n\n{text_in(answer.get('reason'))}".strip(), {"ranking": ranking})
+
+
+def _caution(councilors: int) -> str:
+    too_few = councilors < FEWEST_ANSWERS
+    return f"There will be no ranking, which needs {FEWEST_ANSWERS} councilors." if too_few else ""
+
+
+FORMAT = Format(
+    name="review",
+    label="Review",
+    blurb="To find the best answer. They answer blind, then rank each other unnamed.",
+    steps=steps,
+    conclusion=conclusion,
+    rounds=1,
+    round_names=("blind answers",),
+    caution=_caution,
+)

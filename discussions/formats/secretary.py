@@ -1,6 +1,6 @@
 """The secretary's tasks: the title, a debate's round summaries and the final summary."""
 
-from discussions.formats.values import Checked, Task
+from discussions.formats.values import Agenda, Checked, Task, Transcript
 
 LONGEST_TITLE = 100
 
@@ -23,6 +23,7 @@ TITLE = Task(
     brief="Write a title of at most six words for this question. Reply with the title alone.",
     brief_tokens=16,
     check=_read_title,
+    is_routine=True,
 )
 SUMMARY = Task(
     instruction=(
@@ -40,6 +41,10 @@ SUMMARY = Task(
 )
 
 
+def summary(agenda: Agenda, transcript: Transcript) -> Task:
+    return SUMMARY
+
+
 def round_summary(number: int) -> Task:
     moved = "who moved since the round before, and why" if number > 1 else "what is still open"
     return Task(
@@ -49,4 +54,5 @@ def round_summary(number: int) -> Task:
         ),
         brief=f"In two sentences, say what the speakers agree and disagree on in round {number}.",
         brief_tokens=80,
+        is_routine=True,
     )

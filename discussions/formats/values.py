@@ -3,18 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
-
-class Mode(StrEnum):
-    FREEFORM = "freeform"
-    DEBATE = "debate"
-    VERDICT = "verdict"
-    REVIEW = "review"
-
-    @property
-    def fixed_rounds(self) -> int | None:
-        return {Mode.VERDICT: 2, Mode.REVIEW: 1}.get(self)
+from discussions.start.options import Options
 
 
 class Kind(StrEnum):
@@ -39,15 +31,10 @@ class Kind(StrEnum):
 
 
 class Role(StrEnum):
+    """The roles that every format knows. A format may add its own."""
+
     COUNCILOR = "councilor"
     SECRETARY = "secretary"
-    CAPTAIN = "captain"
-    SCHOLAR = "scholar"
-    LOGICIAN = "logician"
-    CONTRARIAN = "contrarian"
-
-
-VERDICT_ROLES = (Role.CAPTAIN, Role.SCHOLAR, Role.LOGICIAN, Role.CONTRARIAN)
 
 
 class TurnStatus(StrEnum):
@@ -62,27 +49,35 @@ class TurnStatus(StrEnum):
 class Speaker:
     seat: int
     name: str
-    role: Role = Role.COUNCILOR
+    role: str = Role.COUNCILOR
     # False for a secretary who borrows the model of the first seat that works.
     has_model: bool = True
     description: str = ""
 
+    @property
+    def is_secretary(self) -> bool:
+        return self.role == Role.SECRETARY
+
 
 @dataclass(frozen=True)
 class Agenda:
-    mode: Mode
+    format: "Format"
     rounds: int
     seed: int
-    councilors: tuple[Speaker, ...]
-    secretary: Speaker | None = None
-    always_debate: bool = False
+    # In the order of seating, with any secretary.
+    seats: tuple[Speaker, ...]
+    options: Options = field(default_factory=Options)
     wrap_up: bool = False
     # The keys of turns that are wanted again although the discussion was wrapped up.
     retrying: frozenset[str] = frozenset()
     has_sources: bool = False
 
-    def in_role(self, role: Role) -> Speaker:
-        return next(speaker for speaker in self.councilors if speaker.role == role)
+    @cached_property
+    def councilors(self) -> tuple[Speaker, ...]:
+        return tuple(speaker for speaker in self.seats if not speaker.is_secretary)
+
+    def in_role(self, role: str) -> Speaker | None:
+        return next((speaker for speaker in self.seats if speaker.role == role), None)
 
 
 @dataclass(frozen=True)
@@ -162,6 +157,12 @@ class Task:
     schema: Mapping[str, Any] | None = None
     check: Callable[[str], Checked] = Checked
     ask_again_on_miss: bool = True
+    # Reads the sources through tools, however short they are.
+    researches: bool = False
+    # May use the web, in a discussion that allows it.
+    may_search: bool = True
+    # Too slight a task to be worth a model's thinking.
+    is_routine: bool = False
     # Facts that code states above the model's words.
     preface: tuple[str, ...] = ()
     # Turn key → the label that stands in for its author.
@@ -179,3 +180,45 @@ class Step:
     task: Task
     # The seat whose backend and model make the call.
     voice: int
+    # Seats whose models are tried next, for a turn that speaks for the whole council.
+    spare_voices: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Format:
+    """One way of holding a discussion. Its `name` is what people give as the mode."""
+
+    name: str
+    label: str
+    blurb: str
+    # The steps now under way or due, or None once the councilors have had their say.
+    steps: Callable[[Agenda, Transcript], list[Step] | None]
+    # The concluding task, or None if there is nothing to conclude from.
+    conclusion: Callable[[Agenda, Transcript], Task | None]
+    # Seated in place of a panel. Each has a councilor of its name in `council/FORMAT/`.
+    roles: tuple[str, ...] = ()
+    # The role that concludes, and that takes no part in the rounds.
+    chair: str = Role.SECRETARY
+    # None leaves the number to the person.
+    rounds: int | None = None
+    # The last name also serves every later round.
+    round_names: tuple[str, ...] = ()
+    conclusion_name: str = "Conclusion"
+    # Options that only formats which name them can take.
+    own_options: tuple[str, ...] = ()
+    speaks_in_turn: bool = False
+    sums_up_rounds: bool = False
+    # Whether code checks the conclusion, and reports its confidence and the rules that it missed.
+    checks_conclusion: bool = False
+    # What to say beforehand about a panel of this size, if anything.
+    caution: Callable[[int], str] = lambda councilors: ""
+
+    def round_name(self, number: int) -> str:
+        names = self.round_names[:number]
+        return f"Round {number}: {names[-1]}" if names else f"Round {number}"
+
+    def speaks_in_rounds(self, role: str) -> bool:
+        return role not in (self.chair, Role.SECRETARY)
+
+    def has_conclusion(self, options: Options) -> bool:
+        return self.chair != Role.SECRETARY or options.summary is not False

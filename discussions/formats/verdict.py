@@ -1,12 +1,24 @@
 """The Captain's triage, blind analysis, one round of debate, and the Captain's verdict."""
 
 from dataclasses import replace
+from functools import partial
 
 from councillib.structured import TEXT, read_object, record, text_in
 from discussions.formats import verdict_rules
 from discussions.formats.rounds import all_at_once, round_settled, shuffled
-from discussions.formats.values import Agenda, Checked, Kind, Role, Said, Step, Task, Transcript
+from discussions.formats.values import (
+    Agenda,
+    Checked,
+    Format,
+    Kind,
+    Said,
+    Speaker,
+    Step,
+    Task,
+    Transcript,
+)
 
+CAPTAIN, SCHOLAR, LOGICIAN, CONTRARIAN = "captain", "scholar", "logician", "contrarian"
 TRIAGE_KEY = "triage"
 NO_COUNCIL = "The Captain judged that this question needs no council, and answers it directly."
 NO_EVIDENCE = "No evidence was consulted: the Scholar had no sources and made no search."
@@ -40,21 +52,21 @@ CITE = (
     "you copied exactly, for code checks every citation. Say so where you have no evidence."
 )
 ANALYSIS = {
-    Role.SCHOLAR: Task(
+    SCHOLAR: Task(
         instruction=(
             "You are the council's scholar. Gather the evidence that bears on the question, with "
             f"your tools if you have any, and weigh each option offered on its own. {CITE}"
         ),
         brief="State the facts that matter most for this question, in three sentences.",
     ),
-    Role.LOGICIAN: Task(
+    LOGICIAN: Task(
         instruction=(
             "You are the council's logician. Reason step by step from stated premises to one "
             "concrete solution. Give code where code applies."
         ),
         brief="Reason to one concrete solution, in three sentences.",
     ),
-    Role.CONTRARIAN: Task(
+    CONTRARIAN: Task(
         instruction=(
             "You are the council's contrarian. Attack the assumptions in the question, find the "
             "edge cases in which the obvious answer fails, and offer an alternative."
@@ -66,21 +78,21 @@ ANALYSIS = {
     ),
 }
 DEBATE = {
-    Role.SCHOLAR: Task(
+    SCHOLAR: Task(
         instruction=(
             "Check the others' claims against the evidence. Say which hold, which fail and which "
             f"cannot be checked. {CITE}"
         ),
         brief="Say which claim above is best supported and which is not, in three sentences.",
     ),
-    Role.LOGICIAN: Task(
+    LOGICIAN: Task(
         instruction=(
             "Meet each serious objection to your solution, or revise the solution. State it as it "
             "now stands."
         ),
         brief="Answer the main objection above and give your final solution, in three sentences.",
     ),
-    Role.CONTRARIAN: Task(
+    CONTRARIAN: Task(
         instruction=(
             "Name what the others have still not addressed. Then, under the exact English heading "
             f"`{verdict_rules.DISAGREEMENT_HEADING}`, state at least one claim of theirs that you "
@@ -112,19 +124,19 @@ DIRECT_ANSWER = Task(
 
 
 def steps(agenda: Agenda, transcript: Transcript) -> list[Step] | None:
-    if not agenda.always_debate and not transcript.settled(TRIAGE_KEY):
-        captain = agenda.in_role(Role.CAPTAIN)
+    captain = agenda.in_role(CAPTAIN)
+    if captain and not agenda.options.always_debate and not transcript.settled(TRIAGE_KEY):
         sees = transcript.view([])
         return [Step(TRIAGE_KEY, Kind.TRIAGE, 0, 1, captain, sees, TRIAGE, captain.seat)]
     if _answered_directly(transcript):
         return None
-    debaters = tuple(s for s in agenda.councilors if s.role != Role.CAPTAIN)
+    debaters = tuple(s for s in agenda.councilors if s.role != CAPTAIN)
     if not round_settled(1, debaters, transcript):
         sees = transcript.view(_captains_agenda(transcript))
-        return all_at_once(1, shuffled(debaters, agenda.seed, 1), sees, lambda s: ANALYSIS[s.role])
+        return all_at_once(1, shuffled(debaters, agenda.seed, 1), sees, partial(_task, ANALYSIS))
     if transcript.speeches(1) and not round_settled(2, debaters, transcript):
         sees = transcript.view(_captains_agenda(transcript) + transcript.speeches(1))
-        return all_at_once(2, shuffled(debaters, agenda.seed, 2), sees, lambda s: DEBATE[s.role])
+        return all_at_once(2, shuffled(debaters, agenda.seed, 2), sees, partial(_task, DEBATE))
     return None
 
 
@@ -138,9 +150,30 @@ def conclusion(agenda: Agenda, transcript: Transcript) -> Task | None:
     return VERDICT if had_evidence else replace(VERDICT, preface=(NO_EVIDENCE,))
 
 
+def _task(tasks: dict[str, Task], speaker: Speaker) -> Task:
+    is_scholar = speaker.role == SCHOLAR
+    return replace(tasks[speaker.role], researches=is_scholar, may_search=is_scholar)
+
+
 def _captains_agenda(transcript: Transcript) -> list[Said]:
     return [turn for turn in transcript.complete(Kind.TRIAGE) if turn.text]
 
 
 def _answered_directly(transcript: Transcript) -> bool:
     return any(not turn.data["debate"] for turn in transcript.complete(Kind.TRIAGE))
+
+
+FORMAT = Format(
+    name="verdict",
+    label="Verdict",
+    blurb="To check evidence. Four fixed roles read your sources and give one verdict.",
+    steps=steps,
+    conclusion=conclusion,
+    roles=(CAPTAIN, SCHOLAR, LOGICIAN, CONTRARIAN),
+    chair=CAPTAIN,
+    rounds=2,
+    round_names=("independent analysis", "debate"),
+    conclusion_name="Verdict",
+    own_options=("always_debate",),
+    checks_conclusion=True,
+)

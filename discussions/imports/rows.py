@@ -44,6 +44,7 @@ class Rows:
             topic_source=file.topic_source,
             mode=file.mode,
             rounds=file.rounds or max((turn.round for turn in file.turns), default=1),
+            stored_options={"mode": file.mode},
             status=self._status(),
             stop_reason=file.stop_reason,
             notices=file.notices,

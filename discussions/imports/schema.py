@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -18,7 +19,8 @@ from pydantic.alias_generators import to_camel
 
 from councillib.errors import CouncilError
 from councillib.text import decode, printable
-from discussions.formats.values import Kind, Mode, Role, TurnStatus
+from discussions.formats.registry import FORMATS, ROLES
+from discussions.formats.values import Kind, Role, TurnStatus
 from discussions.models import Status
 
 MAX_BYTES = 100_000_000
@@ -39,6 +41,15 @@ Cost = Annotated[float, Field(ge=0, lt=999_999)]
 
 def _also_spelled(name: str) -> AliasChoices:
     return AliasChoices(name, name.replace("councilor", "counsellor"))
+
+
+def _one_of(names: Collection[str]) -> AfterValidator:
+    def known(name: str) -> str:
+        if name not in names:
+            raise ValueError(f"use one of {', '.join(names)}")
+        return name
+
+    return AfterValidator(known)
 
 
 class Entry(BaseModel):
@@ -68,7 +79,7 @@ class Councilor(Entry):
     id: str
     name: str = ""
     seat: Small | None = None
-    role: Role = Role.COUNCILOR
+    role: Annotated[str, _one_of([*Role, *ROLES])] = Role.COUNCILOR
     description: str = ""
     backend: str = ""
     model: str = ""
@@ -168,7 +179,7 @@ class HistoryFile(Entry):
     title: str = ""
     topic: str
     topic_source: Literal["inline", "file"] = "inline"
-    mode: Mode = Mode.FREEFORM
+    mode: Annotated[str, _one_of(FORMATS)] = "freeform"
     rounds: Small | None = None
     status: Status | None = None
     stop_reason: str = ""

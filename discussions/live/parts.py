@@ -16,7 +16,6 @@ from discussions.live.progress import progress_of
 from discussions.live.scene import Scene
 from discussions.models import Status, Turn
 from discussions.transcript import findings, phrases
-from discussions.transcript.outline import round_name
 
 IN_ROUNDS = (Kind.SPEECH, Kind.INTERJECTION, Kind.ROUND_SUMMARY)
 
@@ -85,7 +84,7 @@ def _transcript(scene: Scene, turns: list[Turn]) -> Iterator[Part]:
         if turn.kind in IN_ROUNDS:
             number = max(turn.round, 1)
             sections.setdefault(f"round-{number}", []).append(turn)
-            names[f"round-{number}"] = round_name(scene.discussion.mode, number)
+            names[f"round-{number}"] = scene.discussion.format.round_name(number)
     sections["ballots"] = [turn for turn in turns if turn.kind == Kind.BALLOT]
     for key, members in sections.items():
         if members:
@@ -96,6 +95,11 @@ def _transcript(scene: Scene, turns: list[Turn]) -> Iterator[Part]:
 def _turn(scene: Scene, turn: Turn, region: str) -> Part:
     # A failed triage is tried again only with the whole discussion, and an import never is.
     may_retry = turn.kind != Kind.TRIAGE and not scene.discussion.imported
-    context = {"turn": turn, "seat": scene.seats.get(turn.seat_id), "may_retry": may_retry}
+    context = {
+        "turn": turn,
+        "seat": scene.seats.get(turn.seat_id),
+        "may_retry": may_retry,
+        "format": scene.discussion.format,
+    }
     facts = (turn.status, turn.started_at, turn.finished_at, len(turn.tool_calls))
     return Part(f"turn-{turn.pk}", region, "turn", context, facts)

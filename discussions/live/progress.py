@@ -34,8 +34,8 @@ def _activity(scene: Scene) -> str:
         return "Waiting to start"
     if scene.phase == "concluding" or discussion.wrap_up:
         return "Writing the conclusion"
-    if scene.of_kind(Kind.TRIAGE, TurnStatus.RUNNING):
-        return "The Captain is weighing the question"
+    for triage in scene.of_kind(Kind.TRIAGE, TurnStatus.RUNNING):
+        return f"{triage.name} is weighing the question"
     if scene.of_kind(Kind.BALLOT, TurnStatus.RUNNING):
         return "Ranking the answers"
     speaking = scene.of_kind(Kind.SPEECH, TurnStatus.RUNNING) or scene.of_kind(Kind.SPEECH)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from discussions import infographics
-from discussions.formats.values import Kind, Mode, Role, TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Status, Turn
 
 # What changes on a discussion's own row while it is being watched.
@@ -38,7 +38,7 @@ class Scene:
             if pk in known and stamp == [known[pk].status, known[pk].finished_at]
         }
         turns |= {turn.pk: turn for turn in rows.exclude(pk__in=list(turns))}
-        attached = discussion.attachments.defer("text", "image")
+        attached = discussion.attachments.all()
         sources = list(attached[:SOURCES_SHOWN])
         count = attached.count() if len(sources) == SOURCES_SHOWN else len(sources)
         pictures = list(discussion.infographics.defer("image"))
@@ -54,16 +54,16 @@ class Scene:
 
     @property
     def councilors(self) -> list[Seat]:
-        return [seat for seat in self.seats.values() if seat.role != Role.SECRETARY]
+        return [seat for seat in self.seats.values() if not seat.is_secretary]
 
     @property
     def speakers(self) -> int:
         """How many speak in each round."""
-        return sum(seat.role != Role.CAPTAIN for seat in self.councilors)
+        return sum(self.discussion.format.speaks_in_rounds(seat.role) for seat in self.councilors)
 
     @property
     def columns(self) -> int:
-        if self.discussion.mode == Mode.FREEFORM:
+        if self.discussion.format.speaks_in_turn:
             return 1
         return 2 if self.speakers == 4 else max(1, min(self.speakers, 3))
 

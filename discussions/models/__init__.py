@@ -1,11 +1,14 @@
+from discussions.models.attachment import Attachment
+from discussions.models.content import Content
 from discussions.models.discussion import Access, Discussion, Share, Status
-from discussions.models.material import Attachment, Infographic
+from discussions.models.infographic import Infographic
 from discussions.models.panel import Panel
 from discussions.models.turn import Seat, Turn
 
 __all__ = [
     "Access",
     "Attachment",
+    "Content",
     "Discussion",
     "Infographic",
     "Panel",

@@ -10,9 +10,9 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from billing.models import LIMIT
-from discussions.formats.values import Mode
-from discussions.models.fields import choices
+from discussions.formats.registry import FORMATS, mode_choices
+from discussions.formats.values import Format
+from discussions.start.options import Options
 
 LEASE = timedelta(seconds=10)
 
@@ -73,17 +73,23 @@ class Discussion(models.Model):
         User, models.CASCADE, null=True, blank=True, related_name="+", db_index=False
     )
     site_access = models.PositiveSmallIntegerField(choices=Access.choices[:3], default=Access.NONE)
+    access_version = models.PositiveIntegerField(
+        default=0, help_text="Raised when its sharing changes, for open pages to notice."
+    )
     title = models.CharField(max_length=200, blank=True)
     status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED, db_index=True)
     stop_reason = models.TextField(blank=True)
 
-    mode = models.CharField(max_length=12, choices=choices(Mode), default=Mode.FREEFORM.value)
-    rounds = models.PositiveSmallIntegerField(default=2)
+    mode = models.CharField(max_length=20, choices=mode_choices, default="freeform")
+    rounds = models.PositiveSmallIntegerField(
+        default=2, help_text="With any that interjections added."
+    )
     seed = models.PositiveIntegerField(default=new_seed)
-    web_search = models.BooleanField(default=False)
-    always_debate = models.BooleanField(default=False)
-    wants_infographic = models.BooleanField(default=False)
-    cost_cap = models.DecimalField(**LIMIT)
+    stored_options = models.JSONField(default=dict, blank=True)
+    wants_infographic = models.BooleanField(default=False, help_text="Until it has been ordered.")
+    trusted = models.BooleanField(
+        default=False, help_text="Begun by a command, so its links may reach private addresses."
+    )
 
     parent = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="follow_ups"
@@ -101,6 +107,12 @@ class Discussion(models.Model):
     heartbeat_at = models.DateTimeField(null=True, blank=True)
     stop_requested = models.BooleanField(default=False)
     wrap_up = models.BooleanField(default=False)
+    skipped_seats = models.JSONField(
+        default=list, blank=True, help_text="Numbers of the seats that this run goes on without."
+    )
+    recoveries = models.PositiveSmallIntegerField(
+        default=0, help_text="How often this run has been taken over from a process that died."
+    )
 
     created_at = models.DateTimeField(default=timezone.now)
     queued_at = models.DateTimeField(default=timezone.now, help_text="The last start or resume.")
@@ -109,7 +121,6 @@ class Discussion(models.Model):
     topic_source = models.CharField(max_length=8, default="inline")
     notices = models.JSONField(default=list, blank=True)
     topic = models.TextField()
-    earlier = models.JSONField(default=dict, blank=True, help_text="What a follow-up remembers.")
     imported = models.JSONField(default=dict, blank=True, help_text="Imported keys with no field.")
 
     objects = DiscussionQuerySet.as_manager()
@@ -141,6 +152,14 @@ class Discussion(models.Model):
     @property
     def is_active(self) -> bool:
         return self.status in ACTIVE
+
+    @property
+    def format(self) -> Format:
+        return FORMATS[self.mode]
+
+    @property
+    def options(self) -> Options:
+        return Options.of(self.stored_options)
 
     def access_for(self, user: User | AnonymousUser | None) -> Access:
         this = Discussion.objects.filter(pk=self.pk)

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
@@ -5,14 +7,14 @@ from django.utils import timezone
 from billing.models import COST
 from councillib.providers.contract import Usage
 from discussions.formats.values import Kind, Role, Said, Speaker, TurnStatus
+from discussions.models.content import Content
 from discussions.models.discussion import Discussion
 from discussions.models.fields import choices
 
 
-class SeatManager(models.Manager["Seat"]):
-    def get_queryset(self) -> models.QuerySet["Seat"]:
-        # A prompt may be a whole book, and may be private. Only the runner asks for it.
-        return super().get_queryset().defer("prompt")
+class SeatQuerySet(models.QuerySet["Seat"]):
+    def councilors(self) -> Self:
+        return self.exclude(role=Role.SECRETARY)
 
 
 class Seat(models.Model):
@@ -20,19 +22,28 @@ class Seat(models.Model):
 
     discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="seats", db_index=False)
     number = models.PositiveSmallIntegerField(help_text="From 1, in the order of seating.")
-    role = models.CharField(max_length=12, choices=choices(Role), default=Role.COUNCILOR.value)
+    role = models.CharField(max_length=20, default=Role.COUNCILOR.value)
     councilor_id = models.TextField()
+    councilor_ref = models.TextField(blank=True, help_text="What finds the councilor again.")
     name = models.TextField()
     description = models.TextField(blank=True)
     backend = models.TextField(blank=True, help_text="Empty for a secretary who borrows a seat's.")
     model = models.TextField(blank=True)
     stands_in_for = models.TextField(blank=True, help_text="The backend/model that had no key.")
     temperature = models.FloatField(null=True, blank=True)
+    effort = models.CharField(max_length=8, blank=True)
     avatar = models.TextField(blank=True)
     avatar_url = models.TextField(blank=True)
-    prompt = models.TextField(blank=True)
+    character = models.ForeignKey(
+        Content,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="seats",
+        help_text="The prompt. An imported discussion recorded none.",
+    )
 
-    objects = SeatManager()
+    objects = SeatQuerySet.as_manager()
 
     class Meta:
         ordering = ["number"]
@@ -45,9 +56,19 @@ class Seat(models.Model):
 
     @property
     def speaker(self) -> Speaker:
-        return Speaker(
-            self.number, self.name, Role(self.role), bool(self.backend), self.description
-        )
+        return Speaker(self.number, self.name, self.role, bool(self.backend), self.description)
+
+    @property
+    def is_secretary(self) -> bool:
+        return self.role == Role.SECRETARY
+
+    @property
+    def prompt(self) -> str:
+        return self.character.text if self.character else ""
+
+    @property
+    def voice(self) -> str:
+        return f"{self.backend}/{self.model}" if self.backend else ""
 
 
 class Turn(models.Model):
@@ -84,6 +105,9 @@ class Turn(models.Model):
     tool_calls = models.JSONField(default=list, blank=True)
     citations = models.JSONField(default=list, blank=True)
     text = models.TextField(blank=True)
+    outdated = models.JSONField(
+        default=dict, blank=True, help_text="What it said before a retry, until it is rewritten."
+    )
 
     class Meta:
         # An interjection shares its place with the turn that it follows, and has the later id.

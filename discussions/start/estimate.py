@@ -11,8 +11,10 @@ from councillib.providers.contract import Usage
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.formats.plan import ready_steps
 from discussions.formats.prompts import tokens_in
-from discussions.formats.values import Agenda, Kind, Mode, Role, Said, Step, Transcript, TurnStatus
+from discussions.formats.registry import FORMATS
+from discussions.formats.values import Agenda, Kind, Said, Step, Transcript, TurnStatus
 from discussions.models import Seat
+from discussions.start.options import Options
 from settings_app.backends.catalog import Backends
 
 # Tokens in a short answer and in a long one.
@@ -32,8 +34,7 @@ class Estimate:
 
 def estimate(
     seats: Sequence[Seat],
-    mode: Mode,
-    rounds: int,
+    options: Options,
     backends: Backends,
     *,
     topic: str = "",
@@ -43,7 +44,7 @@ def estimate(
     prompts = {seat.number: tokens_in(seat.prompt) for seat in seats}
     question = INSTRUCTIONS + tokens_in(topic)
     by_model = defaultdict(list)
-    for step in _steps(seats, mode, rounds):
+    for step in _steps(seats, options):
         voice = by_number[step.voice]
         by_model[voice.backend, voice.model].append(step)
 
@@ -52,7 +53,7 @@ def estimate(
         # Past two thirds of its context a seat is given a selection. Only hosted models cost.
         sources = min(source_bytes // BYTES_PER_TOKEN, hosted_traits(model).context_tokens * 2 // 3)
         given = sum(
-            question + prompts[step.speaker.seat] + sources * (step.speaker.role != Role.SECRETARY)
+            question + prompts[step.speaker.seat] + sources * (not step.speaker.is_secretary)
             for step in steps
         )
         heard = sum(len(step.sees) for step in steps)
@@ -68,10 +69,9 @@ def estimate(
     return Estimate(sum(map(len, by_model.values())), totals[0], totals[1], sorted(unpriced))
 
 
-def _steps(seats: Sequence[Seat], mode: Mode, rounds: int) -> Iterator[Step]:
-    councilors = tuple(seat.speaker for seat in seats if seat.role != Role.SECRETARY)
-    secretary = next((seat.speaker for seat in seats if seat.role == Role.SECRETARY), None)
-    agenda = Agenda(mode, rounds, 0, councilors, secretary)
+def _steps(seats: Sequence[Seat], options: Options) -> Iterator[Step]:
+    format, speakers = FORMATS[str(options.mode)], tuple(seat.speaker for seat in seats)
+    agenda = Agenda(format, format.rounds or options.rounds or 1, 0, speakers, options)
     said: list[Said] = []
     while steps := ready_steps(agenda, Transcript(said)):
         yield from steps

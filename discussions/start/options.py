@@ -1,91 +1,198 @@
-"""What a person asks for, from any front end."""
+"""A discussion's options. The command, the forms, the API and MCP are all made from this list."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
-from pathlib import Path
+from enum import Enum, auto
+from functools import cache
+from typing import Any, Self, get_args, get_origin, get_type_hints
 
 from councillib.errors import CouncilError
-from councillib.text import printable
-from discussions.formats.values import VERDICT_ROLES, Mode
-from discussions.models import Discussion
 
 DEFAULT_ROUNDS = 2
 MAX_ROUNDS = 20
-MAX_TOPIC_CHARACTERS = 200_000
-MAX_COST_CAP = Decimal(1_000_000)
+MAX_COST_CAP = 1_000_000
 CENT = Decimal("0.01")
+LONGEST_NAME = 400
+_CONTAINERS: dict[object, type] = {tuple: tuple, Mapping: dict}
+
+
+class Inherited(Enum):
+    """Whether a follow-up keeps an option that it is not given."""
+
+    NEVER = auto()
+    ALWAYS = auto()
+    # One person's consent does not cover another's question.
+    BY_THE_SAME_PERSON = auto()
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """Whatever is left empty comes from the parent discussion, or else from the defaults."""
+class Option:
+    """Describes one field of `Options` to the front ends."""
 
-    topic: str
-    topic_source: str = "inline"
-    mode: str = ""
-    rounds: int | None = None
-    councilors: Sequence[str] = ()
-    council_folder: Path | None = None
-    roles: Mapping[str, str] = field(default_factory=dict)
-    backend: str = ""
-    model: str = ""
-    summarise: bool = True
-    web_search: bool | None = None
-    always_debate: bool = False
-    infographic: bool = False
-    cost_cap: Decimal | None = None
-    paths: Sequence[Path] = ()
-    uploads: Sequence[tuple[str, bytes]] = ()
-    parent: Discussion | None = None
-    request_key: str = ""
-    # From a command on this machine, which may name its paths, reach its network, and runs the
-    # discussion itself. Otherwise a server runs it.
-    by_operator: bool = False
-
-    def checked_topic(self) -> str:
-        if len(self.topic) > MAX_TOPIC_CHARACTERS:
-            raise CouncilError(
-                f"The topic is longer than {MAX_TOPIC_CHARACTERS:,} characters. Ask a short "
-                "question and attach the rest as a file."
-            )
-        topic = printable("\n".join(self.topic.splitlines())).strip()
-        if not any(character.isprintable() for character in "".join(topic.split())):
-            raise CouncilError("The topic is empty. Give the council a question to discuss.")
-        return topic
-
-    def checked_mode(self, default: str) -> Mode:
-        name = self.mode or (self.parent.mode if self.parent else default)
-        if name not in tuple(Mode):
-            raise CouncilError(f"There is no mode called {name!r}. Use one of {', '.join(Mode)}.")
-        if name != Mode.VERDICT and (self.roles or self.web_search or self.always_debate):
-            raise CouncilError(
-                "Roles, web search and skipping the triage belong to verdict mode. Choose that "
-                "mode, or leave them out."
-            )
-        if name == Mode.VERDICT and (self.councilors or self.council_folder):
-            raise CouncilError(
-                "Verdict mode seats four roles, not a panel. Cast a councilor in a role instead, "
-                "as in scholar=critic."
-            )
-        if unknown := sorted(set(self.roles) - set(VERDICT_ROLES)):
-            roles = ", ".join(VERDICT_ROLES)
-            raise CouncilError(f"There is no role called {unknown[0]!r}. Use one of {roles}.")
-        return Mode(name)
-
-    def checked_rounds(self, mode: Mode) -> int:
-        rounds = DEFAULT_ROUNDS if self.rounds is None else self.rounds
-        if not 1 <= rounds <= MAX_ROUNDS:
-            raise CouncilError(f"A discussion has 1 to {MAX_ROUNDS} rounds, not {rounds}.")
-        return mode.fixed_rounds or rounds
+    label: str
+    help: str
+    inherited: Inherited
+    default: Any = None
+    limits: tuple[float, float] | None = None
+    choices: Callable[[], Iterable[str]] | None = None
+    # On the command line. With no flags, it goes by its name.
+    flags: tuple[str, ...] = ()
+    metavar: str | None = None
+    # Filled in from the field.
+    name: str = ""
+    type: Any = str
 
 
-def checked_cap(cap: Decimal | None) -> Decimal | None:
-    if cap is not None and not (cap.is_finite() and CENT <= cap <= MAX_COST_CAP):
-        raise CouncilError(f"A cap must be between ${CENT} and ${MAX_COST_CAP:,}.")
-    return cap and cap.quantize(CENT)
+def option(label: str, help: str, inherited: Inherited, **details: Any) -> Any:
+    return field(default=None, metadata={"option": Option(label, help, inherited, **details)})
 
 
-def dollars(amount: float | None) -> Decimal | None:
-    """A number from JSON, as it was written."""
-    return None if amount is None else Decimal(str(amount))
+def _modes() -> Iterable[str]:
+    # The formats read their options from this module.
+    from discussions.formats.registry import FORMATS
+
+    return FORMATS
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a person may choose. None leaves it to the earlier discussion, or to the default."""
+
+    mode: str | None = option(
+        "Mode",
+        "How the council discusses. By default the site's mode, which is freeform unless saved.",
+        Inherited.ALWAYS,
+        choices=_modes,
+        flags=("-m", "--mode"),
+    )
+    rounds: int | None = option(
+        "Rounds",
+        f"1 to {MAX_ROUNDS}, {DEFAULT_ROUNDS} by default. Some modes set their own.",
+        Inherited.ALWAYS,
+        default=DEFAULT_ROUNDS,
+        limits=(1, MAX_ROUNDS),
+        flags=("-r", "--rounds"),
+        metavar="N",
+    )
+    # A follow-up keeps the seats themselves, rather than these two.
+    councilors: tuple[str, ...] | None = option(
+        "Councilors",
+        "Whom to seat, by id. By default the default panel, or a follow-up's earlier council.",
+        Inherited.NEVER,
+        metavar="ID",
+    )
+    roles: Mapping[str, str] | None = option(
+        "Roles",
+        "In a mode with fixed roles, a councilor's id for any of them.",
+        Inherited.NEVER,
+        flags=("--role",),
+        metavar="ROLE=ID",
+    )
+    backend: str | None = option(
+        "Backend", "Run every seat and the secretary on this backend.", Inherited.ALWAYS
+    )
+    model: str | None = option(
+        "Model", "Run every seat and the secretary on this model.", Inherited.ALWAYS
+    )
+    effort: str | None = option(
+        "Effort",
+        "How hard the models think. By default, as each councilor says.",
+        Inherited.ALWAYS,
+        choices=lambda: ("low", "medium", "high"),
+    )
+    summary: bool | None = option(
+        "Secretary",
+        "Have a secretary write the title and the summaries.",
+        Inherited.ALWAYS,
+        default=True,
+    )
+    web_search: bool | None = option(
+        "Let the council search the web",
+        "Let councilors use their provider's web search.",
+        Inherited.BY_THE_SAME_PERSON,
+        flags=("--web",),
+    )
+    always_debate: bool | None = option(
+        "Debate even a simple question", "Skip the triage of a verdict.", Inherited.NEVER
+    )
+    infographic: bool | None = option(
+        "Draw an infographic of the conclusion",
+        "Also draw a picture of the conclusion.",
+        Inherited.NEVER,
+        flags=("-i", "--infographic"),
+    )
+    cost_cap: float | None = option(
+        "Cost cap, $",
+        "Stop before spending more dollars than this.",
+        Inherited.ALWAYS,
+        limits=(float(CENT), MAX_COST_CAP),
+        flags=("--cap",),
+        metavar="DOLLARS",
+    )
+    allow_unread_links: bool | None = option(
+        "Start even if a link cannot be read",
+        "Start even if a link in the question cannot be read.",
+        Inherited.NEVER,
+    )
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """Picks the options out of a front end's values. Empty ones count as not given."""
+        picked = {each: values.get(each.name) for each in described()}
+        return cls(
+            **{
+                each.name: each.type(value)
+                for each, value in picked.items()
+                if value not in (None, "", (), [], {})
+            }
+        )
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    @property
+    def cap(self) -> Decimal | None:
+        return None if self.cost_cap is None else Decimal(str(self.cost_cap)).quantize(CENT)
+
+    def check(self) -> None:
+        for each in described():
+            if (value := getattr(self, each.name)) is not None:
+                _check(each, value)
+
+    def after(self, earlier: "Options", *, same_person: bool) -> Self:
+        """Returns these options, with what a follow-up inherits wherever nothing was chosen."""
+        kept = {Inherited.ALWAYS, *([Inherited.BY_THE_SAME_PERSON] if same_person else [])}
+        values = {e.name: getattr(earlier, e.name) for e in described() if e.inherited in kept}
+        if self.backend and self.backend != earlier.backend:
+            # A model belongs to its backend.
+            del values["model"]
+        return replace(self, **(values | self.given))
+
+    def with_defaults(self) -> Self:
+        return replace(self, **({each.name: each.default for each in described()} | self.given))
+
+
+@cache
+def described() -> tuple[Option, ...]:
+    types = {name: get_args(hint)[0] for name, hint in get_type_hints(Options).items()}
+    plain = {name: _CONTAINERS.get(get_origin(hint), hint) for name, hint in types.items()}
+    return tuple(
+        replace(each.metadata["option"], name=each.name, type=plain[each.name])
+        for each in fields(Options)
+    )
+
+
+def _check(option: Option, value: Any) -> None:
+    name = option.label.partition(",")[0]
+    if option.limits and not option.limits[0] <= value <= option.limits[1]:
+        least, most = option.limits
+        raise CouncilError(f"{name} must be between {least:,} and {most:,}, not {value}.")
+    if option.choices and value not in option.choices():
+        raise CouncilError(
+            f"There is no {name.lower()} called {value[:40]!r}. "
+            f"Use one of {', '.join(option.choices())}."
+        )
+    if isinstance(value, str) and not (value.isprintable() and len(value) <= LONGEST_NAME):
+        raise CouncilError(f"The {name.lower()} has stray characters in it: {value[:80]!a}.")

@@ -9,11 +9,11 @@ from councillib.documents.files import read_paths, read_uploads
 from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
-from discussions import infographics
-from discussions.formats.prompts import Earlier, Exchange, Remark
-from discussions.formats.values import Kind, Mode, TurnStatus
+from discussions import infographics, threads
+from discussions.formats.registry import FORMATS
 from discussions.models import Discussion, Seat
-from discussions.start.options import Proposal, checked_cap
+from discussions.start.options import DEFAULT_ROUNDS
+from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
 from settings_app.backends.catalog import Backends
 
@@ -24,7 +24,9 @@ class Prepared:
 
     discussion: Discussion
     seats: list[Seat]
+    # Those attached now, and those that it will read from earlier in its thread.
     sources: list[Source]
+    inherited: list[Source]
     unread_links: list[str]
     backends: Backends
 
@@ -34,76 +36,48 @@ class Prepared:
 
 
 def prepare(user: User | None, proposal: Proposal) -> Prepared:
-    """Blocks while it reads files and links. Raises `CouncilError` for anything wrong."""
-    topic = proposal.checked_topic()
-    backends = Backends(user)
-    mode = proposal.checked_mode(backends.preferences.default_mode)
-    parent = proposal.parent
+    """Reads the files and links, and takes the seats. Raises `CouncilError` for anything wrong."""
+    topic, backends, parent = proposal.checked_topic(), Backends(user), proposal.parent
+    options = proposal.settled_options(user, backends)
+    format = FORMATS[str(options.mode)]
     if parent and parent.is_active:
         raise CouncilError("That discussion is still running. Interject, or wait until it ends.")
     discussion = Discussion(
         owner=user,
         topic=topic,
         topic_source=proposal.topic_source,
-        mode=mode,
-        rounds=proposal.checked_rounds(mode),
-        web_search=_searches(user, proposal, mode),
-        always_debate=proposal.always_debate,
-        wants_infographic=proposal.infographic,
-        cost_cap=checked_cap(proposal.cost_cap),
+        mode=format.name,
+        rounds=format.rounds or options.rounds or DEFAULT_ROUNDS,
+        stored_options=options.given,
+        wants_infographic=bool(options.infographic),
         parent=parent,
-        earlier=_remembered(parent) if parent else {},
         request_key=proposal.request_key,
-        on_server=not proposal.by_operator,
+        trusted=proposal.from_command,
+        on_server=not proposal.from_command,
     )
     discussion.thread = parent.thread if parent else discussion.pk
-    seats, warnings = take_seats(user, proposal, mode, backends)
-    if proposal.infographic:
+    seats, warnings = take_seats(user, proposal, options, backends)
+    if options.infographic:
         infographics.painters(backends)
-        if not proposal.summarise and mode != Mode.VERDICT:
+        if not format.has_conclusion(options):
             raise CouncilError(
                 "An infographic is drawn from the summary. Keep the summary, or go without both."
             )
-    reading = _read(proposal, topic)
-    discussion.notices = warnings + reading.notices
-    inherited = [row.source for row in parent.attachments.all()] if parent else []
-    # A file that is attached again replaces the copy that the follow-up inherits.
-    sources = {source.name: source for source in inherited + reading.sources}
-    return Prepared(discussion, seats, list(sources.values()), reading.failures, backends)
-
-
-def _searches(user: User | None, proposal: Proposal, mode: Mode) -> bool:
-    """One person's consent to a web search does not cover another's question."""
-    parent = proposal.parent
-    if proposal.web_search is None and parent and parent.owner == user:
-        return parent.web_search and mode == Mode.VERDICT
-    return bool(proposal.web_search)
+    read = _read(proposal, topic)
+    discussion.notices = warnings + read.notices
+    names = {source.name for source in read.sources}
+    earlier = threads.sources(threads.ancestors(discussion, user))
+    inherited = [source for source in earlier if source.name not in names]
+    return Prepared(discussion, seats, read.sources, inherited, read.failures, backends)
 
 
 def _read(proposal: Proposal, topic: str) -> ReadResult:
     release_connection()
-    readings = []
+    results = []
     if proposal.paths:
-        readings.append(read_paths(proposal.paths))
+        results.append(read_paths(proposal.paths))
     if proposal.uploads:
-        readings.append(read_uploads(proposal.uploads))
+        results.append(read_uploads(proposal.uploads))
     if links := links_in(topic):
-        readings.append(read_links(links, allow_private=proposal.by_operator))
-    return merge(*readings)
-
-
-def _remembered(parent: Discussion) -> Earlier:
-    turns = list(parent.turns.filter(status=TurnStatus.COMPLETE))
-    conclusion = next((turn.text for turn in turns if turn.kind == Kind.CONCLUSION), "")
-    last = max((turn.round for turn in turns if turn.kind == Kind.SPEECH), default=0)
-    return Earlier(
-        exchanges=[
-            *parent.earlier.get("exchanges", []),
-            Exchange(question=parent.topic, conclusion=conclusion),
-        ],
-        last_round=[
-            Remark(name=turn.name, text=turn.text)
-            for turn in turns
-            if turn.round == last and turn.kind in (Kind.SPEECH, Kind.INTERJECTION)
-        ],
-    )
+        results.append(read_links(links, allow_private=proposal.from_command))
+    return merge(*results)

@@ -9,51 +9,69 @@ from councillib.errors import CouncilError
 from councilors import panels
 from councilors.panels import MAX_SEATS, Persona
 from discussions.formats import secretary
-from discussions.formats.values import VERDICT_ROLES, Mode, Role
-from discussions.models import Discussion, Seat
-from discussions.start.options import Proposal
+from discussions.formats.registry import FORMATS
+from discussions.formats.values import Format, Role, TurnStatus
+from discussions.models import Content, Discussion, Seat, Turn
+from discussions.start.options import Options
+from discussions.start.proposal import Proposal
 from settings_app.backends.catalog import Backends, Choice
 
 
 def take_seats(
-    user: User | None, proposal: Proposal, mode: Mode, backends: Backends
+    user: User | None, proposal: Proposal, options: Options, backends: Backends
 ) -> tuple[list[Seat], list[str]]:
-    """Unsaved seats, the secretary's last, and any warnings about their councilors."""
-    if not proposal.model.isprintable():
-        raise CouncilError(f"The model's name has stray characters in it: {proposal.model!a}.")
-    kept = _inherited(user, proposal, mode)
-    if mode == Mode.VERDICT:
-        taken = {seat.role for seat in kept}
-        cast = _cast(user, proposal, [role for role in VERDICT_ROLES if role not in taken])
+    """Returns unsaved seats, the secretary's last, and any warnings about their councilors."""
+    format = FORMATS[str(options.mode)]
+    kept = _inherited(user, proposal, format)
+    if format.roles:
+        open_roles = [role for role in format.roles if role not in {seat.role for seat in kept}]
+        cast = [(role, _player(user, proposal, format, role)) for role in open_roles]
     else:
-        cast = [] if kept else _panel(user, proposal)
+        cast = [] if kept else [(Role.COUNCILOR, each) for each in _panel(user, proposal)]
     seats = kept + [_seat(role, persona) for role, persona in cast]
-    if mode == Mode.VERDICT:
-        seats.sort(key=lambda seat: VERDICT_ROLES.index(Role(seat.role)))
+    if format.roles:
+        seats.sort(key=lambda seat: format.roles.index(seat.role))
     warnings = [warning for _, persona in cast for warning in persona.warnings]
+    warnings += filter(None, [format.caution(len(seats))])
     _tell_namesakes_apart(seats)
-    if proposal.summarise:
-        seats.append(_secretary(backends, proposal.parent if kept else None))
-    forced = (
-        backends.exactly(proposal.backend, proposal.model)
-        if proposal.backend or proposal.model
-        else None
-    )
+    if options.summary:
+        seats.append(_secretary(backends, proposal.parent))
+    forced = backends.exactly(options.backend, options.model or "") if options.backend else None
     for number, seat in enumerate(seats, 1):
+        if seat.pk:
+            warnings += _carry_over(seat, user, proposal, backends, forced)
         seat.number = number
         _assign_model(seat, forced, backends)
     return seats, warnings
 
 
-def _panel(user: User | None, proposal: Proposal) -> list[tuple[Role, Persona]]:
-    _check_size(len(proposal.councilors))
+def follow_councilor(seat: Seat, user: User | None, backends: Backends, *, trusted: bool) -> None:
+    """Gives the seat the backend and model that its councilor names now, if they can be found."""
+    if seat.is_secretary:
+        chosen = backends.preferences
+        # One that borrowed a seat's model must not send the thread to a further vendor.
+        if seat.backend:
+            seat.backend, seat.model = chosen.secretary_backend, chosen.secretary_model
+    else:
+        try:
+            [now] = panels.personas([seat.councilor_id], user, allow_paths=trusted)
+        except CouncilError:
+            return
+        seat.backend, seat.model = now.backend, now.model
+    seat.stands_in_for = ""
+    _assign_model(seat, None, backends)
+
+
+def _panel(user: User | None, proposal: Proposal) -> list[Persona]:
+    refs = proposal.options.councilors or ()
+    _check_size(len(refs))
     personas = panels.personas_in(proposal.council_folder) if proposal.council_folder else []
-    if proposal.councilors:
-        named = panels.personas(proposal.councilors, user, allow_paths=proposal.by_operator)
+    if refs:
+        named = panels.personas(refs, user, allow_paths=proposal.from_command)
         personas += [persona for persona in named if persona not in personas]
-    personas = personas or panels.default_panel(user, Path.cwd() if proposal.by_operator else None)
+    personas = personas or panels.default_panel(user, Path.cwd() if proposal.from_command else None)
     _check_size(len(personas))
-    return [(Role.COUNCILOR, persona) for persona in personas]
+    return personas
 
 
 def _check_size(count: int) -> None:
@@ -61,16 +79,13 @@ def _check_size(count: int) -> None:
         raise CouncilError(f"A council has at most {MAX_SEATS} seats, not {count}. Choose fewer.")
 
 
-def _cast(user: User | None, proposal: Proposal, roles: list[Role]) -> list[tuple[Role, Persona]]:
-    def persona(role: Role) -> Persona:
-        if ref := proposal.roles.get(role):
-            return panels.personas([ref], user, allow_paths=proposal.by_operator)[0]
-        return panels.role_persona(role, user)
-
-    return [(role, persona(role)) for role in roles]
+def _player(user: User | None, proposal: Proposal, format: Format, role: str) -> Persona:
+    if ref := (proposal.options.roles or {}).get(role):
+        return panels.personas([ref], user, allow_paths=proposal.from_command)[0]
+    return panels.personas([f"{format.name}/{role}"], user, allow_paths=False)[0]
 
 
-def _seat(role: Role, persona: Persona) -> Seat:
+def _seat(role: str, persona: Persona) -> Seat:
     return Seat(
         role=role,
         councilor_id=persona.id,
@@ -81,31 +96,46 @@ def _seat(role: Role, persona: Persona) -> Seat:
         temperature=persona.temperature,
         avatar=persona.avatar,
         avatar_url=persona.avatar_url,
-        prompt=persona.prompt,
+        effort=persona.effort,
+        character=Content.of(persona.prompt),
     )
 
 
-def _inherited(user: User | None, proposal: Proposal, mode: Mode) -> list[Seat]:
-    """The councilors that a follow-up keeps: all but those whom the person has replaced."""
-    parent = proposal.parent
-    if not parent or proposal.councilors or proposal.council_folder:
+def _inherited(user: User | None, proposal: Proposal, format: Format) -> list[Seat]:
+    """Returns the councilors that a follow-up keeps: all but those whom the person has replaced."""
+    parent, given = proposal.parent, proposal.options
+    if not parent or given.councilors or proposal.council_folder:
         return []
-    if (mode == Mode.VERDICT) != (parent.mode == Mode.VERDICT):
+    if format.roles != parent.format.roles:
         return []
     seats = []
-    for earlier in parent.seats.defer(None).exclude(role__in=[Role.SECRETARY, *proposal.roles]):
-        if earlier.prompt or not parent.imported:
-            seats.append(_unsaved(earlier))
+    for seat in parent.seats.councilors().exclude(role__in=given.roles or ()):
+        if seat.character_id:
+            seats.append(seat)
         else:
             # An imported discussion recorded no prompts, so the library supplies them.
-            [persona] = panels.personas([earlier.councilor_id], user, allow_paths=False)
-            seats.append(_seat(Role(earlier.role), persona))
+            [persona] = panels.personas([seat.councilor_id], user, allow_paths=False)
+            seats.append(_seat(seat.role, persona))
     return seats
 
 
-def _unsaved(seat: Seat) -> Seat:
+def _carry_over(
+    seat: Seat, user: User | None, proposal: Proposal, backends: Backends, forced: Choice | None
+) -> list[str]:
+    """Makes an earlier discussion's seat a new one, and says so if its model has changed."""
+    before = seat.voice
+    if not forced and Turn.objects.filter(seat=seat, status=TurnStatus.FAILED).exists():
+        follow_councilor(seat, user, backends, trusted=proposal.from_command)
     seat.pk, seat._state.adding = None, True
-    return seat
+    return [moved(seat, before)] if seat.voice != before else []
+
+
+def moved(seat: Seat, before: str) -> str:
+    """Words the record of a seat's move to another model."""
+    borrowed = "a councilor's model"
+    return (
+        f"{seat.name} failed on {before or borrowed}, and now speaks on {seat.voice or borrowed}."
+    )
 
 
 def _tell_namesakes_apart(seats: list[Seat]) -> None:
@@ -121,10 +151,12 @@ def _tell_namesakes_apart(seats: list[Seat]) -> None:
 
 def _secretary(backends: Backends, parent: Discussion | None) -> Seat:
     # A thread that was kept on one backend must not reach the configured secretary's vendor.
-    if parent and not parent.imported:
-        earlier = parent.seats.defer(None).filter(role=Role.SECRETARY).first()
-        if earlier:
-            return _unsaved(earlier)
+    if (
+        parent
+        and not parent.imported
+        and (kept := parent.seats.filter(role=Role.SECRETARY).first())
+    ):
+        return kept
     chosen = backends.preferences
     return Seat(
         role=Role.SECRETARY,
@@ -132,7 +164,7 @@ def _secretary(backends: Backends, parent: Discussion | None) -> Seat:
         name="Secretary",
         backend=chosen.secretary_backend,
         model=chosen.secretary_model if chosen.secretary_backend else "",
-        prompt=chosen.secretary_prompt or secretary.PROMPT,
+        character=Content.of(chosen.secretary_prompt or secretary.PROMPT),
     )
 
 

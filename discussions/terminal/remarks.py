@@ -1,6 +1,6 @@
 """The words around a turn, shared by the plain and the live view."""
 
-from discussions.formats.values import Kind, Mode, TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion, Turn
 
 # Shown in the final report, or not at all.
@@ -15,11 +15,7 @@ def divider(turn: Turn, discussion: Discussion) -> str:
         return "Ballots"
     if turn.kind != Kind.SPEECH:
         return ""
-    if discussion.mode == Mode.VERDICT:
-        return "Analysis" if turn.round == 1 else "Debate"
-    if discussion.mode == Mode.REVIEW:
-        return "Answers"
-    return f"Round {turn.round} of {max(turn.round, discussion.rounds)}"
+    return discussion.format.round_name(turn.round)
 
 
 def speaker(turn: Turn) -> str:

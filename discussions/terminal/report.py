@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
 from discussions.formats.prompts import tokens_in
-from discussions.formats.review import FEWEST_ANSWERS
-from discussions.formats.values import Kind, Mode, Role, TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.start.prepare import Prepared
 from discussions.transcript import outline, phrases
 from discussions.transcript.document import Document
@@ -18,14 +17,11 @@ FREE_BACKENDS = {"", "ollama", "local"}
 def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
     discussion = prepared.discussion
     yield from discussion.notices
-    if rounds_given and Mode(discussion.mode).fixed_rounds:
+    if rounds_given and discussion.format.rounds:
         yield f"--rounds is ignored: a {discussion.mode} always takes the same steps."
-    councilors = sum(seat.role != Role.SECRETARY for seat in prepared.seats)
-    if discussion.mode == Mode.REVIEW and councilors < FEWEST_ANSWERS:
-        yield f"There will be no ranking, which needs {FEWEST_ANSWERS} councilors."
-    tokens = sum(tokens_in(source.text) for source in prepared.sources)
+    tokens = sum(tokens_in(source.text) for source in (*prepared.inherited, *prepared.sources))
     is_paid = any(seat.backend not in FREE_BACKENDS for seat in prepared.seats)
-    if tokens >= COSTLY_TOKENS and is_paid and discussion.cost_cap is None:
+    if tokens >= COSTLY_TOKENS and is_paid and discussion.options.cap is None:
         yield (
             f"The sources come to about {round(tokens, -4):,} tokens, and each turn pays for as "
             "many as its model can hold. To spend less, attach less or set --cap."

@@ -9,7 +9,7 @@ from councillib.documents.files import read_paths
 from councillib.errors import CouncilError
 from councillib.paths import typed_path
 from councillib.text import decode
-from discussions.start.options import MAX_TOPIC_CHARACTERS
+from discussions.start.proposal import MAX_TOPIC_CHARACTERS
 
 _START = r"(?:\.{0,2}[/\\]|~[/\\]|[A-Za-z]:\\)"
 _ENDING = r"\.(?:md|markdown|txt|text|rst|pdf|docx|html|json|csv)"

@@ -6,8 +6,12 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeVar, cast
 
-from discussions.formats.values import Kind, Mode, Role, TurnStatus
-from discussions.models import Discussion, Infographic, Seat, Turn
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from discussions import threads
+from discussions.formats.values import Kind, TurnStatus
+from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
 from discussions.transcript import findings, shape
 from discussions.transcript.shape import Document
 
@@ -23,13 +27,13 @@ UNFINISHED: dict[str, str] = {
 }
 
 
-def document(discussion: Discussion, *, images: bool = True) -> Document:
-    """Four queries. Without `images`, the infographics are described but not included."""
+def document(discussion: Discussion, reader: User | None, *, images: bool = True) -> Document:
+    """Returns the discussion as this reader may see it, with its pictures only if `images`."""
     seats, turns = list(discussion.seats.all()), list(discussion.turns.all())
     pictures = list(discussion.infographics.defer(*([] if images else ["image"])))
     kept = discussion.imported
     by_pk: dict[int | None, Seat] = {seat.pk: seat for seat in seats}
-    people = [_with(_councilor(s), kept.get("seats", {}).get(str(s.number))) for s in seats]
+    people = {s: _with(_councilor(s), kept.get("seats", {}).get(str(s.number))) for s in seats}
     calls = [_with(_turn(t, by_pk.get(t.seat_id)), kept.get("turns", {}).get(t.key)) for t in turns]
     complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
     costs = [turn.cost for turn in turns] + [picture.cost for picture in pictures]
@@ -48,15 +52,15 @@ def document(discussion: Discussion, *, images: bool = True) -> Document:
         continuedFrom=discussion.parent_id,
         notices=discussion.notices,
         summary=next((turn.text for turn in complete if turn.kind == Kind.CONCLUSION), None),
-        verdict=findings.verdict_of(turns) if discussion.mode == Mode.VERDICT else None,
+        verdict=findings.verdict_of(turns) if discussion.format.checks_conclusion else None,
         ranking=findings.ranking_of(seats, turns),
         positionMap=findings.position_map_of(turns),
-        councilors=[person for person in people if person["role"] != Role.SECRETARY],
-        secretary=next((person for person in people if person["role"] == Role.SECRETARY), None),
+        councilors=[people[seat] for seat in seats if not seat.is_secretary],
+        secretary=next((people[seat] for seat in seats if seat.is_secretary), None),
         turns=[call for call in calls if call["kind"] in SPOKEN],
         proceedings=[call for call in calls if call["kind"] not in SPOKEN],
         roundSummaries={str(t.round): t.text for t in complete if t.kind == Kind.ROUND_SUMMARY},
-        sources=_sources(discussion),
+        sources=_sources(threads.attachments(discussion, reader)),
         totalTokenUsage=_tokens(*turns),
         totalCost=None if None in costs else known,
         knownCost=known,
@@ -122,9 +126,9 @@ def _citation(stored: Mapping[str, Any]) -> shape.Citation:
     return cast(shape.Citation, renamed)
 
 
-def _sources(discussion: Discussion) -> list[shape.Source]:
+def _sources(attached: QuerySet[Attachment]) -> list[shape.Source]:
     # A repository has thousands, and making a model of each would take most of the time.
-    rows = discussion.attachments.values_list("name", "kind", "size", "characters", "by_tool")
+    rows = attached.values_list("name", "kind", "size", "characters", "by_tool")
     return [
         shape.Source(name=name, kind=kind, bytes=size, characters=length, fetchedByScholar=by_tool)
         for name, kind, size, length, by_tool in rows

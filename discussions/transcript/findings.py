@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from discussions.formats.ballots import count_ballots
-from discussions.formats.values import Kind, Role, TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Seat, Turn
 from discussions.transcript import shape
 
@@ -35,7 +35,7 @@ def ranking_of(seats: Sequence[Seat], turns: Sequence[Turn]) -> shape.Ranking | 
         return None
     numbers: dict[int | None, int] = {seat.pk: seat.number for seat in seats}
     counted = count_ballots(
-        {seat.number: seat.name for seat in seats if seat.role != Role.SECRETARY},
+        {seat.number: seat.name for seat in seats if not seat.is_secretary},
         {
             numbers.get(turn.seat_id): turn.data.get("ranking", [])
             for turn in ballots

@@ -2,15 +2,9 @@
 
 from dataclasses import dataclass
 
-from discussions.formats.values import Kind, Mode, TurnStatus
+from discussions.formats.registry import FORMATS
+from discussions.formats.values import Kind, TurnStatus
 from discussions.transcript import shape
-
-ROUND_NAMES: dict[tuple[str, int], str] = {
-    (Mode.DEBATE, 1): "opening positions",
-    (Mode.VERDICT, 1): "independent analysis",
-    (Mode.VERDICT, 2): "debate",
-    (Mode.REVIEW, 1): "blind answers",
-}
 
 
 @dataclass(frozen=True)
@@ -30,7 +24,7 @@ def sections(document: shape.Document) -> list[Section]:
         rounds.setdefault(turn["round"], []).append(turn)
     found = [
         Section("Triage", of_kind(document, Kind.TRIAGE)),
-        *(Section(round_name(document["mode"], n), turns) for n, turns in rounds.items()),
+        *(Section(FORMATS[document["mode"]].round_name(n), turns) for n, turns in rounds.items()),
         Section("Ballots", of_kind(document, Kind.BALLOT)),
     ]
     return [section for section in found if section.turns]
@@ -54,8 +48,3 @@ def drawn(document: shape.Document) -> list[shape.Infographic]:
 def speaker(turn: shape.Turn) -> str:
     is_summary = turn["kind"] == Kind.ROUND_SUMMARY
     return f"Summary of round {turn['round']}" if is_summary else turn["councilorName"]
-
-
-def round_name(mode: str, number: int) -> str:
-    name = ROUND_NAMES.get((mode, number), "rebuttal" if mode == Mode.DEBATE else "")
-    return f"Round {number}: {name}" if name else f"Round {number}"

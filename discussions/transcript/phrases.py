@@ -6,7 +6,8 @@ from datetime import datetime
 from django.template.defaultfilters import filesizeformat, pluralize
 from django.utils.text import Truncator
 
-from discussions.formats.values import Kind, Mode, TurnStatus
+from discussions.formats.registry import FORMATS
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Status
 from discussions.transcript import shape
 
@@ -54,8 +55,9 @@ def heading(document: shape.Document) -> str:
 
 
 def byline(document: shape.Document) -> str:
-    facts = [document["mode"].capitalize(), counted(len(document["councilors"]), "councilor")]
-    if not Mode(document["mode"]).fixed_rounds:
+    format = FORMATS[document["mode"]]
+    facts = [format.label, counted(len(document["councilors"]), "councilor")]
+    if not format.rounds:
         facts.append(counted(document["rounds"], "round"))
     started = datetime.fromisoformat(document["startedAt"])
     facts.append(f"{started.day} {started:%B %Y, %H:%M} UTC")

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from discussions import services
-from discussions.forms import ResumeForm
+from discussions.forms import ResumeForm, RetryForm
 from discussions.models import Access, Discussion
 from discussions.views.access import action, go_to, person
 
@@ -30,7 +30,7 @@ def resume(request: HttpRequest, discussion: Discussion) -> None:
 
 @action(Access.OWN)
 def retry(request: HttpRequest, discussion: Discussion, turn_id: int) -> None:
-    services.retry(discussion, turn_id)
+    services.retry(discussion, turn_id, **RetryForm(request.POST).checked())
 
 
 @action(Access.OWN)

@@ -10,13 +10,14 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
+from discussions import threads
 from discussions.exports import files
 from discussions.exports.downloads import as_download
 from discussions.formats.values import Kind, TurnStatus
 from discussions.live.parts import parts_of
 from discussions.live.scene import Scene
 from discussions.models import Discussion, Turn
-from discussions.views.access import find
+from discussions.views.access import find, person
 
 # A longer question is folded, so that it does not push the answer off the screen.
 LONG_TOPIC = 600
@@ -40,6 +41,9 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
         "access": discussion.access_for(request.user).name.lower(),
         "earlier": [each for each in thread if each.created_at < discussion.created_at],
         "later": [each for each in thread if each.created_at >= discussion.created_at],
+        "inherited": threads.attachments(discussion, person(request)).exclude(
+            discussion=discussion
+        ),
         "long_topic": len(discussion.topic) > LONG_TOPIC or discussion.topic.count("\n") > 8,
         "request_key": secrets.token_hex(12),
     }
@@ -48,7 +52,7 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
 
 @require_safe
 def download(request: HttpRequest, pk: str, format: str) -> HttpResponse:
-    return as_download(find(request, pk), format)
+    return as_download(find(request, pk), person(request), format)
 
 
 @require_safe
@@ -77,7 +81,7 @@ def _thread(request: HttpRequest, discussion: Discussion) -> list[Discussion]:
     others = Discussion.objects.visible_to(request.user).filter(thread=discussion.thread)
     return list(
         others.exclude(pk=discussion.pk)
-        .defer("earlier", "imported")
+        .defer("imported")
         .annotate(conclusion=Subquery(conclusions.values("text")[:1]))
         .order_by("created_at")
     )

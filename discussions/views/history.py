@@ -11,9 +11,9 @@ from django.views.decorators.http import require_safe
 
 from discussions import infographics
 from discussions.engine import leases
-from discussions.formats.values import Kind, Mode, Role, TurnStatus
+from discussions.formats.registry import mode_choices
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Access, Discussion, Infographic, Seat, Status, Turn
-from discussions.models.fields import choices
 from discussions.search import fulltext
 from discussions.views.access import is_fragment, person
 
@@ -27,7 +27,7 @@ class Filters(forms.Form):
     whose = forms.ChoiceField(
         required=False, choices=[("", "Everyone’s"), ("mine", "Mine"), ("shared", "Shared with me")]
     )
-    mode = forms.ChoiceField(required=False, choices=[("", "Any mode"), *choices(Mode)])
+    mode = forms.ChoiceField(required=False, choices=[("", "Any mode"), *mode_choices()])
     status = forms.ChoiceField(required=False, choices=[("", "Any status"), *Status.choices])
     page = forms.IntegerField(required=False, min_value=1, max_value=10**6)
 
@@ -61,7 +61,7 @@ def _found(request: HttpRequest, given: dict[str, Any]) -> QuerySet[Discussion]:
     if whose == "shared":
         found = found.exclude(owner=user)
     found = found.filter(**{name: given[name] for name in ("mode", "status") if name in given})
-    found = found.defer("earlier", "imported", "notices")
+    found = found.defer("imported", "notices")
     return fulltext.matching(found, given["q"]) if "q" in given else found
 
 
@@ -69,7 +69,7 @@ def _rows(request: HttpRequest, discussions: list[Discussion], query: str) -> li
     prefetch_related_objects(
         discussions,
         "owner",
-        Prefetch("seats", Seat.objects.exclude(role=Role.SECRETARY), to_attr="councilors"),
+        Prefetch("seats", Seat.objects.councilors(), to_attr="councilors"),
         Prefetch("infographics", Infographic.objects.defer("image"), to_attr="pictures"),
     )
     conclusions = Turn.objects.filter(

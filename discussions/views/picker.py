@@ -14,7 +14,7 @@ from councilors import panels
 from councilors import services as library
 from councilors.models import Councilor, CouncilorQuerySet
 from councilors.readiness import readiness_of
-from discussions.formats.values import VERDICT_ROLES
+from discussions.formats.registry import ROLES
 from discussions.forms import PanelForm
 from discussions.models import Panel
 from discussions.views.access import person
@@ -39,7 +39,7 @@ def choices(request: HttpRequest) -> HttpResponse:
 @require_safe
 def suggestions(request: HttpRequest) -> HttpResponse:
     """Councilors to cast in whichever role is being typed."""
-    words = " ".join(request.GET.get(role, "") for role in VERDICT_ROLES)
+    words = " ".join(request.GET.get(role, "") for role in ROLES)
     context = {"offered": _matching(person(request), words)[:OFFERED]}
     return render(request, "discussions/picker.html#suggestions", context)
 

@@ -7,7 +7,8 @@ from django.utils.html import format_html_join
 from django.views.decorators.http import require_safe
 
 from councillib.text import printable
-from discussions.views.access import find
+from discussions import threads
+from discussions.views.access import find, person
 from discussions.views.detail import picture
 
 SOURCES_A_PAGE = 100
@@ -20,7 +21,7 @@ LONGEST_LINE = 20_000
 def sources(request: HttpRequest, pk: str) -> HttpResponse:
     discussion = find(request, pk)
     words = printable(request.GET.get("q", ""))[:200].strip()
-    rows = discussion.attachments.defer("text", "image").filter(name__icontains=words)
+    rows = threads.attachments(discussion, person(request)).filter(name__icontains=words)
     page = Paginator(rows, SOURCES_A_PAGE).get_page(request.GET.get("page"))
     context = {"discussion": discussion, "page": page, "words": words}
     return render(request, "discussions/sources.html", context)
@@ -30,14 +31,15 @@ def sources(request: HttpRequest, pk: str) -> HttpResponse:
 def source(request: HttpRequest, pk: str) -> HttpResponse:
     """A window of lines, which opens a little above the cited ones."""
     discussion = find(request, pk)
-    row = discussion.attachments.filter(name=printable(request.GET.get("name", ""))).last()
+    name = printable(request.GET.get("name", ""))
+    row = threads.attachments(discussion, person(request)).filter(name=name).last()
     if row is None:
         raise Http404
     cited, total = _number(request, "line"), row.source.line_count
     first = _number(request, "from") or cited - LINES_BEFORE
     first = max(1, min(first, total))
     last = min(first + LINES_A_PAGE - 1, total)
-    window = row.text.split("\n", last)[first - 1 : last]
+    window = row.content.text.split("\n", last)[first - 1 : last]
     marked = range(cited, max(cited, _number(request, "end")) + 1)
     context = {
         "discussion": discussion,
@@ -61,8 +63,9 @@ def source(request: HttpRequest, pk: str) -> HttpResponse:
 
 @require_safe
 def source_image(request: HttpRequest, pk: str, source_id: int) -> HttpResponse:
-    row = get_object_or_404(find(request, pk).attachments, pk=source_id, kind="image")
-    return picture(bytes(row.image), row.media_type, f"source-{row.pk}")
+    rows = threads.attachments(find(request, pk), person(request))
+    row = get_object_or_404(rows, pk=source_id, kind="image")
+    return picture(bytes(row.content.image), row.content.media_type, f"source-{row.pk}")
 
 
 def _shortened(line: str) -> str:

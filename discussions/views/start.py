@@ -12,31 +12,18 @@ from billing import allowances
 from councillib.documents import limits
 from councillib.errors import CouncilError
 from discussions import forms, infographics, services
-from discussions.formats.values import VERDICT_ROLES, Mode
+from discussions.formats.registry import FORMATS, takes
 from discussions.models import Access, Discussion
 from discussions.start.estimate import estimate as estimate_cost
-from discussions.start.options import DEFAULT_ROUNDS, Proposal
+from discussions.start.options import DEFAULT_ROUNDS, Options, described
 from discussions.start.prepare import prepare
+from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
 from discussions.views import picker
 from discussions.views.access import action, go_to, is_fragment, person
 from settings_app.backends.catalog import Backends
 
 RECENT = 6
-MODES = {
-    Mode.FREEFORM: "To explore an open question. They speak in turn and build on each other.",
-    Mode.DEBATE: "To test a decision. They open blind, then answer each other round by round.",
-    Mode.VERDICT: "To check evidence. Four fixed roles read your sources and give one verdict.",
-    Mode.REVIEW: "To find the best answer. They answer blind, then rank each other unnamed.",
-}
-
-
-class UnreadLinksError(CouncilError):
-    """Nothing has been paid for, and the person may start all the same."""
-
-    def __init__(self, failures: list[str]) -> None:
-        super().__init__("Not every link could be read, so the council would go without these.")
-        self.failures = failures
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -55,7 +42,8 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @action(Access.TAKE_PART)
 def follow_up(request: HttpRequest, discussion: Discussion) -> HttpResponse:
-    return _start(request, Proposal(request.POST.get("text", ""), parent=discussion))
+    options = Options(allow_unread_links="allow_unread_links" in request.POST)
+    return _start(request, Proposal(request.POST.get("text", ""), options, parent=discussion))
 
 
 @require_POST
@@ -67,14 +55,13 @@ def estimate(request: HttpRequest) -> HttpResponse:
         context["left"] = max(limit.monthly_budget - allowances.spent_this_month(user), 0)
     try:
         proposal, backends = form.proposal(), Backends(user)
-        mode = Mode(proposal.mode)
-        seats, _ = take_seats(user, proposal, mode, backends)
-        context["obstacles"] = picker.obstacles(user, backends, proposal.councilors)
+        options = proposal.settled_options(user, backends)
+        seats, context["warnings"] = take_seats(user, proposal, options, backends)
+        context["obstacles"] = picker.obstacles(user, backends, options.councilors or ())
         context["stand_ins"] = [seat for seat in seats if seat.stands_in_for]
         context["estimate"] = estimate_cost(
             seats,
-            mode,
-            proposal.checked_rounds(mode),
+            options,
             backends,
             topic=proposal.topic,
             source_bytes=form.cleaned_data["source_bytes"] or 0,
@@ -92,8 +79,6 @@ def _start(request: HttpRequest, proposal: Proposal) -> HttpResponse:
         prepared = prepare(
             user, replace(proposal, uploads=forms.contents(uploads), request_key=key)
         )
-        if prepared.unread_links and "confirmed" not in request.POST:
-            raise UnreadLinksError(prepared.unread_links)
         discussion = services.start(prepared)
     return go_to(request, discussion.get_absolute_url())
 
@@ -106,8 +91,11 @@ def _front_page(
     user = person(request)
     recent = Discussion.objects.visible_to(user).select_related("owner")
     context: dict[str, Any] = {
-        "recent": recent.defer("earlier", "imported", "notices")[:RECENT],
-        "modes": MODES.items(),
+        "recent": recent.defer("imported", "notices")[:RECENT],
+        "modes": [
+            (format, [each.name for each in described() if takes(format, each.name)])
+            for format in FORMATS.values()
+        ],
         "request_key": secrets.token_hex(12),
         "problem": problem,
         "most_megabytes": limits.MAX_FILE_BYTES // limits.MB,
@@ -120,7 +108,7 @@ def _front_page(
     chosen = request.POST.getlist("councilors") if form else picker.default_choice(request)
     form = form or forms.DiscussionForm(initial={"mode": mode, "rounds": DEFAULT_ROUNDS})
     context |= picker.picker(user, backends, chosen)
-    context |= {"form": form, "roles": [form[role] for role in VERDICT_ROLES]}
+    context["form"] = form
     try:
         infographics.painters(backends)
     except CouncilError as error:

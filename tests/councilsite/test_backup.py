@@ -187,7 +187,7 @@ def test_postgresql_has_its_own_tools(settings, command):
 START = """
 from councillib.owner import site_owner
 from tests.discussions.driving import propose
-propose(site_owner(), "Is this live?", mode="debate", summarise=False, by_operator=False)
+propose(site_owner(), "Is this live?", mode="debate", summary=False, from_command=False)
 """
 TURNS = """
 SELECT turn.status, text FROM discussions_turn AS turn

@@ -7,14 +7,18 @@ from asgiref.sync import async_to_sync, sync_to_async
 from councillib.providers.gateway import Gateway
 from discussions import services
 from discussions.engine.runner import Runner
-from discussions.start.options import Proposal
+from discussions.start.options import Options
 from discussions.start.prepare import prepare
+from discussions.start.proposal import Proposal
 
 TOPIC = "Should we adopt microservices?"
 
 
-def propose(user=None, topic=TOPIC, **options):
-    return services.start(prepare(user, Proposal(topic, **{"by_operator": True, **options})))
+def propose(user=None, topic=TOPIC, **given):
+    """Takes the fields of `Options` and of `Proposal` together."""
+    rest = {name: value for name, value in given.items() if name not in vars(Options())}
+    proposal = Proposal(topic, Options.of(given), **{"from_command": True, **rest})
+    return services.start(prepare(user, proposal))
 
 
 @async_to_sync

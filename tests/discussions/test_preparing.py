@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 
 from councillib.documents.source import ReadResult
-from discussions.start.options import Proposal
 from discussions.start.prepare import prepare
+from discussions.start.proposal import Proposal
 
 
 @pytest.mark.django_db(transaction=True)

@@ -10,6 +10,7 @@ from councilors import services
 from councilors.storage import avatars
 from councilsite.accounts.tokens import user_for_token
 from discussions import services as discussions
+from discussions import threads
 from discussions.exports.files import render
 from discussions.models import Discussion
 from discussions.search import fulltext
@@ -35,9 +36,9 @@ def described(discussion):
         "mode": discussion.mode,
         "status": discussion.status,
         "parent": discussion.parent and label(discussion.parent),
-        "sources": [row.text for row in discussion.attachments.all()],
+        "sources": [row.content.text for row in threads.attachments(discussion, discussion.owner)],
         "turns": [turn.text for turn in discussion.turns.filter(kind="speech")],
-        "exports": [render(discussion, format) for format in ("md", "html", "json")],
+        "exports": [render(discussion, None, format) for format in ("md", "html", "json")],
     }
 
 

@@ -19,7 +19,7 @@ from django.contrib.auth.models import User
 from tests.discussions.driving import propose
 for topic in {topics!r}:
     user = User.objects.get(username={user!r})
-    print(propose(user, topic, mode="debate", summarise=False, by_operator=False).pk)
+    print(propose(user, topic, mode="debate", summary=False, from_command=False).pk)
 """
 TOKENS = """
 import json

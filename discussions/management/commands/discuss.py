@@ -1,5 +1,6 @@
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -46,18 +47,20 @@ class Command(CouncilCommand):
         discussion = begin(user, folder, given)
         quiet = given["quiet"]
         if not quiet:
-            self.say("\n".join(report.opening(document(discussion, images=False))) + "\n\n")
+            self.say("\n".join(report.opening(document(discussion, user, images=False))) + "\n\n")
         view = self._view(discussion)
         if discussion.is_active:
             with view:
                 process.run_here(discussion, (lambda event: None) if quiet else view)
         discussion = services.find(user, discussion.pk, Access.OWN)
         drawn = self._draw(discussion, given)
-        result = document(discussion, images=False)
+        result = document(discussion, user, images=False)
         said_anything = any(turn["content"] for turn in result["turns"]) or result["summary"]
         self._conclude(result, view, quiet=quiet)
         files = (
-            write_files(discussion, folder, FILE_FORMATS[given["format"]]) if said_anything else []
+            write_files(discussion, user, folder, FILE_FORMATS[given["format"]])
+            if said_anything
+            else []
         )
         if not quiet:
             self.say(
@@ -75,13 +78,13 @@ class Command(CouncilCommand):
         _check_writable(folder)
         for notice in report.cautions(prepared, rounds_given=given["rounds"] is not None):
             self.warn(notice)
-        can_ask = self.has_terminal() and not given["yes"]
+        can_ask = self.has_terminal() and not (given["yes"] or given["allow_unread_links"])
         if prepared.unread_links and can_ask and not self.confirm("Go on without them?"):
-            raise CouncilError("Nothing was started. Mend the link, or attach the page as a file.")
+            raise CouncilError("Nothing was started. Fix the link, or attach the page as a file.")
         for model in prepared.local_models:
             built_in.get_ready(model, self, agreed=given["yes"] or given["backend"] == "local")
         process.load_sdks(prepared.seats, prepared.backends)
-        return services.start(prepared)
+        return services.start(replace(prepared, unread_links=[]))
 
     def _resume(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
         options.check_only_resuming(given)
@@ -92,16 +95,12 @@ class Command(CouncilCommand):
             infographics.painters(backends)
         # A command killed at the very end has a complete discussion, and only its files to write.
         if discussion.status != Status.COMPLETE:
-            seats = discussion.seats.exclude(backend="")
-            for seat in seats:
-                if problem := backends.problem(seat.backend):
-                    raise CouncilError(f"{seat.name} cannot go on. {problem}")
-            process.load_sdks(seats, backends)
             if discussion.is_active:
                 self.warn(
                     "Another process held this discussion a moment ago. Waiting for it to let go."
                 )
-            services.resume(discussion, on_server=False, cost_cap=options.cost_cap(given))
+            services.resume(discussion, on_server=False, cost_cap=given["cost_cap"])
+            process.load_sdks(discussion.seats.all(), backends)
         return discussion
 
     def _view(self, discussion: Discussion) -> View:

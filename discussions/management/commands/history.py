@@ -58,7 +58,7 @@ class Command(CouncilCommand):
     def _list(
         self, user: User | None, query: str | None, limit: int | None, *, as_json: bool
     ) -> None:
-        own = Discussion.objects.visible_to(user, Access.OWN).defer("earlier", "imported")
+        own = Discussion.objects.visible_to(user, Access.OWN).defer("imported")
         found = own if query is None else fulltext.matching(own, query)
         limit = DEFAULT_LIMIT if limit is None else min(limit, 10**9)
         rows = list(found[: limit + 1] if limit else found)
@@ -85,20 +85,20 @@ class Command(CouncilCommand):
         format = "json" if as_json else format
         if folder or format == "both":
             wanted = FILE_FORMATS[format or "both"]
-            for path in write_files(discussion, folder or Path("output"), wanted):
+            for path in write_files(discussion, discussion.owner, folder or Path("output"), wanted):
                 self.say(str(path))
         elif format:
             # A file's worth of text is UTF-8, whatever the terminal's encoding.
             if reconfigure := getattr(self.stdout, "reconfigure", None):
                 reconfigure(encoding="utf-8")
-            self.say(render(discussion, format))
+            self.say(render(discussion, discussion.owner, format))
         elif self.stdout.isatty():
             from rich.console import Console
             from rich.markdown import Markdown
 
-            Console().print(Markdown(render(discussion, "md"), hyperlinks=False))
+            Console().print(Markdown(render(discussion, discussion.owner, "md"), hyperlinks=False))
         else:
-            self.say(render(discussion, "md"))
+            self.say(render(discussion, discussion.owner, "md"))
 
 
 def _check_together(options: dict[str, Any]) -> None:

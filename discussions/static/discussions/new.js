@@ -65,6 +65,8 @@ function changed() {
 function showChoices() {
   const seated = form.querySelectorAll("[name=councilors]:checked").length;
   document.getElementById("seated").textContent = `· ${seated} seated`;
+  const takes = form.querySelector("[name=mode]:checked").dataset.takes.split(" ");
+  for (const part of form.querySelectorAll("[data-option]")) part.hidden = !takes.includes(part.dataset.option);
   // A hidden field that is out of range would block the form with no message.
   form.elements.rounds.disabled = !form.elements.rounds.checkVisibility();
 }

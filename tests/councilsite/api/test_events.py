@@ -53,7 +53,7 @@ async def listen(caller, discussion, *steps):
 
 
 def speaking(user, text):
-    discussion = propose(user, by_operator=False)
+    discussion = propose(user, from_command=False)
     fields = {"key": "k", "kind": "speech", "round": 1, "position": 1, "status": "running"}
     turn = discussion.turns.create(seat=discussion.seats.first(), text=text, **fields)
     return discussion, turn

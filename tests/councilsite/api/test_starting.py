@@ -26,7 +26,7 @@ def test_it_is_queued_for_the_server_and_read_back_as_the_export(api, loopback):
     discussion = started(response)
     assert response.json() == {"id": discussion.pk, "status": "queued", "notices": []}
     assert (discussion.owner, discussion.on_server) == (api.user, True)
-    assert (discussion.cost_cap, loopback.calls) == (Decimal("2.10"), [])
+    assert (discussion.options.cap, loopback.calls) == (Decimal("2.10"), [])
 
     run(discussion)
     export = api.get(f"discussions/{discussion.pk}").json()
@@ -42,11 +42,11 @@ def test_a_form_takes_the_same_fields_and_files(api):
     files = [SimpleUploadedFile("plan.md", b"Ship."), SimpleUploadedFile("b.txt", b"Wait.")]
     fields = {"mode": "verdict", "roles": '{"scholar": "critic"}', "web": "true"}
     discussion = started(api.form("discussions", {**ASK, **fields, "files": files}))
-    assert [(a.name, a.text) for a in discussion.attachments.all()] == [
+    assert [(a.name, a.content.text) for a in discussion.attachments.all()] == [
         ("plan.md", "Ship."),
         ("b.txt", "Wait."),
     ]
-    assert discussion.web_search
+    assert discussion.options.web_search
     assert discussion.seats.get(role="scholar").councilor_id == "critic"
 
     panel = started(
@@ -82,7 +82,7 @@ def test_json_is_read_as_editors_save_it(api, encoding):
         ({**ASK, "rounds": True}, 422, "`rounds`"),
         ({**ASK, "mode": "chat"}, 422, "Use one of freeform"),
         ({**ASK, "mode": ""}, 422, "`mode`"),
-        ({**ASK, "web": True}, 422, "verdict mode"),
+        ({**ASK, "always_debate": True}, 422, "verdict mode"),
         ({**ASK, "councilors": ["critik"]}, 422, "Did you mean critic"),
     ],
     ids=lambda value: str(value)[-30:],

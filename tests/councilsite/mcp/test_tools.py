@@ -3,24 +3,23 @@ from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import User
-from pydantic import TypeAdapter
 
-from councilsite.mcp import arguments, library_tools, outcome
-from discussions.formats.values import Mode
+from councilsite.mcp import library_tools, outcome
+from discussions.formats.registry import FORMATS
 from discussions.models import Discussion
 from tests.discussions.driving import TOPIC, discuss
 from tests.loopback import Answer
 
 
-@pytest.mark.parametrize("mode", Mode)
+@pytest.mark.parametrize("mode", FORMATS)
 def test_every_mode_returns_its_conclusion_and_not_the_transcript(as_agent, loopback, mode):
     loopback.script = lambda call: "A remark." if "You are the Critic" in call.system else None
     result = as_agent(lambda agent: agent.call("convene", topic=TOPIC, mode=mode, rounds=1))
     discussion = Discussion.objects.get()
     assert (result["id"], result["status"], result["mode"]) == (discussion.pk, "complete", mode)
     assert discussion.turns.get(kind="conclusion").text in result["conclusion"]
-    assert ("## Ranking" in result["conclusion"]) == (mode == Mode.REVIEW)
-    assert any("stood in for" in caveat for caveat in result["caveats"]) or mode == Mode.VERDICT
+    assert ("## Ranking" in result["conclusion"]) == (mode == "review")
+    assert any("stood in for" in caveat for caveat in result["caveats"]) or mode == "verdict"
     assert "A remark." not in str(result)
 
 
@@ -148,7 +147,7 @@ def test_bad_input_names_its_cause_and_starts_nothing(as_agent, loopback, dead_u
         ({"attach": ["a\0b"]}, "empty or not a path"),
         ({"paths": ["plan.md"]}, "no argument called 'paths'. It takes topic, mode"),
         ({"backend": "openai"}, "no key for openai"),
-        ({"cost_cap": 0}, "A cap must be between"),
+        ({"cost_cap": 0}, "cost_cap"),
         ({"topic": f"Is {dead_url}/plan sound?"}, "allow_unread_links"),
     ]
 
@@ -198,7 +197,3 @@ def test_a_fault_is_logged_and_not_shown(as_agent, monkeypatch, caplog):
     monkeypatch.setattr(library_tools, "_library", lambda user, search: 1 / 0)
     assert "council.log" in as_agent(lambda agent: agent.refusal("list_councilors"))
     assert "ZeroDivisionError" in caplog.text
-
-
-def test_the_modes_on_offer_are_all_the_modes():
-    assert TypeAdapter(arguments.ModeName).json_schema()["anyOf"][0]["enum"] == list(Mode)

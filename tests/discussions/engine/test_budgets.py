@@ -13,7 +13,7 @@ from tests.loopback import Answer
 
 # At $10 a million, the longest answer is held at about $0.16, and this one costs about $0.05.
 LONG = Answer(chunks=["word " * 4_000])
-PLAIN = {"backend": "anthropic", "mode": "debate", "summarise": False}
+PLAIN = {"backend": "anthropic", "mode": "debate", "summary": False}
 
 
 def test_invited_people_have_limits_by_default_and_staff_have_none(owner, member):
@@ -63,8 +63,8 @@ def test_deleting_a_discussion_refunds_nothing(member):
 
 
 def test_one_persons_queue_does_not_hold_up_anothers_first(member, stranger):
-    many = [propose(member, by_operator=False).pk for _ in range(8)]
-    first = propose(stranger, by_operator=False).pk
+    many = [propose(member, from_command=False).pk for _ in range(8)]
+    first = propose(stranger, from_command=False).pk
     assert leases.due_on_server() == [*many[:3], first]
     taken = [leases.acquire(pk, on_server=True) for pk in many]
     assert taken[3:] == [Status.QUEUED] * 5

@@ -19,12 +19,12 @@ def test_recasting_one_role_keeps_the_others():
 
 @pytest.mark.parametrize(
     ("options", "searches"),
-    [({}, True), ({"web_search": False}, False), ({"mode": "debate"}, False)],
+    [({}, True), ({"web_search": False}, False), ({"mode": "debate"}, True)],
 )
 def test_web_search_carries_over_for_the_person_who_allowed_it(owner, member, options, searches):
     first = discuss(owner, mode="verdict", web_search=True)
-    assert propose(owner, parent=first, **options).web_search == searches
-    assert not propose(member, parent=first, **options).web_search
+    assert propose(owner, parent=first, **options).options.web_search == searches
+    assert not propose(member, parent=first, **options).options.web_search
 
 
 def test_a_thread_kept_on_one_backend_does_not_reach_the_configured_secretary(loopback, home):

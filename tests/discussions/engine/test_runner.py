@@ -53,13 +53,13 @@ def test_stand_ins_are_recorded_on_the_seat():
 
 def test_a_rounds_turns_are_in_flight_together(loopback):
     loopback.script = hold("You are the")
-    discussion = propose(mode="debate", rounds=1, summarise=False)
+    discussion = propose(mode="debate", rounds=1, summary=False)
     run(discussion, when=held(loopback, 3), then=loopback.release)
     assert discussion.status == Status.COMPLETE
 
 
 def test_a_lone_councilor_is_never_sent_a_trailing_turn_of_its_own(loopback):
-    discuss(councilors=["critic"], summarise=False)
+    discuss(councilors=["critic"], summary=False)
     first, second = loopback.calls
     assert [message.role for message in second.messages] == ["user"]
     assert f"[The Critic (you), round 1]:\n{first.answer}" in second.prompt
@@ -68,7 +68,7 @@ def test_a_lone_councilor_is_never_sent_a_trailing_turn_of_its_own(loopback):
 
 def test_a_cut_stream_is_spoken_again_from_the_start(loopback):
     loopback.queue(Answer("one two three four", cut_after=2), "Whole.")
-    turn = discuss(councilors=["critic"], rounds=1, summarise=False).turns.get()
+    turn = discuss(councilors=["critic"], rounds=1, summary=False).turns.get()
     assert (turn.status, turn.text) == ("complete", "Whole.")
     assert Charge.objects.count() == 2
 
@@ -230,7 +230,7 @@ def test_ollama_is_given_one_context_that_fits_a_long_question(loopback):
 
 def test_a_prompt_that_is_refused_as_too_long_is_tried_with_less(loopback):
     loopback.queue(Answer(refuse="too_long"))
-    assert discuss(councilors=["critic"], rounds=1, summarise=False).status == Status.COMPLETE
+    assert discuss(councilors=["critic"], rounds=1, summary=False).status == Status.COMPLETE
 
 
 def lapse(discussion):
@@ -265,7 +265,7 @@ def test_a_command_that_died_shows_as_interrupted():
 def test_one_persons_queued_calls_do_not_starve_another(loopback, monkeypatch, owner, member):
     monkeypatch.setenv("COUNCIL_MAX_CALLS", "1")
     loopback.queue(Answer("Half a thought", hold_after=2))
-    options = {"mode": "debate", "rounds": 1, "summarise": False}
+    options = {"mode": "debate", "rounds": 1, "summary": False}
     crowd = [propose(owner, **options) for _ in range(4)]
     late = propose(member, "Is mine heard?", councilors=["critic"], **options)
     run(*crowd, late, when=held(loopback), then=lambda: (time.sleep(0.1), loopback.release()))

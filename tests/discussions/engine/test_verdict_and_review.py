@@ -105,7 +105,7 @@ def test_a_page_that_a_search_found_can_be_read_and_is_fetched_once(loopback, mo
 
 def test_a_missed_rule_is_asked_for_once_more_and_then_shown(loopback):
     loopback.script = lambda call: "All is well."
-    discussion = discuss(mode="verdict", summarise=False)
+    discussion = discuss(mode="verdict", summary=False)
     verdict, contrarian = (
         conclusion(discussion),
         discussion.turns.get(name="The Contrarian", round=2),
@@ -159,6 +159,6 @@ def test_a_small_model_is_not_asked_for_a_position_map(loopback, monkeypatch):
     monkeypatch.setattr("councillib.providers.adapters.ollama_chat.SMALL_MODEL_PARAMETERS", 10**15)
     loopback.use("ollama")
     discussion = discuss(mode="debate", backend="ollama")
-    assert "too small" in document(discussion)["positionMap"]["error"]
+    assert "too small" in document(discussion, None)["positionMap"]["error"]
     assert not any(call.schema for call in loopback.calls)
     assert not discussion.turns.filter(status="failed").exists()

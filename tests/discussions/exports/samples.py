@@ -8,7 +8,7 @@ from PIL import Image
 
 from councillib.documents.source import Source
 from discussions.evidence.citations import check_citations
-from discussions.models import Attachment, Discussion
+from discussions.models import Attachment, Content, Discussion
 
 SECRET_PROMPT = "A private prompt that nobody may read."
 HOSTILE = (
@@ -70,6 +70,11 @@ POSITIONS = {
 }
 
 
+def stored_prompt(text):
+    (content := Content.of(text)).save()
+    return content
+
+
 def png(colour="teal", size=(60, 40)):
     file = io.BytesIO()
     Image.new("RGB", size, colour).save(file, "PNG")
@@ -90,7 +95,7 @@ def stored(owner=None, names=("The Strategist", "The Critic"), **fields):
             description=f"Speaks as {name}.",
             backend="anthropic",
             model="claude-haiku-4-5",
-            prompt=SECRET_PROMPT,
+            character=stored_prompt(SECRET_PROMPT),
         )
     return discussion
 
@@ -125,7 +130,7 @@ def verdict(owner=None):
         notices=["shop/logo.psd was left out: it is not text."],
     )
     discussion.seats.filter(number=4).update(stands_in_for="google/gemini-flash-latest")
-    Attachment.of(SOURCE, discussion).save()
+    Attachment.objects.attach([SOURCE], discussion)
     say(discussion, 1, "Settle where orders are held.", "triage", 0, data={"debate": True})
     tools = [{"name": "read", "summary": "Read shop/orders.py, lines 1 to 60"}]
     say(discussion, 2, EVIDENCE, citations=cited(EVIDENCE), tool_calls=tools)

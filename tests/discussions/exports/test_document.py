@@ -12,7 +12,7 @@ pytestmark = pytest.mark.django_db
 def test_a_verdict_holds_everything_in_four_queries(django_assert_num_queries):
     discussion = samples.verdict()
     with django_assert_num_queries(4):
-        whole = document(discussion)
+        whole = document(discussion, None)
     assert [turn["councilorId"] for turn in whole["turns"]] == [
         *("scholar", "logician", "contrarian", "__user__", "logician", "contrarian")
     ]
@@ -34,7 +34,7 @@ def test_a_verdict_holds_everything_in_four_queries(django_assert_num_queries):
 
 
 def test_unfinished_work_is_kept_but_does_not_count():
-    whole = document(samples.troubled())
+    whole = document(samples.troubled(), None)
     cut = whole["turns"][1]
     assert (cut["content"], cut["status"], cut["cost"]) == ("Half a thou", "failed", None)
     assert cut["error"] == "The stream was cut."
@@ -46,7 +46,7 @@ def test_unfinished_work_is_kept_but_does_not_count():
 
 
 def test_the_ranking_names_abstentions():
-    ranking = document(samples.review())["ranking"]
+    ranking = document(samples.review(), None)["ranking"]
     assert [(each["place"], each["name"]) for each in ranking["standings"]] == [
         *((1, "The Critic"), (2, "The Strategist"), (2, "The Creative"))
     ]
@@ -57,4 +57,4 @@ def test_a_vote_that_was_stopped_has_no_ranking_yet():
     discussion = samples.review()
     discussion.turns.filter(kind="conclusion").delete()
     discussion.turns.filter(kind="ballot", seat__number=2).update(status="stopped")
-    assert document(discussion)["ranking"] is None
+    assert document(discussion, None)["ranking"] is None

@@ -3,25 +3,27 @@
 from dataclasses import replace
 
 from discussions.formats.plan import ready_steps
+from discussions.formats.registry import FORMATS
 from discussions.formats.values import (
-    VERDICT_ROLES,
     Agenda,
     Kind,
-    Mode,
     Role,
     Said,
     Speaker,
     Transcript,
     TurnStatus,
 )
+from discussions.start.options import Options
 
 
-def agenda(mode, seats=3, rounds=2, seed=1, **options):
-    roles = VERDICT_ROLES if mode == Mode.VERDICT else [Role.COUNCILOR] * seats
-    councilors = tuple(Speaker(n, f"Seat {n}", role) for n, role in enumerate(roles, 1))
-    secretary = Speaker(len(roles) + 1, "Secretary", Role.SECRETARY, has_model=False)
-    options.setdefault("secretary", secretary)
-    return Agenda(mode, mode.fixed_rounds or rounds, seed, councilors, **options)
+def agenda(mode, seats=3, rounds=2, seed=1, secretary=True, always_debate=None, **state):
+    format = FORMATS[mode]
+    roles = format.roles or [Role.COUNCILOR] * seats
+    speakers = [Speaker(n, f"Seat {n}", role) for n, role in enumerate(roles, 1)]
+    if secretary:
+        speakers.append(Speaker(len(roles) + 1, "Secretary", Role.SECRETARY, has_model=False))
+    options = Options(always_debate=always_debate)
+    return Agenda(format, format.rounds or rounds, seed, tuple(speakers), options, **state)
 
 
 def said(step, status=TurnStatus.COMPLETE, text=None):

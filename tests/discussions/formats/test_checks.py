@@ -4,7 +4,7 @@ import pytest
 
 from discussions.formats import own_words, position_map, prompts
 from discussions.formats.ballots import count_ballots
-from discussions.formats.values import Kind, Mode, Said, Transcript, TurnStatus
+from discussions.formats.values import Kind, Said, Transcript, TurnStatus
 from discussions.formats.verdict import TRIAGE
 from discussions.formats.verdict_rules import check_disagreement, check_verdict
 from tests.discussions.formats.play import agenda, play, said
@@ -69,7 +69,7 @@ def test_an_unreadable_triage_means_debate(text):
 
 
 def first_ballot():
-    steps, ended = play(agenda(Mode.REVIEW))
+    steps, ended = play(agenda("review"))
     return next(step for step in steps if step.kind == Kind.BALLOT), steps, Transcript(ended)
 
 
@@ -100,7 +100,9 @@ def test_a_ballot_is_read_back_to_seats_even_from_a_code_fence():
 def test_a_reviewer_is_not_told_who_wrote_what():
     ballot, steps, _ = first_ballot()
     signed = Transcript(said(step, text=f"As {step.speaker.name}, I say go.") for step in steps)
-    parts = prompts.user_message("Go?", {}, ballot, signed, room=9999, small=False).parts
+    parts = prompts.user_message(
+        "Go?", prompts.Earlier(), ballot, signed, room=9999, small=False
+    ).parts
     assert "[Answer A]:\nAs [name withheld], I say go." in parts
     assert "Seat" not in "".join(parts)
 
@@ -198,12 +200,14 @@ def test_answering_a_colleague_by_name_is_kept():
 
 
 def test_a_long_discussion_is_shortened_fairly_and_says_so():
-    steps, _ = play(agenda(Mode.FREEFORM))
+    steps, _ = play(agenda("freeform"))
     long = Transcript(
         said(step, text="长" * 5_000 if step.position == 1 else "Brief.") for step in steps
     )
     conclusion = next(step for step in steps if step.kind == Kind.CONCLUSION)
-    fitted = prompts.user_message("Go?", {}, conclusion, long, room=1_000, small=False)
+    fitted = prompts.user_message(
+        "Go?", prompts.Earlier(), conclusion, long, room=1_000, small=False
+    )
     assert fitted.notice
     assert sum(map(prompts.tokens_in, fitted.parts)) <= 1_000
     assert sum(part.endswith("Brief.") for part in fitted.parts) == 4

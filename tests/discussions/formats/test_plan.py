@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from discussions.formats.plan import ready_steps
+from discussions.formats.registry import FORMATS
 from discussions.formats.rounds import shuffled
-from discussions.formats.values import Kind, Mode, Transcript
+from discussions.formats.values import Kind, Transcript
 from discussions.formats.verdict import NO_COUNCIL, NO_EVIDENCE
 from tests.discussions.formats.play import agenda, interjection, play, said, speeches, waves
 
@@ -30,7 +31,7 @@ def keys(steps, *rounds):
 
 
 @quick
-@given(agendas(Mode.FREEFORM), orders)
+@given(agendas("freeform"), orders)
 def test_freeform_speakers_keep_their_order_and_see_all_before_them(agenda, random):
     spoken = speeches(play(agenda, random=random)[0])
     assert [step.speaker for step in spoken] == list(agenda.councilors) * agenda.rounds
@@ -39,7 +40,7 @@ def test_freeform_speakers_keep_their_order_and_see_all_before_them(agenda, rand
 
 
 @quick
-@given(agendas(Mode.DEBATE), orders)
+@given(agendas("debate"), orders)
 def test_debaters_see_the_first_round_and_the_one_before_and_no_other(agenda, random):
     steps, _ = play(agenda, random=random)
     assert len(speeches(steps)) == agenda.rounds * len(agenda.councilors)
@@ -48,7 +49,7 @@ def test_debaters_see_the_first_round_and_the_one_before_and_no_other(agenda, ra
 
 
 @quick
-@given(agendas(Mode.REVIEW, fewest=3), orders)
+@given(agendas("review", fewest=3), orders)
 def test_reviewers_answer_blind_and_rank_all_but_themselves_unnamed(agenda, random):
     steps, _ = play(agenda, random=random)
     assert all(not step.sees for step in speeches(steps))
@@ -60,7 +61,7 @@ def test_reviewers_answer_blind_and_rank_all_but_themselves_unnamed(agenda, rand
 
 
 @quick
-@given(agendas(Mode.VERDICT), orders)
+@given(agendas("verdict"), orders)
 def test_verdict_analysis_is_blind_and_the_debate_sees_all_of_it(agenda, random):
     steps, _ = play(agenda, random=random)
     assert len(keys(steps, 1)) == len(keys(steps, 2)) == 3
@@ -69,7 +70,7 @@ def test_verdict_analysis_is_blind_and_the_debate_sees_all_of_it(agenda, random)
 
 
 @quick
-@given(agendas(*Mode), orders, st.data())
+@given(agendas(*FORMATS), orders, st.data())
 def test_resuming_from_any_point_repeats_nothing_and_misses_nothing(agenda, random, data):
     whole, ended = play(agenda, random=random)
     kept = ended[: data.draw(st.integers(0, len(ended)))]
@@ -80,7 +81,7 @@ def test_resuming_from_any_point_repeats_nothing_and_misses_nothing(agenda, rand
 
 
 @quick
-@given(agendas(*Mode), orders)
+@given(agendas(*FORMATS), orders)
 def test_a_failed_turn_is_shown_to_nobody_and_named_in_the_conclusion(agenda, random):
     steps, ended = play(agenda, random=random, fails=lambda step: random.random() < 0.3)
     failed = Transcript(ended).failed(*Kind)
@@ -92,7 +93,7 @@ def test_a_failed_turn_is_shown_to_nobody_and_named_in_the_conclusion(agenda, ra
 
 
 @quick
-@given(agendas(*Mode), orders, st.data())
+@given(agendas(*FORMATS), orders, st.data())
 def test_an_interjection_reaches_every_later_turn(agenda, random, data):
     _, ended = play(agenda, random=random)
     kept = ended[: data.draw(st.integers(1, len(ended)))]
@@ -101,7 +102,7 @@ def test_an_interjection_reaches_every_later_turn(agenda, random, data):
 
 
 @quick
-@given(agendas(Mode.DEBATE, fewest=2))
+@given(agendas("debate", fewest=2))
 def test_nobody_is_first_or_last_twice_running(agenda):
     orders = [shuffled(agenda.councilors, agenda.seed, number) for number in range(1, 8)]
     for before, after in pairwise(orders):
@@ -112,11 +113,11 @@ def test_nobody_is_first_or_last_twice_running(agenda):
 @pytest.mark.parametrize(
     ("plan", "calls"),
     [
-        (agenda(Mode.DEBATE, seats=4, rounds=3), 4),
-        (agenda(Mode.VERDICT), 4),
-        (agenda(Mode.VERDICT, always_debate=True), 3),
-        (agenda(Mode.REVIEW), 3),
-        (agenda(Mode.FREEFORM), 7),
+        (agenda("debate", seats=4, rounds=3), 4),
+        (agenda("verdict"), 4),
+        (agenda("verdict", always_debate=True), 3),
+        (agenda("review"), 3),
+        (agenda("freeform"), 7),
     ],
 )
 def test_the_critical_path(plan, calls):
@@ -124,12 +125,12 @@ def test_the_critical_path(plan, calls):
 
 
 def test_summaries_overlap_the_next_round_and_each_other():
-    _, second, last = waves(agenda(Mode.DEBATE, seats=2))
+    _, second, last = waves(agenda("debate", seats=2))
     assert second == {"round-2-seat-1", "round-2-seat-2", "round-1-summary", "title"}
     assert last == {"round-2-summary", "conclusion", "position_map"}
 
 
-@pytest.mark.parametrize("mode", Mode)
+@pytest.mark.parametrize("mode", FORMATS)
 def test_nothing_more_is_tried_when_the_whole_first_round_fails(mode):
     steps, _ = play(agenda(mode), fails=lambda step: True)
     assert {step.round for step in steps} <= {0, 1}
@@ -137,24 +138,24 @@ def test_nothing_more_is_tried_when_the_whole_first_round_fails(mode):
 
 
 def test_the_secretary_borrows_the_first_seat_that_works():
-    steps, _ = play(agenda(Mode.DEBATE), fails=lambda step: step.speaker.seat == 1)
+    steps, _ = play(agenda("debate"), fails=lambda step: step.speaker.seat == 1)
     assert {step.voice for step in steps if step.speaker.name == "Secretary"} == {2}
 
 
 def test_without_a_secretary_only_councilors_speak():
-    steps, _ = play(agenda(Mode.DEBATE, secretary=None))
+    steps, _ = play(agenda("debate", secretary=None))
     assert {step.kind for step in steps} == {Kind.SPEECH}
 
 
 def test_wrapping_up_goes_straight_to_the_conclusion():
-    plan = agenda(Mode.DEBATE, rounds=5)
+    plan = agenda("debate", rounds=5)
     first = said(ready_steps(plan, Transcript())[0])
     steps, _ = play(replace(plan, wrap_up=True), [first])
     assert {step.kind for step in steps} == {Kind.TITLE, Kind.CONCLUSION}
 
 
 def test_a_question_that_needs_no_council_is_answered_directly():
-    plan = agenda(Mode.VERDICT, secretary=None)
+    plan = agenda("verdict", secretary=None)
     triage = replace(said(ready_steps(plan, Transcript())[0]), data={"debate": False})
     [answer], _ = play(plan, [triage])
     assert (answer.kind, answer.task.preface) == (Kind.CONCLUSION, (NO_COUNCIL,))
@@ -162,6 +163,6 @@ def test_a_question_that_needs_no_council_is_answered_directly():
 
 @pytest.mark.parametrize("has_sources", [False, True])
 def test_a_verdict_says_when_it_had_no_evidence(has_sources):
-    steps, _ = play(agenda(Mode.VERDICT, has_sources=has_sources))
+    steps, _ = play(agenda("verdict", has_sources=has_sources))
     [verdict] = [step for step in steps if step.kind == Kind.CONCLUSION]
     assert (NO_EVIDENCE in verdict.task.preface) != has_sources

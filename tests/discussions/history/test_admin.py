@@ -84,13 +84,20 @@ def test_the_list_does_not_query_for_each_row(client, superuser):
 def test_start_stop_resume_follow_up_and_delete(client, staff, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-test")
     assert "The Critic (critic)" in client.get(url("add")).text
-    assert "belong to verdict mode" in client.post(url("add"), {"topic": "?", "web_search": 1}).text
+    assert (
+        "belongs to verdict mode"
+        in client.post(url("add"), {"topic": "?", "always_debate": 1}).text
+    )
     for _ in range(2):
         notes = SimpleUploadedFile("notes.txt", b"Facts.")
         sent = {"topic": "Tabs?", "mode": "debate", "attachments": notes, "request_key": "once"}
         client.post(url("add"), sent)
     first = Discussion.objects.get()
-    assert (first.owner, first.on_server, first.attachments.get().text) == (staff, True, "Facts.")
+    assert (first.owner, first.on_server, first.attachments.get().content.text) == (
+        staff,
+        True,
+        "Facts.",
+    )
     for act, status in [("stop", "stopped"), ("resume", "queued"), ("stop", "stopped")]:
         client.post(url("act", first.pk), {"act": act})
         assert Discussion.objects.get().status == status

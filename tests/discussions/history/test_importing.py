@@ -33,23 +33,23 @@ def imported(path, content, owner=None, **options):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_everything_in_an_old_file_comes_out_again(tmp_path, encoding):
     discussion = imported(tmp_path / "a.json", old_file(), encoding=encoding)
-    whole = json.loads(render(discussion, "json"))
+    whole = json.loads(render(discussion, None, "json"))
     assert_holds(whole, old_file())
     assert (whole["mode"], whole["status"], whole["totalCost"]) == ("freeform", "partial", None)
-    assert all("Mind the staff." in render(discussion, format) for format in FORMATS)
-    assert "*0 tokens" not in render(discussion, "md")
+    assert all("Mind the staff." in render(discussion, None, format) for format in FORMATS)
+    assert "*0 tokens" not in render(discussion, None, "md")
 
 
 def test_the_oldest_spellings_are_read(tmp_path):
     content = json.loads(json.dumps(old_file()).replace("councilor", "counsellor"))
     [content["infographic"]] = content.pop("infographics")
-    assert_holds(document(imported(tmp_path / "a.json", content)), old_file())
+    assert_holds(document(imported(tmp_path / "a.json", content), None), old_file())
 
 
 @pytest.mark.parametrize("sample", [samples.verdict, samples.review, samples.troubled])
 def test_our_own_exports_come_back_the_same(tmp_path, owner, member, sample):
-    before = document(sample(owner))
-    after = document(imported(tmp_path / "a.json", before, member))
+    before = document(sample(owner), None)
+    after = document(imported(tmp_path / "a.json", before, member), None)
     assert after.pop("importedId") == before["id"]
     assert import_paths([tmp_path], owner)[0].result == "already there"
     for whole in (before, after):
@@ -73,15 +73,15 @@ def test_twice_makes_no_duplicate_even_across_set_up(home, django_user_model, ca
 def test_follow_ups_are_linked_whichever_comes_first(tmp_path):
     later = old_file(startedAt="2026-03-01T00:00:00Z", continuedFrom="first")
     child = imported(tmp_path / "second.json", later)
-    assert document(child)["continuedFrom"] == "first"
+    assert document(child, None)["continuedFrom"] == "first"
     parent = imported(tmp_path / "first.json", old_file())
     child.refresh_from_db()
     assert (child.parent, child.thread) == (parent, parent.pk)
-    assert document(child)["continuedFrom"] == parent.pk
+    assert document(child, None)["continuedFrom"] == parent.pk
 
 
 def test_what_is_not_an_image_is_kept_and_never_served(tmp_path):
-    whole = document(imported(tmp_path / "a.json", old_file(infographics=["PHN2Zy8+"])))
+    whole = document(imported(tmp_path / "a.json", old_file(infographics=["PHN2Zy8+"])), None)
     assert (whole["infographics"], whole["unreadInfographics"]) == ([], ["PHN2Zy8+"])
 
 
@@ -116,7 +116,7 @@ def test_a_discussion_that_really_ran_can_be_imported_and_followed_up(loopback, 
     before = json.loads(next(tmp_path.glob("*.json")).read_text())
     Discussion.objects.all().delete()
     call_command("import_history", tmp_path)
-    after = document(Discussion.objects.get())
+    after = document(Discussion.objects.get(), None)
     for key in ("summary", "roundSummaries", "verdict", "ranking", "positionMap", "totalCost"):
         assert after[key] == before[key]
     call_command("discuss", "And in YAML?", "--continue", "last", "--output", tmp_path)
@@ -133,7 +133,7 @@ def test_what_a_file_gained_since_is_added_once(tmp_path):
         "0 imported, 1 already there, 0 failed.",
     ]
     discussion.refresh_from_db()
-    assert_holds(document(discussion), old_file(notes="Added later"))
+    assert_holds(document(discussion, None), old_file(notes="Added later"))
     Discussion.objects.update(title="Renamed")
     assert import_paths([tmp_path], None)[0].result == "already there"
     assert Discussion.objects.get().title == "Renamed"

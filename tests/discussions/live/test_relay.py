@@ -21,7 +21,7 @@ def turn(owner, loopback, settings, monkeypatch):
     settings.CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
     monkeypatch.setattr(relay_module, "PATIENCE_SECONDS", 0.2)
     loopback.use("anthropic")
-    discussion = propose(owner, by_operator=False)
+    discussion = propose(owner, from_command=False)
     return discussion.turns.create(key="k", kind="speech", round=1, position=1, status="running")
 
 

@@ -30,7 +30,7 @@ def discussion(owner, member, loopback, monkeypatch):
     monkeypatch.setattr(room_module, "FRAME_SECONDS", 0.01)
     loopback.use("anthropic")
     loopback.queue(Answer("Words so far and the rest.\n\nMore.", hold_after=3))
-    discussion = propose(owner, rounds=1, councilors=["creative"], by_operator=False)
+    discussion = propose(owner, rounds=1, councilors=["creative"], from_command=False)
     services.share(discussion, member, Access.READ)
     return discussion
 

@@ -62,7 +62,7 @@ def test_a_piped_run_is_plain_text_and_writes_both_files(discuss):
     assert (status, result["status"], len(result["turns"])) == (0, "complete", 6)
     assert "\x1b" not in out
     for shown in (
-        "== Round 2 of 2 ==",
+        "== Round 2 ==",
         "a stand-in for google/",
         result["summary"],
         " tokens in, ",
@@ -90,8 +90,8 @@ def test_quiet_prints_only_the_conclusion_and_still_admits_stand_ins(discuss):
         (["plan.txt"], "no file"),
         (["~/My Notes/the plan.md"], "no file"),
         (["x" * 200_001], "longer than"),
-        ([TOPIC, "--rounds", "0"], "1 to 20"),
-        ([TOPIC, "--rounds", "21"], "1 to 20"),
+        ([TOPIC, "--rounds", "0"], "1 and 20"),
+        ([TOPIC, "--rounds", "21"], "1 and 20"),
         ([TOPIC, "--council", "many"], "12"),
         ([TOPIC, "--councilors", "./broken"], "ABOUT.md, line"),
         ([TOPIC, "--councilors", "critc"], "critic"),
@@ -110,7 +110,7 @@ def test_quiet_prints_only_the_conclusion_and_still_admits_stand_ins(discuss):
                 "--user",
             )
         ),
-        ([TOPIC, "--web"], "verdict mode"),
+        ([TOPIC, "--always-debate"], "verdict mode"),
         ([TOPIC, "-m", "verdict", "--role", "judge=critic"], "no role"),
         ([TOPIC, "--cap", "nan"], "cap must be"),
         ([TOPIC, "--continue", "last"], "no earlier discussion"),

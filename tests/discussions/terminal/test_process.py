@@ -73,7 +73,7 @@ def test_a_terminal_shows_speakers_side_by_side_and_obeys_nothing_they_say(loopb
     assert b"\x1b]" not in screen
     text = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", screen.decode())
     assert any(line.count("╭─ The ") == 3 for line in text.splitlines())
-    assert all(shown in text for shown in ("Round 1 of 1", "[red]x[/red] List<String>", "Wrote "))
+    assert all(shown in text for shown in ("Round 1", "[red]x[/red] List<String>", "Wrote "))
 
 
 @pytest.mark.slow

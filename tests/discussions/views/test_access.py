@@ -8,6 +8,7 @@ from councillib.providers.contract import Image
 from discussions import services, urls
 from discussions.models import Access, Attachment, Discussion
 from tests.discussions.driving import propose
+from tests.discussions.exports.samples import stored_prompt
 
 READ, TAKE_PART, OWN = Access.READ, Access.TAKE_PART, Access.OWN
 # Route → its method, the access that it needs, and its other argument.
@@ -35,13 +36,13 @@ ROUTES = {
 @pytest.fixture
 def discussion(member, loopback):
     loopback.use("anthropic")
-    return propose(member, by_operator=False)
+    return propose(member, from_command=False)
 
 
 @pytest.fixture
 def visit(client, discussion):
     image = Source("plan.png", "image", "", 3, Image("image/png", b"png"))
-    (source := Attachment.of(image, discussion)).save()
+    [source] = Attachment.objects.attach([image], discussion)
     picture = discussion.infographics.create(status="complete", media_type="image/png", image=b"p")
     arguments = {"format": "md", "source": source.pk, "infographic": picture.pk, "turn": 1}
 
@@ -94,7 +95,7 @@ def test_a_link_changes_nothing(client, visit, member):
 
 def test_a_picture_cannot_be_had_through_another_discussion(client, discussion, stranger):
     picture = discussion.infographics.create(status="complete", image=b"p")
-    own = propose(stranger, by_operator=False)
+    own = propose(stranger, from_command=False)
     client.force_login(stranger)
     address = reverse("discussions:infographic", args=[own.pk, picture.pk])
     assert client.get(address).status_code == 404
@@ -103,7 +104,7 @@ def test_a_picture_cannot_be_had_through_another_discussion(client, discussion, 
 
 
 def test_a_reader_never_sees_a_prompt(client, visit, discussion, stranger):
-    discussion.seats.update(prompt="a private instruction")
+    discussion.seats.update(character=stored_prompt("a private instruction"))
     services.share(discussion, stranger, READ)
     client.force_login(stranger)
     for name in ("detail", "download"):

@@ -26,7 +26,7 @@ def test_the_conclusion_comes_first_once_there_is_one(client, owner):
     finished = client.get(route("detail", discuss(owner, mode="review"))).text
     assert finished.index("<h2>Conclusion") < finished.index("<h2>Ranking")
     assert finished.index("<h2>Ranking") < finished.index("Round 1")
-    waiting = client.get(route("detail", propose(owner, by_operator=False))).text
+    waiting = client.get(route("detail", propose(owner, from_command=False))).text
     assert waiting.index('id="transcript"') < waiting.index('id="outcome"')
     assert "starts by itself" in waiting
 
@@ -59,10 +59,10 @@ def test_a_cap_too_low_for_one_call_can_be_raised(client, owner):
     discussion = discuss(owner, councilors=["creative"], cost_cap=Decimal("0.01"))
     assert "Resume with this cap" in client.get(route("detail", discussion)).text
     refused = client.post(route("resume", discussion), {"cost_cap": "-1"}, headers=HTMX)
-    assert "A cap must be" in refused.text
+    assert "cap must be" in refused.text
     client.post(route("resume", discussion), {"cost_cap": "5"})
     discussion.refresh_from_db()
-    assert (discussion.status, discussion.cost_cap) == ("queued", 5)
+    assert (discussion.status, discussion.options.cap) == ("queued", 5)
 
 
 def test_a_late_interjection_is_offered_as_a_follow_up(client, owner):
@@ -110,7 +110,7 @@ def test_a_citation_opens_its_lines(client, owner, loopback):
 @pytest.mark.parametrize("line", ["0", "-4", "x", "99999999", "9" * 5000])
 def test_any_line_number_opens_the_source(client, owner, line):
     discussion = propose(owner)
-    Attachment.of(Source("a.txt", "file", "one\ntwo\n", 8), discussion).save()
+    Attachment.objects.attach([Source("a.txt", "file", "one\ntwo\n", 8)], discussion)
     assert "two" in client.get(route("source", discussion), {"name": "a.txt", "line": line}).text
 
 

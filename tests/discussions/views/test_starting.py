@@ -7,9 +7,10 @@ from django.urls import reverse
 from councilors import services as library
 from councilors.models import Councilor, Source
 from discussions import services
-from discussions.formats.values import Mode
+from discussions.formats.registry import FORMATS
 from discussions.models import Access, Discussion, Panel
 from discussions.start.estimate import estimate
+from discussions.start.options import Options
 from discussions.views.picker import OFFERED
 from settings_app.backends.catalog import Backends
 from tests.discussions.driving import discuss
@@ -89,9 +90,9 @@ def test_starting_stores_what_was_asked(client, member):
     discussion = Discussion.objects.get()
     assert response.url == discussion.get_absolute_url()
     assert (discussion.owner, discussion.mode, discussion.rounds) == (member, "debate", 3)
-    assert (discussion.cost_cap, discussion.on_server) == (Decimal("1.50"), True)
+    assert (discussion.options.cap, discussion.on_server) == (Decimal("1.50"), True)
     assert [seat.councilor_id for seat in discussion.seats.all()][:2] == FORM["councilors"]
-    assert discussion.attachments.get().text == "Rent is due."
+    assert discussion.attachments.get().content.text == "Rent is due."
 
 
 def test_a_double_submit_starts_one_and_a_changed_form_another(client):
@@ -114,7 +115,7 @@ def test_the_hidden_fields_of_other_modes_are_ignored(client):
         ({"councilors": ["a\0b"]}, "no councilor called"),
         ({"rounds": "21"}, "Rounds"),
         ({"mode": "brawl"}, "Mode"),
-        ({"cost_cap": "-1"}, "A cap must be"),
+        ({"cost_cap": "-1"}, "cap must be"),
         ({"infographic": "on"}, "needs a key"),
     ],
 )
@@ -129,7 +130,7 @@ def test_an_unread_link_is_confirmed_before_anything_starts(client, dead_url):
     form = {**FORM, "topic": f"What does {dead_url}/plan say?"}
     assert "Start without them" in client.post("/", form, headers=HTMX).text
     assert not Discussion.objects.exists()
-    response = client.post("/", {**form, "confirmed": "yes"}, headers=HTMX)
+    response = client.post("/", {**form, "allow_unread_links": "yes"}, headers=HTMX)
     assert response["HX-Redirect"] == Discussion.objects.get().get_absolute_url()
 
 
@@ -185,7 +186,7 @@ def test_the_estimate_holds_for_sources_that_fill_a_large_context(owner):
     text = text.replace(b"Line", b"\nLine")
     discussion = discuss(owner, councilors=["creative"], rounds=1, uploads=[("big.txt", text)])
     seats, backends = list(discussion.seats.all()), Backends(owner)
-    expected = estimate(seats, Mode.FREEFORM, 1, backends, source_bytes=len(text))
+    expected = estimate(seats, Options("freeform", 1), backends, source_bytes=len(text))
     spent = sum(turn.cost for turn in discussion.turns.all())
     assert discussion.status == "complete"
     assert expected.high / 2 < spent < expected.high * Decimal("1.1")
@@ -197,9 +198,9 @@ def test_an_unknown_price_is_said_to_be_unknown(client, loopback, monkeypatch):
     assert "Cost unknown" in client.post(reverse("discussions:estimate"), FORM).text
 
 
-@pytest.mark.parametrize("mode", Mode)
+@pytest.mark.parametrize("mode", FORMATS)
 def test_the_estimate_counts_the_turns_that_a_run_takes(member, loopback, mode):
     loopback.script = lambda call: {"debate": True} if "deserves" in call.prompt else None
     discussion = discuss(member, mode=mode)
-    expected = estimate(list(discussion.seats.all()), mode, discussion.rounds, Backends(member))
+    expected = estimate(list(discussion.seats.all()), discussion.options, Backends(member))
     assert expected.calls == discussion.turns.count()

@@ -1,0 +1,73 @@
+"""What a person asks for, from any front end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from councillib.errors import CouncilError
+from councillib.text import printable
+from discussions.formats.registry import FORMATS, takes
+from discussions.formats.values import Format
+from discussions.models import Discussion
+from discussions.start.options import Options, described
+from settings_app.backends.catalog import Backends
+
+MAX_TOPIC_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class Proposal:
+    topic: str
+    options: Options = field(default_factory=Options)
+    topic_source: str = "inline"
+    council_folder: Path | None = None
+    paths: Sequence[Path] = ()
+    uploads: Sequence[tuple[str, bytes]] = ()
+    parent: Discussion | None = None
+    request_key: str = ""
+    # From a command on this machine, which may name its paths, reach its network, and runs the
+    # discussion itself. Otherwise a server runs it.
+    from_command: bool = False
+
+    def checked_topic(self) -> str:
+        if len(self.topic) > MAX_TOPIC_CHARACTERS:
+            raise CouncilError(
+                f"The topic is longer than {MAX_TOPIC_CHARACTERS:,} characters. Ask a short "
+                "question and attach the rest as a file."
+            )
+        topic = printable("\n".join(self.topic.splitlines())).strip()
+        if not any(character.isprintable() for character in "".join(topic.split())):
+            raise CouncilError("The topic is empty. Give the council a question to discuss.")
+        return topic
+
+    def settled_options(self, user: User | None, backends: Backends) -> Options:
+        """Returns the options that will hold: those given, else inherited, else the defaults."""
+        options = self.options
+        options.check()
+        if self.parent:
+            options = options.after(self.parent.options, same_person=self.parent.owner == user)
+        format = FORMATS[options.mode or backends.preferences.default_mode]
+        self._check_against(format)
+        # By its own name, so that a thread stays there when the default backend changes.
+        forced = (options.backend or options.model) and backends.resolve(options.backend or "")
+        return replace(options.with_defaults(), mode=format.name, backend=forced or None)
+
+    def _check_against(self, format: Format) -> None:
+        if format.roles and (self.options.councilors or self.council_folder):
+            raise CouncilError(
+                f"{format.label} mode seats fixed roles, not a panel. Cast a councilor in a role "
+                f"instead, as in {format.roles[1]}=critic."
+            )
+        for option in described():
+            # Scripts give a number of rounds whatever the mode, so that only earns a warning.
+            given = option.name != "rounds" and getattr(self.options, option.name)
+            if given and not takes(format, option.name):
+                modes = " or ".join(name for name in FORMATS if takes(FORMATS[name], option.name))
+                raise CouncilError(
+                    f"“{option.label}” belongs to {modes} mode. Choose that mode, or leave it out."
+                )
+        if unknown := sorted(set(self.options.roles or ()) - set(format.roles)):
+            roles = ", ".join(format.roles)
+            raise CouncilError(f"There is no role called {unknown[0]!r}. Use one of {roles}.")

@@ -1,0 +1,63 @@
+"""What a follow-up knows of the discussions before it.
+
+Nothing is copied. Each is read when it is needed, through the access rule, so what has been
+deleted or is not shared is not there.
+"""
+
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+from django.db.models import Max, QuerySet
+
+from councillib.documents.source import Source
+from discussions.formats.prompts import Earlier, Exchange, Remark
+from discussions.formats.values import Kind, TurnStatus
+from discussions.models import Attachment, Discussion, Turn
+
+
+def ancestors(discussion: Discussion, reader: User | None) -> list[str]:
+    """Returns the ids of those that it follows and that the reader may see, oldest first."""
+    if not discussion.parent_id:
+        return []
+    thread = Discussion.objects.filter(thread=discussion.thread).order_by()
+    parents = dict(thread.values_list("pk", "parent"))
+    visible = set(thread.visible_to(reader).values_list("pk", flat=True))
+    line: list[str] = []
+    pk: str | None = discussion.parent_id
+    while pk in parents:
+        line.append(pk)
+        pk = parents.pop(pk)
+    return [pk for pk in reversed(line) if pk in visible]
+
+
+def attachments(discussion: Discussion, reader: User | None) -> QuerySet[Attachment]:
+    """Returns its own attachments, and those of its ancestors that the reader may see."""
+    return _latest([*ancestors(discussion, reader), discussion.pk])
+
+
+def sources(discussion_ids: Sequence[str]) -> list[Source]:
+    return [row.source for row in _latest(discussion_ids).select_related("content")]
+
+
+def memory(ancestor_ids: Sequence[str]) -> Earlier:
+    """Returns their questions and conclusions, and the last round of the latest."""
+    if not ancestor_ids:
+        return Earlier()
+    topics = dict(Discussion.objects.filter(pk__in=ancestor_ids).values_list("pk", "topic"))
+    complete = Turn.objects.filter(discussion__in=ancestor_ids, status=TurnStatus.COMPLETE)
+    conclusions = dict(complete.filter(kind=Kind.CONCLUSION).values_list("discussion", "text"))
+    spoken = complete.filter(discussion=ancestor_ids[-1], kind__in=(Kind.SPEECH, Kind.INTERJECTION))
+    last = spoken.filter(kind=Kind.SPEECH).aggregate(last=Max("round", default=0))["last"]
+    return Earlier(
+        tuple(Exchange(topics[pk], conclusions.get(pk, "")) for pk in ancestor_ids if pk in topics),
+        tuple(Remark(*said) for said in spoken.filter(round=last).values_list("name", "text")),
+    )
+
+
+def _latest(discussion_ids: Sequence[str]) -> QuerySet[Attachment]:
+    """Leaves out any file that was attached again later in the thread."""
+    rows = Attachment.objects.filter(discussion__in=discussion_ids)
+    if len(discussion_ids) < 2:
+        return rows
+    latest = rows.order_by().values("name").annotate(latest=Max("pk")).values("latest")
+    return Attachment.objects.filter(pk__in=latest)
