@@ -7,7 +7,7 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 
-from councillib.documents import limits
+from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from discussions.formats.registry import FORMATS, ROLES, takes
 from discussions.models import Access, Panel
@@ -89,9 +89,5 @@ def request_key(sent: QueryDict, uploads: "list[UploadedFile[bytes]]") -> str:
     return hashlib.sha256(ascii([sorted(fields), files]).encode()).hexdigest()
 
 
-def contents(uploads: "list[UploadedFile[bytes]]") -> list[tuple[str, bytes]]:
-    if sum(upload.size or 0 for upload in uploads) > limits.MAX_TOTAL_BYTES:
-        raise CouncilError(
-            f"The files come to more than {limits.MAX_TOTAL_BYTES // limits.MB:,} MB. Attach fewer."
-        )
-    return [(upload.name or "", upload.read()) for upload in uploads]
+def contents(uploads: "list[UploadedFile[bytes]]") -> list[Upload]:
+    return [(upload.name or "", upload) for upload in uploads]

@@ -16,11 +16,11 @@ from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
-from discussions import reseating
+from discussions import reseating, storage
 from discussions.engine import leases
 from discussions.engine.events import discussion_changed
 from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Access, Attachment, Content, Discussion, Seat, Share, Status, Turn
+from discussions.models import Access, Discussion, Share, Status, Turn
 from discussions.start.options import MAX_ROUNDS, Options
 from discussions.start.prepare import Prepared
 
@@ -86,11 +86,7 @@ def start(prepared: Prepared) -> Discussion:
         with transaction.atomic():
             discussion.heartbeat_at = None if discussion.on_server else Now()
             discussion.save(force_insert=True)
-            for seat in prepared.seats:
-                seat.discussion = discussion
-            Content.objects.store(seat.character for seat in prepared.seats if seat.character)
-            Seat.objects.bulk_create(prepared.seats)
-            Attachment.objects.attach(prepared.sources, discussion)
+            storage.keep(discussion, prepared.seats, prepared.sources)
             announce(discussion)
     except IntegrityError:
         if earlier := requested_before(discussion.owner, discussion.request_key):
@@ -250,10 +246,7 @@ def delete(discussion: Discussion) -> None:
     this = Discussion.objects.filter(pk=discussion.pk)
     while this.active().exists() and time.monotonic() < deadline:
         time.sleep(0.05)
-    with transaction.atomic():
-        # Its follow-ups still remember what came before it.
-        Discussion.objects.filter(parent=discussion).update(parent=discussion.parent_id)
-        this.delete()
+    storage.erase(discussion)
     announce(discussion)
 
 

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 
 from councillib.db import release_connection
 from councillib.documents.files import read_paths, read_uploads
+from councillib.documents.limits import check_limits
 from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
@@ -68,6 +69,7 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     names = {source.name for source in read.sources}
     earlier = threads.sources(threads.ancestors(discussion, user))
     inherited = [source for source in earlier if source.name not in names]
+    check_limits([*inherited, *read.sources], local=proposal.from_command)
     return Prepared(discussion, seats, read.sources, inherited, read.failures, backends)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
+from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from councillib.text import printable
 from discussions.formats.registry import FORMATS, takes
@@ -24,7 +25,7 @@ class Proposal:
     topic_source: str = "inline"
     council_folder: Path | None = None
     paths: Sequence[Path] = ()
-    uploads: Sequence[tuple[str, bytes]] = ()
+    uploads: Sequence[Upload] = ()
     parent: Discussion | None = None
     request_key: str = ""
     # From a command on this machine, which may name its paths, reach its network, and runs the
