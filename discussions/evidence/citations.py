@@ -4,24 +4,26 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 
 from councillib.documents.source import Source
+from discussions.evidence.attribution import Attribution
 from discussions.evidence.matching import Haystack, Needle, contains_quote
 from discussions.evidence.quotations import Quotation, paragraphs_in, quotations_in
-from discussions.evidence.references import Catalogue, Reference
+from discussions.evidence.references import Reference, References
 
 __all__ = ["Citation", "check_citations", "contains_quote"]
+
+# For one turn. Each quotation is a scan of the sources.
+MOST_QUOTATIONS = 100
+MOST_REFERENCES = 300
 
 _LONGEST_GAP = 60
 # What may stand between a quotation and the reference that it is attributed to.
 _LEADS_IN = re.compile(r"[^\w.!?;|]*+(?:\w++[^\w.!?;|]*+){0,5}")
-_FOLLOWS = re.compile(r"(?:[^\w.!?;]|\.(?= ?[(\[]))*+(?:(?:in|at|from|see|source)\W*+)?", re.I)
-_DISTANCING = re.compile(r"\b(?!(?:says|reads|states|in|at|from)\b)\w")
-_REPORTING = re.compile(
-    r"\b(?:says?|said|states?|stated|reads|writes?|wrote|puts it|according to|quot\w+|verbatim"
-    r"|excerpt|passage|sources?|report|document|docs|file|page|section|readme)\b",
-    re.IGNORECASE,
-)
+_FOLLOWS = re.compile(r"(?:[^\w.!?;]|\.(?= ?[(\[]))*+(?:(?:in|at|on|from|see|source)\W*+)?", re.I)
+_DISTANCING = re.compile(r"\b(?!(?:says|reads|states|in|at|on|of|from)\b)\w")
 
 Place = tuple[str, int, int]
 
@@ -47,54 +49,50 @@ def check_citations(
     references, quotations = _cited(text, sources)
     needles = {quote: Needle(text[quote.start : quote.end]) for quote in quotations}
     beside = {quote: _neighbours(text, quote, references) for quote in quotations}
-    places, confirmed = _confirm(needles, beside)
+    places, confirmed = _confirm(needles, beside, sources)
     astray = {quote: needle for quote, needle in needles.items() if quote not in places}
     places |= _search(astray, sources)
 
     said = [Haystack(each) for each in also_said]
+    attribution = Attribution(text, sources)
     contradicted = set()
     for quote, needle in astray.items():
         claims = [(each, gap) for each, gap in beside[quote] if each.start not in confirmed]
+        voice = attribution.voice(quote)
+        if voice == "own":
+            claims = []
         if quote not in places and any(any(needle.lines_in(each)) for each in said):
             quotations.remove(quote)
             # 'a.py:3 contradicts "…"' does not claim that another speaker's words are in the file.
             claims = [(each, gap) for each, gap in claims if not _DISTANCING.search(gap)]
-        elif quote not in places and not beside[quote] and _is_emphasis(text, quote, sources):
+        elif quote not in places and voice != "source" and (voice or not beside[quote]):
             quotations.remove(quote)
         if claims:
             contradicted.add(claims[0][0].start)
 
     citations = [_citation(text, q, places.get(q), "No source says this.") for q in quotations]
-    citations += [
-        _check(text, each, confirmed.get(each.start, ""), each.start in contradicted)
-        for each in references
-    ]
+    for each in references:
+        if citation := _check(
+            text, each, confirmed.get(each.start, ""), each.start in contradicted
+        ):
+            citations.append(citation)
     return sorted(citations, key=lambda citation: citation.start)
 
 
 def _cited(text: str, sources: Sequence[Source]) -> tuple[list[Reference], list[Quotation]]:
-    catalogue = Catalogue(sources)
+    finder = References(text, sources)
     references: list[Reference] = []
     quotations: list[Quotation] = []
     for paragraph in paragraphs_in(text):
-        named = list(catalogue.references_in(text, paragraph.start, paragraph.end))
+        named = list(islice(finder.between(paragraph.start, paragraph.end), MOST_REFERENCES))
         quoted = quotations_in(text, paragraph, [(each.start, each.end) for each in named])
         # A reference inside a quotation is part of what is quoted.
         taken = {at for quote in quoted for at in range(quote.start, quote.end)}
         references += [each for each in named if taken.isdisjoint(range(each.start, each.end))]
         quotations += quoted
-    return references, quotations
-
-
-def _is_emphasis(text: str, quote: Quotation, sources: Sequence[Source]) -> bool:
-    """A bare blockquote is the speaker's own, unless the line that leads in credits a source."""
-    if not quote.is_bare:
-        return False
-    above = reversed(text[: quote.start].split("\n")[:-1])
-    lead_in = next((line for line in above if line.strip()[:1] not in ("", ">")), "")
-    sentence = re.split(r"[.!?]\s+(?=\S)", lead_in)[-1]
-    names = (source.name.rpartition("/")[2] for source in sources)
-    return not _REPORTING.search(sentence) and not any(name and name in lead_in for name in names)
+        if len(references) >= MOST_REFERENCES:
+            break
+    return references[:MOST_REFERENCES], quotations[:MOST_QUOTATIONS]
 
 
 def _neighbours(
@@ -108,10 +106,15 @@ def _neighbours(
         (reference, gap)
         for reference, start, end, joins in sides
         if end - start <= _LONGEST_GAP
-        and joins.fullmatch(gap := text[start:end])
+        and joins.fullmatch(gap := _without(reference.name, text[start:end]))
         and ("\n" not in gap or _reaches_across_lines(quote, gap, leads_in=joins is _LEADS_IN))
     ]
     return sorted(found, key=lambda neighbour: len(neighbour[1]))
+
+
+def _without(name: str, gap: str) -> str:
+    """In "page 4 of plan.pdf says", the name's dot does not end a sentence."""
+    return gap.replace(name, "") if name else gap
 
 
 def _reaches_across_lines(quote: Quotation, gap: str, *, leads_in: bool) -> bool:
@@ -121,20 +124,21 @@ def _reaches_across_lines(quote: Quotation, gap: str, *, leads_in: bool) -> bool
 
 
 def _confirm(
-    needles: dict[Quotation, Needle], beside: dict[Quotation, list[tuple[Reference, str]]]
+    needles: dict[Quotation, Needle],
+    beside: dict[Quotation, list[tuple[Reference, str]]],
+    sources: Sequence[Source],
 ) -> tuple[dict[Quotation, Place], dict[int, str]]:
     """The quotations that are where they are said to be, and the source for each such reference."""
-    haystacks: dict[str, Haystack] = {}
+    texts = {source.name: source.text for source in sources}
+    haystack = cache(lambda name: Haystack(texts[name]))
     places, confirmed = {}, {}
     for quote, needle in needles.items():
         for reference, _ in beside[quote]:
-            for source in reference.candidates:
-                if source.name not in haystacks:
-                    haystacks[source.name] = Haystack(source.text)
-                for first, last in needle.lines_in(haystacks[source.name]):
-                    if first <= reference.end_line and reference.line <= last:
-                        places[quote] = source.name, first, last
-                        confirmed[reference.start] = source.name
+            for name, (start, end) in reference.places.items():
+                for first, last in needle.lines_in(haystack(name)):
+                    if first <= end and start <= last:
+                        places[quote] = name, first, last
+                        confirmed[reference.start] = name
                         break
     return places, confirmed
 
@@ -152,23 +156,20 @@ def _search(needles: dict[Quotation, Needle], sources: Sequence[Source]) -> dict
     return places
 
 
-def _check(text: str, reference: Reference, confirmed_in: str, contradicted: bool) -> Citation:
-    names = [
-        source.name
-        for source in reference.candidates
-        if confirmed_in in ("", source.name)
-        and 1 <= reference.line <= reference.end_line <= source.line_count
-    ]
-    if not reference.candidates:
-        problem = f"No source is called {reference.name}."
-    elif not names:
-        problem = f"{reference.name} has no such line."
+def _check(
+    text: str, reference: Reference, confirmed_in: str, contradicted: bool
+) -> Citation | None:
+    names = [confirmed_in] if confirmed_in else list(reference.places)
+    if not names:
+        problem = reference.problem
     elif contradicted:
-        problem = "The quotation beside this is not at that line."
-    elif len(names) > 1:
-        problem = f"Several sources are called {reference.name}."
+        problem = "The quotation beside this is not at that place."
+    elif len(names) == 1:
+        return _citation(text, reference, (names[0], *reference.places[names[0]]), "")
+    elif reference.is_vague:
+        return None
     else:
-        return _citation(text, reference, (names[0], reference.line, reference.end_line), "")
+        problem = f"Several sources are called {reference.name}."
     return _citation(text, reference, None, problem)
 
 

@@ -36,17 +36,25 @@ class Quotation:
     start: int
     end: int
     is_block: bool = False
-    # A blockquote with no quotation marks and no attribution line may be only emphasis.
-    is_bare: bool = False
+    # A blockquote that ends in a line of attribution.
+    is_signed: bool = False
 
 
 def paragraphs_in(text: str) -> Iterator[Paragraph]:
-    """Everything but the code blocks."""
+    """Everything but the code blocks. Nothing, in a text that is past the bounds of parsing."""
     from markdown_it import MarkdownIt
 
+    from discussions.transcript.bounds import TooComplexError, bounded
+
+    try:
+        tokens = (
+            MarkdownIt("commonmark", {"html": False}).disable("inline").use(bounded).parse(text)
+        )
+    except TooComplexError:
+        return
     offsets = [0, *(newline.end() for newline in re.finditer(r"\r\n?|\n", text)), len(text)]
     depth = 0
-    for token in MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text):
+    for token in tokens:
         if token.tag == "blockquote":
             depth += token.nesting
         elif token.type == "inline" and token.map:
@@ -61,15 +69,15 @@ def quotations_in(
     # Quotation marks in a code span belong to the code.
     prose = _CODE_SPAN.sub(lambda span: "`" * len(span[0]), body)
     spans = [(match.start() + 1, match.end() - 1) for match in _QUOTED.finditer(prose)]
-    bare = False
+    signed = paragraph.in_blockquote and bool(_ATTRIBUTION.search(body))
     if paragraph.in_blockquote:
         inside = [(start - paragraph.start, end - paragraph.start) for start, end in references]
         start, end = _quoted_part(body, inside)
         in_marks = sum(last - first for first, last in spans) * 2 > end - start
         if not in_marks and not _CALLOUT.match(body, start):
-            spans, bare = [(start, end)], not _ATTRIBUTION.search(body)
+            spans = [(start, end)]
     return [
-        Quotation(paragraph.start + start, paragraph.start + end, paragraph.in_blockquote, bare)
+        Quotation(paragraph.start + start, paragraph.start + end, paragraph.in_blockquote, signed)
         for start, end in spans
         if len(_WORD.findall(body, start, end)) >= MIN_WORDS
     ]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from councillib.documents.source import Source
-from discussions.evidence.citations import check_citations, contains_quote
+from discussions.evidence.citations import MOST_QUOTATIONS, check_citations, contains_quote
 
 TRUE = "A turn is saved before its first token"
 OTHER = "It is unsafe to run this job twice"
@@ -21,10 +21,10 @@ TEXTS = {
 SOURCES = [Source(name, "file", text, len(text)) for name, text in TEXTS.items()]
 
 
-def check(text, also_said=()):
+def check(text, also_said=(), sources=SOURCES):
     return [
         (each.source, each.line, each.end_line) if each.found else None
-        for each in check_citations(text, SOURCES, also_said)
+        for each in check_citations(text, sources, also_said)
     ]
 
 
@@ -70,7 +70,19 @@ def test_what_is_not_a_citation(text):
 
 
 @pytest.mark.parametrize(
-    "form", ['It says "{}."', "“{}”", "„{}“", "‘{}’", "« {} »", '> "{}"', "> {}\n> — notes"]
+    "form",
+    [
+        *(f"It says {marks}" for marks in ('"{}."', "“{}”", "„{}“", "‘{}’", "« {} »", '\n> "{}"')),
+        "> {}\n> — notes",
+        '"{}," the report says.',
+        '"{}" (runner.py)',
+        'In the contract: "{}"',
+        'The docs say "{}"',
+        'I would ask why the memo says "{}"',
+        'The plan makes two claims:\n- First\n- "{}"',
+        'Add more staff, because the report says "{}"',
+        "Laut Bericht: „{}“",
+    ],
 )
 def test_quotations(form):
     assert check(form.format(TRUE)) == [runner(3, 4)]
@@ -91,6 +103,66 @@ def test_a_blockquote_for_emphasis_is_linked_if_found_and_never_flagged(lead_in)
 )
 def test_a_blockquote_credited_to_a_source_is_flagged(lead_in):
     assert check(f"{lead_in}\n\n> {FALSE}\n>\n> {FALSE}") == [None, None]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'Say "{}" to the board.',
+        "A slogan: “{}”",
+        'The report is weak, so tell them: "{}"',
+        'Add a clause to the contract that says "{}".',
+        'Add this to the contract: "{}"',
+        'Change the readme to "{}".',
+        'runner.py:3 should say "{}"',
+        'The report says little. "{}" is my motto.',
+        'The message is simple: "{}"',
+        'Put this in the plan. I suggest:\n\n> "{}"',
+        "建议对董事会说：“{}”",
+    ],
+)
+def test_a_councilors_own_words_are_not_flagged(form):
+    assert None not in check(form.format(FALSE))
+
+
+PDF = Source("plan.pdf", "file", f"[Page 1]\nSales\n[Page 2]\n{TRUE}\nEnd\n", 0)
+BOOK = Source("b.xlsx", "file", "[Sheet Q1 Budget]\nRow | A | B\n1 | a | b\n7 | c | d\n", 0)
+DIFF = Source("stdin", "file", "--- a/x/y.py\n+++ b/x/y.py\n@@ -90 +90 @@\n+new\n", 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "sources", "expected"),
+    [
+        ("See line 3.", SOURCES[:1], [runner(3)]),
+        ("See line 900.", SOURCES, [None]),
+        ("Line 1,200 is wrong", SOURCES, [None]),
+        ("See line 1.", SOURCES, []),
+        ("lines 3-5 of `runner.py`", SOURCES, [runner(3, 5)]),
+        ("lines 3 to 5 of app/models.py.", SOURCES, [None]),
+        ("In app/models.py, the check on line 5", SOURCES, [None]),
+        ("line 1 of gone.py", SOURCES, [None]),
+        ("Q3 report (final).pdf, line 2", SOURCES, [("Q3 report (final).pdf", 2, 2)]),
+        ("Page 2 says so", [PDF], [("plan.pdf", 3, 5)]),
+        ("(plan.pdf, pp. 1–2)", [PDF], [("plan.pdf", 1, 5)]),
+        ("page 44 of the report", [PDF], [None]),
+        (f'Page 1 of plan.pdf says "{TRUE}"', [PDF], [None, ("plan.pdf", 4, 4)]),
+        (f'"{TRUE}" (plan.pdf, p. 2)', [PDF], [("plan.pdf", 4, 4), ("plan.pdf", 3, 5)]),
+        ("page 44, with no pages attached", SOURCES, []),
+        ("page 9 of Google, product line 70, line 80 of my draft", [PDF], []),
+        ("Try:\n```\na\nb\n```\nLine 2 does it.", SOURCES[:1], []),
+        ("In 'Q1 Budget'!B7", [BOOK], [("b.xlsx", 4, 4)]),
+        ("In Q1 Budget!$A$1:B7", [BOOK], [("b.xlsx", 3, 4)]),
+        ("Q1 Budget!B8, Q1 Budget!Z7 and Costs!B7", [BOOK], [None] * 3),
+        ("Costs!B7, with no sheets attached", SOURCES, []),
+        ("x/y.py:90, or line 90, but not z.py:90", [DIFF], [None]),
+    ],
+)
+def test_lines_pages_and_cells_in_words(text, sources, expected):
+    assert check(text, sources=sources) == expected
+
+
+def test_a_turn_makes_only_so_many_scans_of_the_sources():
+    assert len(check(f'It says "{FALSE}".\n\n' * 500)) == MOST_QUOTATIONS
 
 
 def test_a_chinese_quotation_across_lines():
@@ -170,7 +242,20 @@ def test_differences_of_meaning_are_not(text, quote):
     assert not contains_quote(text, quote)
 
 
-PARTS = [TRUE, FALSE, "runner.py:3", "x.py:9", *"\"“”`>\n\r…(*-' 长", "\n> ", "\n\n", "```"]
+PARTS = [
+    " says ",
+    "line 3",
+    " of ",
+    "runner.py",
+    TRUE,
+    FALSE,
+    "runner.py:3",
+    "x.py:9",
+    *"\"“”`>\n\r…(*-' 长",
+    "\n> ",
+    "\n\n",
+    "```",
+]
 
 
 @given(st.lists(st.sampled_from(PARTS), max_size=25).map("".join))
