@@ -15,7 +15,12 @@ from councillib.text import printable
 from settings_app.models import MODES
 
 T = TypeVar("T")
-KINDS: dict[type, str] = {str: "text in quotes", list: "a list in [ ]", dict: "an object in { }"}
+KINDS: dict[type, str] = {
+    bool: "true or false",
+    str: "text in quotes",
+    list: "a list in [ ]",
+    dict: "an object in { }",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class BackendConfig:
     api_key: str = field(default="", repr=False)
     base_url: str = ""
     model: str = ""
+    use_responses: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ def config_path() -> Path:
 
 
 def _name() -> str:
-    """As a shell would find it. A member may see the message, so it gives away no path."""
+    """Names the file as a shell would. A member may see the message, so it gives no path."""
     return f"{'$COUNCIL_HOME' if os.environ.get('COUNCIL_HOME') else '~/.ai-council'}/config.json"
 
 
@@ -115,7 +121,10 @@ def _load() -> object:
 
 def _backend(entry: "_Section") -> BackendConfig:
     return BackendConfig(
-        keep_secret(entry.text("apiKey")), entry.text("baseUrl"), entry.text("model")
+        keep_secret(entry.text("apiKey")),
+        entry.text("baseUrl"),
+        entry.text("model"),
+        entry.flag("useResponses"),
     )
 
 
@@ -149,6 +158,9 @@ class _Section:
 
     def text(self, name: str) -> str:
         return _text(self._get(name), self.place + name)
+
+    def flag(self, name: str) -> bool:
+        return _expect(bool, self._get(name), self.place + name)
 
     def texts(self, name: str) -> tuple[str, ...]:
         items = _expect(list, self._get(name), self.place + name)

@@ -59,6 +59,11 @@ class Connection(models.Model):
     default_model = models.CharField(
         max_length=200, blank=True, help_text="If empty, the first chat model that it lists."
     )
+    use_responses = models.BooleanField(
+        "use the Responses API",
+        default=False,
+        help_text="For Azure and other servers of OpenAI's current models.",
+    )
 
     class Meta:
         ordering = ["name"]

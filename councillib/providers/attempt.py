@@ -3,9 +3,11 @@
 import asyncio
 import math
 import time
+from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from dataclasses import replace
 
+from councillib.providers import sizes
 from councillib.providers.contract import (
     Endpoint,
     Listener,
@@ -18,7 +20,7 @@ from councillib.providers.contract import (
     Usage,
     WebResult,
 )
-from councillib.providers.defaults import BYTES_PER_TOKEN
+from councillib.providers.defaults import BYTES_PER_TOKEN, MOST_SEARCHES
 from councillib.providers.policy import Policy
 from councillib.providers.pricing import price
 from councillib.providers.reasoning import ReasoningFilter
@@ -28,7 +30,8 @@ from councillib.text import printable
 ANSWER_BYTES_PER_TOKEN = 4
 # That measure is too rough for a short limit, so no stream is cut before this many tokens.
 LEAST_CUT = 1_000
-IMAGE_TOKENS = 2_000
+# Google cannot be held to a number of searches, and bills each query of one.
+GOOGLE_QUERIES = 4 * MOST_SEARCHES
 # An answer that breaks off has no final count. Each second may have hidden this much thinking.
 UNSEEN_TOKENS_A_SECOND = 100
 # A count beyond this, or below zero, is a server's way of saying that it does not know.
@@ -36,6 +39,7 @@ MOST_TOKENS = 100_000_000
 MOST_DOLLARS = 10_000
 # Moving a timer for every chunk costs more than parsing the chunk, so it is given this much slack.
 TIMER_SLACK = 0.05
+SPENT_ON_THINKING = "it spent its output limit on thinking"
 
 
 class Attempt:
@@ -49,31 +53,37 @@ class Attempt:
         self._bytes, self._seconds = 0, 0.0
         self._longest = max(request.max_tokens, LEAST_CUT)
         self._reply: Reply | None = None
-        self.person, self.model = request.person, request.model
+        self._alive = self._overran = False
+        # The model has read the prompt: it has written something, or counted it.
         self.begun = False
         self.billed = False
 
     def largest_usage(self) -> Usage:
         """Returns the most that it can use and cost, with none of its prompt found in a cache."""
-        prompt = self._prompt_tokens()
-        most = Usage(input=prompt, cache_write=prompt, output=self._longest)
+        request = self._request
+        searches = MOST_SEARCHES if request.may_search else 0
+        prompt = sizes.input_tokens(request, searches)
+        if searches and self._endpoint.protocol == "google":
+            prompt, searches = sizes.input_tokens(request), GOOGLE_QUERIES
+        most = Usage(prompt, self._longest, cache_write=prompt, web_searches=searches)
         return replace(most, cost=price(self._endpoint, self._request.model, most))
 
-    async def run(self, provider: Provider) -> Reply:
+    async def run(self, provider: Provider, on_begun: Callable[[], None]) -> Reply:
         self.billed, started = True, time.monotonic()
         try:
             async with asyncio.timeout(self._policy.deadline(self._endpoint)) as deadline:
-                await self._follow(provider)
+                await self._follow(provider, on_begun)
         except TimeoutError:
             raise ProviderError("overdue" if deadline.expired() else "stalled", "") from None
         except ProviderError as error:
-            self.billed = self.begun
-            if self.begun and error.kind == "unreachable":
+            # A refusal is free, even after a status of 200, until the model has begun.
+            self.billed = self.begun or (self._alive and not error.refused)
+            if self._alive and error.kind == "unreachable":
                 raise ProviderError("cut", "the connection was lost") from None
             raise
         finally:
             self._seconds = time.monotonic() - started
-        if not self.begun:
+        if not self._alive:
             self.billed = False
             raise ProviderError("unreachable", "what answered there was not a model")
         if self._reply is None:
@@ -83,8 +93,10 @@ class Attempt:
     def usage(self) -> Usage:
         """Returns what it used and cost, erring high on counts that the provider never sent."""
         usage = _believable(self._usage)
+        if self._request.may_search and (self._reply is None or self._overran):
+            usage = self._with_unreported_searches(usage)
         if not usage.input:
-            usage = replace(usage, input=self._prompt_tokens())
+            usage = replace(usage, input=sizes.input_tokens(self._request))
         if self._reply is None or not usage.output:
             unseen = 0 if self._reply else math.ceil(self._seconds) * UNSEEN_TOKENS_A_SECOND
             heard = min(math.ceil(self._bytes / BYTES_PER_TOKEN) + unseen, self._longest)
@@ -93,13 +105,14 @@ class Attempt:
             return usage
         return replace(usage, cost=price(self._endpoint, self._request.model, usage))
 
-    def _prompt_tokens(self) -> int:
-        request = self._request
-        text = request.whole_text + str(request.tools or "") + str(request.json_schema or "")
-        images = sum(len(message.images) for message in request.messages)
-        return len(text.encode()) // BYTES_PER_TOKEN + 1 + images * IMAGE_TOKENS
+    def _with_unreported_searches(self, usage: Usage) -> Usage:
+        """Adds what the searches of an answer that broke off would have been reported as."""
+        if self._endpoint.protocol == "google":
+            return replace(usage, web_searches=usage.web_searches or MOST_SEARCHES)
+        read = sizes.input_tokens(self._request, usage.web_searches) if usage.web_searches else 0
+        return replace(usage, input=max(usage.input, read))
 
-    async def _follow(self, provider: Provider) -> None:
+    async def _follow(self, provider: Provider, on_begun: Callable[[], None]) -> None:
         clock = asyncio.get_running_loop().time
         idle, renew_at = self._policy.silence(self._endpoint, begun=True), 0.0
         async with (
@@ -107,30 +120,33 @@ class Attempt:
             aclosing(provider.stream(self._request)) as events,
         ):
             async for event in events:
-                self.begun = True
+                self._alive = True
+                if not self.begun and event != TextDelta(""):
+                    self.begun = True
+                    on_begun()
                 if idle and clock() >= renew_at:
                     renew_at = clock() + idle * TIMER_SLACK
                     timer.reschedule(renew_at + idle)
                 if isinstance(event, TextDelta):
-                    if not self._hear(event.text):
+                    if not self._hear(event):
                         self._reply = Reply(Message("assistant"), self._usage, truncated=True)
                         self._usage = replace(self._usage, output=self._longest)
+                        self._overran = True
                         return
                 elif isinstance(event, Usage):
                     self._usage = event
                 else:
                     self._reply, self._usage = event, event.usage
 
-    def _hear(self, text: str) -> bool:
+    def _hear(self, delta: TextDelta) -> bool:
         """Passes on as much as the output limit allows. False once a server has overrun it."""
-        data, room = (
-            text.encode(errors="ignore"),
-            self._longest * ANSWER_BYTES_PER_TOKEN - self._bytes,
-        )
-        self._bytes += len(data)
+        text = printable(delta.text)
+        data = delta.text.encode(errors="ignore")
+        room = self._longest * ANSWER_BYTES_PER_TOKEN - self._bytes - delta.hidden
+        self._bytes += len(data) + delta.hidden
         if len(data) > room:
-            text = data[:room].decode(errors="ignore")
-        self._tell(self._filter.feed(printable(text)))
+            text = printable(data[: max(room, 0)].decode(errors="ignore"))
+        self._tell(self._filter.feed(text))
         return len(data) <= room
 
     def _tell(self, text: str) -> None:
@@ -140,16 +156,28 @@ class Attempt:
     def _cleaned(self, reply: Reply) -> Reply:
         self._tell(self._filter.finish(truncated=reply.truncated))
         text = self._filter.answer
-        if not text and not (reply.message.tool_calls and self._request.may_call_tools):
-            reason = "it spent its output limit on thinking" if reply.truncated else ""
-            raise ProviderError("empty", reason)
-        found = (WebResult(printable(r.url), printable(r.title)) for r in reply.web_results)
+        goes_on = reply.paused or bool(reply.message.tool_calls and self._request.may_call_tools)
+        if not text and not goes_on:
+            raise ProviderError("empty", SPENT_ON_THINKING if reply.truncated else "")
+        native = reply.message.native if goes_on else None
         return replace(
             reply,
-            message=replace(reply.message, parts=(text,) if text else ()),
+            message=replace(reply.message, parts=(text,) if text else (), native=native),
             web_queries=tuple(map(printable, reply.web_queries)),
-            web_results=tuple({result.url: result for result in found}.values()),
+            web_results=merged(reply.web_results),
+            search_suggestions=printable(reply.search_suggestions),
         )
+
+
+def merged(results: Iterable[WebResult]) -> tuple[WebResult, ...]:
+    """Returns one printable result for each page, with all that was quoted from it."""
+    pages: dict[str, WebResult] = {}
+    for found in results:
+        known = pages.get(found.url) or replace(found, url=printable(found.url), title="", text="")
+        text = printable(found.text)
+        text = known.text if text in known.text else f"{known.text}\n\n{text}".strip()
+        pages[found.url] = replace(known, title=known.title or printable(found.title), text=text)
+    return tuple(pages.values())
 
 
 def _believable(usage: Usage) -> Usage:

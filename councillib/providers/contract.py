@@ -195,10 +195,22 @@ class ModelTraits:
 
 
 class ProviderError(CouncilError):
-    def __init__(self, kind: ErrorKind, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        kind: ErrorKind,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        refused: bool = False,
+        allowance: int | None = None,
+    ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        # The provider said so itself, as opposed to falling silent or talking nonsense.
+        self.refused = refused
+        # The input tokens a minute that the key may send, where a rate limit named them.
+        self.allowance = allowance
 
     @property
     def retry_may_help(self) -> bool:
@@ -209,10 +221,10 @@ class Provider(Protocol):
     """One per wire protocol. Every failure leaves as a `ProviderError`."""
 
     def stream(self, request: Request) -> AsyncGenerator[TextDelta | Usage | Reply, None]:
-        """Text and the usage so far, then a `Reply` only if the provider said it had finished."""
+        """Yields text and the usage so far, then a `Reply` if the provider said it had finished."""
 
     async def traits(self, model: str) -> ModelTraits:
-        """Hosted backends answer this without a round trip."""
+        """Says what the model can do. Hosted backends answer without a round trip."""
 
     async def list_models(self) -> list[str]: ...
 

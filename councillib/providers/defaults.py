@@ -11,5 +11,17 @@ IMAGE_MODELS: dict[str, str] = {
     "google": "gemini-nano-banana-2.1",
 }
 
+LABELS = {
+    "anthropic": "Anthropic",
+    "openai": "OpenAI",
+    "google": "Google",
+    "ollama": "Ollama",
+    "local": "Built-in model",
+}
+# In one call. Google takes no such limit.
+MOST_SEARCHES = 5
+# An output limit below this leaves a model no room to think.
+SHORT_ANSWER = 1_000
+
 # For estimates. On the safe side for English, and about right for Chinese.
 BYTES_PER_TOKEN = 3

@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Protocol, Self, TypeVar, cast
 
-from councillib.providers import parameters, pricing
+from councillib.providers import images, pricing
 from councillib.providers.attempt import Attempt
+from councillib.providers.caching import Warmups
+from councillib.providers.continuation import continued
 from councillib.providers.contract import (
     Endpoint,
     Image,
@@ -20,15 +22,19 @@ from councillib.providers.contract import (
     Request,
     Usage,
 )
-from councillib.providers.defaults import IMAGE_MODELS
+from councillib.providers.defaults import IMAGE_MODELS, LABELS
 from councillib.providers.failures import check_endpoint, explain
+from councillib.providers.negotiation import Negotiation, Quirks
 from councillib.providers.policy import ATTEMPTS, Policy
 from councillib.providers.registry import connect, preload
 from councillib.providers.slots import Slots
+from councillib.providers.throttle import Throttle
 
 __all__ = ["Gateway", "preload"]
 
 LOOKUP_TIMEOUT = 15
+# Ends a call that is always the one to be refused, on a key that lets others through.
+MOST_RATE_LIMITS = 50
 T = TypeVar("T")
 
 
@@ -44,7 +50,12 @@ class Gateway:
         self._providers: dict[Endpoint, asyncio.Future[Provider]] = {}
         self._slots: dict[str, Slots] = {}
         self._traits: dict[tuple[Endpoint, str], ModelTraits] = {}
-        self._refused: dict[tuple[Endpoint, str], frozenset[str]] = defaultdict(frozenset)
+        self._quirks: dict[tuple[Endpoint, str], Quirks] = {}
+        # Providers limit each of a key's models apart.
+        self._throttles: dict[tuple[Endpoint, str], Throttle] = defaultdict(
+            lambda: Throttle(self._policy)
+        )
+        self._warmups = Warmups()
         self._prices: asyncio.Future[object] | None = None
 
     async def __aenter__(self) -> Self:
@@ -63,13 +74,17 @@ class Gateway:
         self, endpoint: Endpoint, request: Request, meter: Meter, listener: Listener | None = None
     ) -> Reply:
         """Returns the answer, with its own attempt's usage. The meter is told of every attempt."""
-        heard = listener or Listener()
-        return await self._persist(
-            endpoint,
-            request.model,
-            lambda provider: self._negotiate(provider, endpoint, request, meter, heard),
-            heard.restart,
-        )
+
+        async def once(request: Request, listener: Listener) -> Reply:
+            talks = Negotiation(endpoint, request, self._quirks)
+            return await self._persist(
+                endpoint,
+                request.model,
+                lambda provider: self._negotiate(provider, endpoint, talks, meter, listener),
+                listener,
+            )
+
+        return await continued(once, await images.fitted(request), listener or Listener())
 
     async def traits(self, endpoint: Endpoint, model: str) -> ModelTraits:
         if (endpoint, model) not in self._traits:
@@ -97,7 +112,10 @@ class Gateway:
 
         await self._load_prices(endpoint)
         return await self._persist(
-            endpoint, model, lambda provider: self._paint(provider, endpoint, model, prompt, meter)
+            endpoint,
+            model,
+            lambda provider: self._paint(provider, endpoint, model, prompt, meter),
+            Listener(),
         )
 
     async def _paint(
@@ -124,67 +142,89 @@ class Gateway:
         endpoint: Endpoint,
         model: str,
         call: Callable[[Provider], Awaitable[T]],
-        on_retry: Callable[[str], None] = lambda reason: None,
+        listener: Listener | None = None,
         attempts: int = ATTEMPTS,
     ) -> T:
+        """Tries again after passing failures. Only a call with a listener sits out rate limits."""
         provider = await self._provider(endpoint)
-        failures = 0
+        throttle = self._throttles[endpoint, model] if listener else None
+        listener = listener or Listener()
+        waiting = f"waiting for {LABELS.get(endpoint.name, endpoint.name)}"
+        failures = limits = 0
         while True:
+            while throttle and (seconds := throttle.seconds_left()):
+                listener.waiting(waiting, seconds)
+                await asyncio.sleep(seconds)
             try:
-                return await call(provider)
+                result = await call(provider)
             except ProviderError as raw:
                 error = await self._explained(provider, endpoint, model, raw)
+            else:
+                if throttle:
+                    throttle.passed()
+                return result
             # Raised outside the handler, so that no traceback chains an error that quotes the key.
+            if throttle and error.kind == "rate_limited":
+                limits += 1
+                if not throttle.refused(error) or limits == MOST_RATE_LIMITS:
+                    raise error
+                listener.restart(str(error))
+                continue
             failures += 1
             if not error.retry_may_help or failures == attempts:
                 raise error
-            # Before the pause, which may last a minute, so that people see what they wait for.
-            on_retry(str(error))
-            await asyncio.sleep(self._policy.pause(failures, error))
+            listener.restart(str(error))
+            listener.waiting(waiting, seconds := self._policy.pause(failures, error))
+            await asyncio.sleep(seconds)
 
     async def _negotiate(
         self,
+        provider: Provider,
+        endpoint: Endpoint,
+        talks: Negotiation,
+        meter: Meter,
+        listener: Listener,
+    ) -> Reply:
+        """Asks, changing the request for as long as the model's refusals suggest how."""
+        while True:
+            request = talks.request()
+            attempt = Attempt(endpoint, request, listener, self._policy)
+            try:
+                reply = await self._pay_for(attempt, provider, endpoint, request, meter, listener)
+            except ProviderError as error:
+                if talks.adapt(error, begun=attempt.begun):
+                    continue
+                final = talks.verdict(error)
+                if final.kind == "no_tools":
+                    traits = await self.traits(endpoint, request.model)
+                    self._traits[endpoint, request.model] = replace(traits, tools=False)
+                raise final from None
+            talks.remember()
+            return reply
+
+    async def _pay_for(
+        self,
+        attempt: Attempt,
         provider: Provider,
         endpoint: Endpoint,
         request: Request,
         meter: Meter,
         listener: Listener,
     ) -> Reply:
-        """Ask, leaving out one parameter after another for as long as the model refuses them."""
-        while True:
-            sent = parameters.leave_out(request, self._refused[endpoint, request.model])
-            attempt = Attempt(endpoint, sent, listener, self._policy)
-            try:
-                return await self._account_for(attempt, provider, endpoint, meter, listener)
-            except ProviderError as error:
-                if parameters.refused_tools(sent, error):
-                    traits = await self.traits(endpoint, request.model)
-                    self._traits[endpoint, request.model] = replace(traits, tools=False)
-                    raise ProviderError("no_tools", str(error)) from None
-                name = None if attempt.begun else parameters.refused_parameter(sent, error)
-                if name is None:
-                    raise
-                self._refused[endpoint, request.model] |= {name}
-
-    async def _account_for(
-        self,
-        attempt: Attempt,
-        provider: Provider,
-        endpoint: Endpoint,
-        meter: Meter,
-        listener: Listener,
-    ) -> Reply:
         await self._load_prices(endpoint)
-        async with self._slots_of(endpoint).take(attempt.person):
-            settle = await meter.reserve(endpoint, attempt.model, attempt.largest_usage())
+        async with (
+            self._warmups.turn(endpoint, request, listener) as on_begun,
+            self._slots_of(endpoint).take(request.person),
+        ):
+            settle = await meter.reserve(endpoint, request.model, attempt.largest_usage())
             try:
-                reply = await attempt.run(provider)
+                reply = await attempt.run(provider, on_begun)
             finally:
-                usage = attempt.usage()
-                if attempt.billed:
+                usage = attempt.usage() if attempt.billed else None
+                if usage:
                     listener.spent(usage)
-                await settle(usage if attempt.billed else None)
-        return replace(reply, usage=usage)
+                await settle(usage)
+        return replace(reply, usage=usage or reply.usage)
 
     async def _load_prices(self, endpoint: Endpoint) -> None:
         if endpoint.protocol in pricing.LISTED:
@@ -202,8 +242,14 @@ class Gateway:
             check_endpoint(endpoint)
             loop = asyncio.get_running_loop()
             self._providers[endpoint] = loop.run_in_executor(None, connect, endpoint)
-        # Shielded because other calls wait for the same client.
-        return await asyncio.shield(self._providers[endpoint])
+        connecting = self._providers[endpoint]
+        try:
+            # Shielded because other calls wait for the same client.
+            return await asyncio.shield(connecting)
+        except Exception:
+            if self._providers.get(endpoint) is connecting:
+                del self._providers[endpoint]
+            raise
 
     async def _look_up(self, endpoint: Endpoint, question: Awaitable[T]) -> T:
         return await _within(None if endpoint.protocol == "local" else LOOKUP_TIMEOUT, question)

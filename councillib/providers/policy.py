@@ -9,10 +9,14 @@ from councillib.errors import CouncilError
 from councillib.providers.contract import Endpoint, ProviderError
 
 ATTEMPTS = 4
+# The wait between attempts doubles this many times.
+DOUBLINGS = 4
 HOSTED_CALLS = 2_000
 OWN_HARDWARE_CALLS = 4
 # In multiples of the first retry's wait.
 LONGEST_RETRY_AFTER = 60
+# In the same multiples: how long a key may be rate limited, with no call getting through.
+RATE_LIMIT_ALLOWANCE = 300
 # In multiples of the idle timeout. A self-hosted server says nothing while a call is in its queue.
 QUEUE_ALLOWANCE = 10
 # In multiples of the idle timeout: how long a whole answer may take, beyond any queue.
@@ -49,19 +53,21 @@ class Policy:
         return self.max_calls or (OWN_HARDWARE_CALLS if own_hardware else HOSTED_CALLS)
 
     def silence(self, endpoint: Endpoint, *, begun: bool) -> float | None:
-        """Seconds without a sign of life before a call counts as stalled."""
+        """Returns the seconds without a sign of life before a call counts as stalled."""
         if endpoint.protocol == "local":
             return None
         may_be_queued = not begun and endpoint.protocol in ("ollama", "compatible")
         return self.idle_timeout * (QUEUE_ALLOWANCE if may_be_queued else 1)
 
     def deadline(self, endpoint: Endpoint) -> float:
-        """Seconds that a whole attempt may take, however lively it is."""
+        """Returns the seconds that a whole attempt may take, however lively it is."""
         may_be_queued = endpoint.protocol in ("ollama", "compatible", "local")
         return self.idle_timeout * (ANSWER_ALLOWANCE + QUEUE_ALLOWANCE * may_be_queued)
 
     def pause(self, failures: int, error: ProviderError) -> float:
-        asked = min(error.retry_after or 0, LONGEST_RETRY_AFTER * self.retry_wait)
-        backoff: float = self.retry_wait * 2 ** (failures - 1)
+        longest = LONGEST_RETRY_AFTER * self.retry_wait
+        backoff: float = self.retry_wait * 2 ** min(failures - 1, DOUBLINGS)
         # Jitter keeps seats that failed together from returning together.
-        return max(asked, backoff) + random.uniform(0, backoff / 2)
+        if error.retry_after and error.retry_after > backoff:
+            return min(error.retry_after, longest) + random.uniform(0, self.retry_wait / 2)
+        return backoff + random.uniform(0, backoff / 2)

@@ -5,7 +5,9 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
+from councillib.providers import caching
 from councillib.providers.contract import Endpoint, Usage
+from councillib.providers.hosting import is_own_hardware
 from councillib.providers.registry import importing
 
 LISTED = ("anthropic", "openai", "google")
@@ -20,9 +22,22 @@ def price_list() -> ModuleType:
     return prices
 
 
+def cached(endpoint: Endpoint, tokens: int, calls: int) -> Usage:
+    """Returns the cache's share of `calls` calls that all begin with the same `tokens`.
+
+    For estimates: add it to a usage whose `input` counts every call's whole prompt. Ask once for
+    what the seats on a model share, and once for each seat's own system prompt.
+    """
+    google = endpoint.protocol == "google"
+    shortest = caching.SHORTEST_ON_GOOGLE if google else caching.SHORTEST
+    if endpoint.protocol not in LISTED or tokens < shortest or not calls:
+        return Usage()
+    return Usage(cache_read=tokens * (calls - 1), cache_write=0 if google else tokens)
+
+
 def price(endpoint: Endpoint, model: str, usage: Usage, *, picture: bool = False) -> Decimal | None:
-    """US dollars, or None if unknown. A compatible server sets its own prices."""
-    if endpoint.protocol in ("ollama", "local"):
+    """Returns US dollars, or None if unknown. A compatible server sets its own prices."""
+    if is_own_hardware(endpoint, model):
         return Decimal(0)
     if endpoint.protocol not in LISTED:
         return None

@@ -9,7 +9,7 @@ from councillib.providers.contract import Endpoint, Provider, WireProtocol
 _CLASSES: dict[WireProtocol, str] = {
     "anthropic": "adapters.anthropic_messages:AnthropicProvider",
     "openai": "adapters.openai_responses:ResponsesProvider",
-    "compatible": "adapters.chat_completions:ChatProvider",
+    "compatible": "adapters.chat_completions:CompatibleProvider",
     "google": "adapters.gemini:GeminiProvider",
     "ollama": "adapters.ollama_chat:OllamaProvider",
     "local": "local.provider:LocalProvider",
@@ -31,4 +31,7 @@ def preload(endpoints: Iterable[Endpoint]) -> None:
 
 
 def connect(endpoint: Endpoint) -> Provider:
-    return provider_class(endpoint.protocol)(endpoint)
+    """Makes the endpoint's client, under the lock, since that imports more."""
+    make = provider_class(endpoint.protocol)
+    with importing:
+        return make(endpoint)

@@ -6,17 +6,11 @@ from urllib.parse import urlsplit
 
 from councillib.logs import hide_url_credentials
 from councillib.providers.contract import WireProtocol
+from councillib.providers.defaults import LABELS
 from settings_app.config_file import Config
 from settings_app.models import BUILT_IN_BACKENDS, Connection
 
 OPENAI_URL = "https://api.openai.com/v1"
-LABELS = {
-    "anthropic": "Anthropic",
-    "openai": "OpenAI",
-    "google": "Google",
-    "ollama": "Ollama",
-    "local": "Built-in model",
-}
 
 
 @dataclass(frozen=True)
@@ -29,6 +23,7 @@ class Address:
     needs_key: bool = False
     # Staff can change it in a browser, so it gets no key that was meant for another address.
     editable: bool = False
+    responses: bool = False
 
     @property
     def label(self) -> str:
@@ -44,19 +39,30 @@ class Address:
 
 
 def addresses(config: Config) -> dict[str, Address]:
-    """Every backend by name, in the order in which a default is looked for."""
+    """Returns every backend by name, in the order in which a default is looked for."""
     found = [
         _vendor("anthropic", "ANTHROPIC_BASE_URL", config),
         _openai(config),
         _vendor("google", "GOOGLE_GEMINI_BASE_URL", config),
         *(
-            Address(name, "compatible", entry.base_url.rstrip("/"), entry.model)
+            Address(
+                name,
+                "compatible",
+                entry.base_url.rstrip("/"),
+                entry.model,
+                responses=entry.use_responses,
+            )
             for name, entry in config.backends.items()
             if entry.base_url and name not in (*BUILT_IN_BACKENDS, "default")
         ),
         *(
             Address(
-                row.name, "compatible", row.base_url.rstrip("/"), row.default_model, editable=True
+                row.name,
+                "compatible",
+                row.base_url.rstrip("/"),
+                row.default_model,
+                editable=True,
+                responses=row.use_responses,
             )
             for row in Connection.objects.all()
         ),
@@ -81,11 +87,18 @@ def _openai(config: Config) -> Address:
     if url in {"", OPENAI_URL}:
         return Address("openai", "openai", "", entry.model, needs_key=True)
     # A server named in config.json was meant for Council. The variable may be another program's.
-    return Address("openai", "compatible", url, entry.model, needs_key=not entry.base_url)
+    return Address(
+        "openai",
+        "compatible",
+        url,
+        entry.model,
+        needs_key=not entry.base_url,
+        responses=entry.use_responses,
+    )
 
 
 def _ollama_url(config: Config) -> str:
-    """As in Ollama itself, a bare host means HTTP on port 11434."""
+    """Completes the address. As in Ollama itself, a bare host means HTTP on port 11434."""
     host = _base_url("ollama", "OLLAMA_HOST", config)
     if "://" in host:
         return host

@@ -61,7 +61,7 @@ class Backends:
         return list(self._addresses)
 
     def problem(self, name: str) -> str:
-        """Why the backend cannot run, or "" if nothing is known against it."""
+        """Says why the backend cannot run, or "" if nothing is known against it."""
         if name not in self._addresses:
             return (
                 f"There is no backend called {name!r}. Use one of {', '.join(self.names())}, "
@@ -81,7 +81,14 @@ class Backends:
             raise CouncilError(problem)
         address, key = self._addresses[name], self._keys[name]
         value = key.value if key else ""
-        return Endpoint(name, address.protocol, value, address.base_url, self.uses_own_key(name))
+        return Endpoint(
+            name,
+            address.protocol,
+            value,
+            address.base_url,
+            self.uses_own_key(name),
+            address.responses,
+        )
 
     def uses_own_key(self, name: str) -> bool:
         key = self._keys.get(name)
@@ -92,7 +99,7 @@ class Backends:
         self._keys[name] = Key(key, mask(key), "the form")
 
     def resolve(self, backend: str) -> str:
-        """The backend's own name, where it may have been given as "default"."""
+        """Returns the backend's own name, where it may have been given as "default"."""
         if backend not in {"", "default"}:
             return backend
         return self.preferences.default_backend or next(filter(self._is_set_up, self.names()))
@@ -101,7 +108,7 @@ class Backends:
         return self.exactly("default", "")
 
     def choose(self, backend: str, model: str) -> Choice:
-        """For a councilor or the secretary: a cloud backend with no key gets a stand-in."""
+        """Chooses for a councilor or the secretary. A cloud backend with no key gets a stand-in."""
         name = self.resolve(backend)
         if backend == name and self._is_keyless(name):
             default = self.default()
@@ -112,7 +119,7 @@ class Backends:
         return self.exactly(name, model)
 
     def exactly(self, backend: str, model: str) -> Choice:
-        """For a backend that the person asked for by name: nothing stands in."""
+        """Chooses a backend that the person asked for by name: nothing stands in."""
         name = self.resolve(backend)
         if problem := self.problem(name):
             raise CouncilError(problem)
@@ -133,7 +140,7 @@ class Backends:
             )
 
     def statuses(self) -> list[Status]:
-        """Every backend. Ollama is ready only if it is running and has a model."""
+        """Describes every backend. Ollama is ready only if it is running and has a model."""
         return [
             _status(
                 address,

@@ -90,14 +90,10 @@ def _check_built_in(model: str) -> Outcome:
 @async_to_sync
 async def _ask_for_a_word(endpoint: Endpoint, model: str, ledger: Ledger) -> None:
     question = Message("user", ("Reply with the word OK.",))
-    request = Request(model, "You answer in one word.", (question,), max_tokens=32)
-    try:
-        async with Gateway() as gateway, asyncio.timeout(TEST_TIMEOUT):
-            await gateway.ask(endpoint, request, ledger, _Impatient())
-    except ProviderError as error:
-        # A model that spends its few tokens on thinking has still been reached and paid for.
-        if error.kind != "empty":
-            raise
+    # About what a small model gets for a turn. One that thinks it away is given more, as there.
+    request = Request(model, "You answer in one word.", (question,), max_tokens=110, effort="low")
+    async with Gateway() as gateway, asyncio.timeout(TEST_TIMEOUT):
+        await gateway.ask(endpoint, request, ledger, _Impatient())
 
 
 class _Impatient(Listener):

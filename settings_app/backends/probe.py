@@ -8,6 +8,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from councillib.errors import CouncilError
 from councillib.logs import redact
 from councillib.providers.contract import Endpoint
+from councillib.providers.hosting import proxy_for
 
 _NOT_FOR_CHAT = re.compile(
     r"embed|bert|bge-|minilm|rerank|whisper|tts|dall-e|moderation", re.IGNORECASE
@@ -47,7 +48,7 @@ def _compatible(endpoint: Endpoint) -> list[str]:
 
 
 def _get(endpoint: Endpoint, path: str, field: str, timeout: float) -> list[dict[str, str]]:
-    from urllib.request import Request, urlopen
+    from urllib.request import ProxyHandler, Request, build_opener
 
     url = urlsplit(endpoint.base_url + path)
     credentials, _, host = url.netloc.rpartition("@")
@@ -57,5 +58,7 @@ def _get(endpoint: Endpoint, path: str, field: str, timeout: float) -> list[dict
         request.add_unredirected_header("Authorization", f"Basic {basic}")
     elif endpoint.api_key:
         request.add_unredirected_header("Authorization", f"Bearer {endpoint.api_key}")
-    with urlopen(request, timeout=timeout) as response:
+    proxy = proxy_for(endpoint.base_url)
+    opener = build_opener(ProxyHandler({url.scheme: proxy} if proxy else {}))
+    with opener.open(request, timeout=timeout) as response:
         return list(json.load(response)[field] or [])

@@ -19,9 +19,13 @@ answers are used first. None, or no text, gives a short distinct text, or the sm
 instance when a schema was asked for. Scripts run on the server's thread and must not block:
 use `Answer(hold=True)`, `loopback.wait_for(lambda: ...)` and `loopback.release()`.
 
+A schema that ends the prompt counts as asked for, and `call.schema_enforced` tells the two apart.
+On Ollama, `qwen3` thinks unless told not to, and `deepseek-r1` always does.
+
 Refused without any script: a key containing "bad", and a model that is retired or whose name
 contains "unknown" or "retired". `loopback.models` is what the listings show. `openai` with a base
-URL of its own is a compatible server, so `use("openai")` leads to Chat Completions.
+URL of its own is a compatible server, so `use("openai")` leads to Chat Completions, which
+refuses tools for current GPT models.
 
 For benchmarks, `python -m tests.loopback --help` runs it as a process of its own. It prints its
 URL, and `GET /calls` gives the times of all calls. `environment(url, *backends)` points at it.

@@ -20,6 +20,9 @@ WIRES = {
     "ollama": ollama_chat,
 }
 GEMINI = "/{version:v1|v1beta}/models/{model}"
+# A long prompt that is not cached takes this long to read, and the cache has it only afterwards.
+READING_SECONDS = 0.05
+LONG_PROMPT = 4_000
 CALL_PATHS = {
     "/v1/messages": "anthropic",
     "/v1/responses": "openai",
@@ -71,7 +74,10 @@ class Routes:
             self.loopback.record(call)
         answer = self.loopback.answer(call)
         await asyncio.sleep(answer.queued)
-        if answer.refuse:
+        if answer.refuse and answer.in_stream:
+            call.refused, wire = answer.refuse, WIRES[call.protocol]
+            answer.body = wire.GREETING + wire.error(answer.refuse, answer.reason)
+        elif answer.refuse:
             raise RefusedError(answer.refuse, answer.reason, answer.retry_after)
         if answer.redirect:
             return web.Response(status=307, headers={"Location": answer.redirect + call.path})
@@ -82,12 +88,16 @@ class Routes:
         return await self._stream(request, call, answer)
 
     async def _stream(self, request, call, answer):
-        wire, cache = WIRES[call.protocol], self.loopback.cache
-        call.bill, entries = cache.bill(call)
+        wire = WIRES[call.protocol]
         kind = "application/x-ndjson" if wire is ollama_chat else "text/event-stream"
         response = web.StreamResponse(headers={"Content-Type": kind})
         await response.prepare(request)
-        await response.write(wire.opening(call, answer).encode())
+        if answer.body is not None:
+            for frames in [answer.body] if isinstance(answer.body, str) else answer.body:
+                await response.write(frames.encode())
+                await asyncio.sleep(answer.pace)
+            return response
+        await self._begin(response, call, answer)
         deltas, due = answer.deltas(call), time.monotonic() + answer.delay
         if answer.steady:
             await self._metronome.play(request.transport, _frames(wire, call, deltas))
@@ -103,14 +113,23 @@ class Routes:
             # Against the clock, so that a busy server catches up.
             if (wait := due + sent * answer.pace - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
-            if sent == 0:
-                cache.known.update(entries)
             if sent < len(deltas):
                 await response.write(wire.delta(call.say(deltas[sent]), sent == 0).encode())
         call.bill.output = tokens(call.answer) + 1
         call.ended = time.time()
         await response.write_eof(wire.closing(call, answer).encode())
         return response
+
+    async def _begin(self, response, call, answer):
+        wire, cache = WIRES[call.protocol], self.loopback.cache
+        call.bill, entries = cache.bill(call)
+        greeting = wire.GREETING
+        if entries and call.bill.input - call.bill.cache_read > LONG_PROMPT:
+            await response.write(greeting.encode())
+            await asyncio.sleep(READING_SECONDS)
+            greeting = ""
+        cache.known.update(entries)
+        await response.write((greeting + wire.opening(call, answer)).encode())
 
     async def _pause(self, answer, sent):
         if sent == answer.stall_after:
@@ -165,12 +184,17 @@ def _read(call):
         WIRES[call.protocol].read(call)
     rules.check_key(call.protocol, call.key)
     rules.check_model(call.model)
-    rules.check_messages(call.messages)
+    resumed = call.protocol == "anthropic" and messages.is_resumed(call)
+    rules.check_messages(call.messages, resumed=resumed)
+    rules.read_schema_in_prompt(call)
 
 
 def _refusal(protocol, refused):
     status, body = WIRES[protocol].refusal(refused.kind, refused.reason)
     headers = {"Retry-After": str(refused.retry_after)} if refused.retry_after else {}
+    if protocol == "google":
+        body["error"]["details"] += gemini.retry_info(refused.retry_after)
+        return web.json_response(body, status=status, content_type="text/event-stream")
     return web.json_response(body, status=status, headers=headers)
 
 

@@ -1,5 +1,6 @@
 """Rules that hold for every provider."""
 
+import json
 from itertools import pairwise
 
 from tests.loopback.script import RefusedError, require
@@ -17,10 +18,18 @@ def check_model(model):
         raise RefusedError("unknown_model", f"model '{model}' not found")
 
 
-def check_messages(messages):
+def read_schema_in_prompt(call):
+    """A model also obeys a schema that ends its prompt."""
+    call.schema_enforced = call.schema is not None
+    _, asked, schema = call.messages[-1].text.rpartition("JSON that fits this schema: ")
+    if asked and not call.schema:
+        call.schema = json.JSONDecoder().raw_decode(schema)[0]
+
+
+def check_messages(messages, *, resumed=False):
     roles = [said.role for said in messages]
     require(roles and roles[0] == "user", "the first message must be the user's")
-    require(roles[-1] == "user", "the conversation must end with a user message")
+    require(resumed or roles[-1] == "user", "the conversation must end with a user message")
     for said in messages:
         filled = said.text.strip() or said.images or said.tool_calls or said.tool_results
         require(filled, "messages must have non-empty content")

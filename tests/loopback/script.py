@@ -46,7 +46,10 @@ class Call:
     tools: list = field(default_factory=list)  # names
     may_call_tools: bool = True
     web_search: bool = False
-    schema: dict | None = None
+    schema: dict | None = None  # whether in the API's own field or at the end of the prompt
+    schema_enforced: bool = False  # in the API's own field
+    effort: str | bool | None = None
+    max_tokens: int | None = None
     temperature: float | None = None
     picture: bool = False
     started: float = field(default_factory=time.time)
@@ -80,7 +83,8 @@ class Answer:
     text: str | dict | None = None  # sent word by word
     chunks: list | None = None  # or exactly these deltas; a function is called when it is due
     tool_calls: list = field(default_factory=list)  # (name, arguments)
-    web_results: list = field(default_factory=list)  # (url, title)
+    web_results: list = field(default_factory=list)  # (url, title), and perhaps the cited text
+    thinking: str = "Private thoughts."
     delay: float = 0  # seconds between the headers and the first delta
     pace: float = 0  # seconds between deltas
     steady: bool = False  # or 50 deltas a second, with no delay or fault, for benchmarks of load
@@ -95,6 +99,9 @@ class Answer:
     refuse: str | None = None
     reason: str = ""  # the refusal's own words
     retry_after: float | None = None
+    in_stream: bool = False  # the refusal follows a status of 200
+    body: str | list | None = None  # or exactly this stream; a list is sent `pace` apart
+    paused: bool = False  # Anthropic's pause_turn
     redirect: str | None = None
     thinking_only: bool = False  # the output limit is spent before any text
     blocked: bool = False
@@ -112,11 +119,18 @@ class Answer:
         return re.findall(r"\s*\S+|\s+", text if isinstance(text, str) else json.dumps(text))
 
     @property
+    def pages(self):
+        """(url, title, cited text) for each web result."""
+        return [(*found, "")[:3] for found in self.web_results]
+
+    @property
     def ending(self):
         if self.blocked:
             return "blocked"
         if self.truncated or self.thinking_only:
             return "length"
+        if self.paused:
+            return "paused"
         return "tools" if self.tool_calls else "stop"
 
 

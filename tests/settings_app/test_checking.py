@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 
 from settings_app.backends.catalog import Backends
 from settings_app.backends.checks import check_connection
+from settings_app.config_file import config_path
 from settings_app.keys.keyring import save_key
 from settings_app.models import Connection
 from tests.loopback import Answer
@@ -40,10 +41,32 @@ def test_tells_the_failures_apart(loopback, name):
     assert "a-bad-key-altogether" not in result.detail
 
 
-def test_a_model_that_only_thinks_still_proves_the_connection(loopback):
+def test_a_model_that_only_thinks_does_not_work(loopback):
     loopback.use("anthropic")
     loopback.script = lambda call: Answer(thinking_only=True)
-    assert check_connection(Backends(None), "anthropic").ok
+    assert not check_connection(Backends(None), "anthropic").ok
+
+
+def test_a_proxy_is_not_asked_for_a_server_on_this_machine(loopback, monkeypatch, dead_url):
+    loopback.use(*REMOTE)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("http_proxy", "HTTP_PROXY", "all_proxy"):
+        monkeypatch.setenv(name, dead_url)
+    assert [name for name in REMOTE if not check_connection(Backends(None), name).ok] == []
+
+
+def test_a_connection_may_use_responses(loopback):
+    Connection.objects.create(name="azure", base_url=f"{loopback.url}/v1", use_responses=True)
+    assert check_connection(Backends(None), "azure").ok
+    assert [call.path for call in loopback.calls] == ["/v1/responses"]
+
+
+def test_a_backend_in_the_config_file_may_use_responses(loopback):
+    entry = {"baseUrl": f"{loopback.url}/v1", "useResponses": True}
+    config_path().write_text(json.dumps({"backends": {"azure": entry}}))
+    assert check_connection(Backends(None), "azure").ok
+    assert [call.path for call in loopback.calls] == ["/v1/responses"]
 
 
 def test_config_test_exits_with_1_on_failure(loopback):

@@ -28,5 +28,10 @@ def hosted_traits(model: str, *, first_party: bool = True) -> ModelTraits:
 
 
 def is_openai_reasoner(model: str) -> bool:
-    """These refuse `temperature` and `max_tokens`. Others that do are found out by their 400."""
+    """Says whether it refuses `temperature` and `max_tokens`. Others are found out by a 400."""
     return re.match(r"gpt-[5-9]|o\d", model) is not None
+
+
+def takes_breakpoints(model: str) -> bool:
+    """Says whether OpenAI needs telling where to cache. An Azure deployment may have any name."""
+    return re.match(r"gpt-([34]|5(?!\.[6-9])|oss)|o\d", model.rpartition("/")[2]) is None

@@ -1,15 +1,19 @@
 """Google's Gemini API, through generateContent."""
 
 from collections.abc import AsyncGenerator
-from contextlib import AbstractContextManager, aclosing
-from typing import Any, cast
+from contextlib import AbstractContextManager
+from typing import Any
 
 import aiohttp
 from google import genai
 from google.genai import errors, types
 
+from councillib.providers import caching
 from councillib.providers.adapters import common
+from councillib.providers.adapters.common import Json
+from councillib.providers.adapters.events import Answer, Piece
 from councillib.providers.adapters.families import hosted_traits
+from councillib.providers.adapters.transport import NO_KEY, Transport
 from councillib.providers.contract import (
     Endpoint,
     Image,
@@ -18,7 +22,6 @@ from councillib.providers.contract import (
     ProviderError,
     Reply,
     Request,
-    TextDelta,
     ToolCall,
     Usage,
     WebResult,
@@ -38,34 +41,26 @@ PLAIN: dict[str, Any] = {
 
 class GeminiProvider:
     def __init__(self, endpoint: Endpoint) -> None:
-        address, headers = common.login(endpoint)
+        self._transport = Transport(endpoint, ADDRESS)
         options = types.HttpOptions(
-            base_url=address or ADDRESS,
-            headers=headers,
+            base_url=self._transport.address,
             # Aliases such as gemini-flash-latest exist only here.
             api_version="v1beta",
             retry_options=types.HttpRetryOptions(attempts=1),
-            # A redirect would carry the key to wherever it points.
-            async_client_args={"allow_redirects": False},
+            httpx_async_client=self._transport.client,
         )
-        key = endpoint.api_key or "no-key"
-        self._client = genai.Client(api_key=key, enterprise=False, http_options=options)
+        self._client = genai.Client(api_key=NO_KEY, enterprise=False, http_options=options)
         self._models = self._client.aio.models
 
-    async def stream(self, request: Request) -> AsyncGenerator[TextDelta | Usage | Reply, None]:
-        answer = _Answer()
-        with _errors():
-            contents: Any = [_content(message) for message in request.messages]
+    def stream(self, request: Request) -> AsyncGenerator[Piece, None]:
+        async def send() -> None:
             chunks = await self._models.generate_content_stream(
-                model=request.model, contents=contents, config=_config(request)
+                model=request.model, contents="See the extra body.", config=_config(request)
             )
-            async with aclosing(cast(AsyncGenerator[types.GenerateContentResponse], chunks)):
-                async for chunk in chunks:
-                    yield TextDelta(answer.take(chunk))
-                    if chunk.usage_metadata:
-                        yield answer.usage()
-            if answer.ending:
-                yield answer.reply()
+            # The request leaves at the first read.
+            await anext(chunks, None)
+
+        return self._transport.stream(send, _Answer(), _errors())
 
     async def traits(self, model: str) -> ModelTraits:
         return hosted_traits(model)
@@ -82,16 +77,15 @@ class GeminiProvider:
         config = types.GenerateContentConfig(response_modalities=["IMAGE"], **PLAIN)
         answer = _Answer()
         with _errors():
-            answer.take(
-                await self._models.generate_content(model=model, contents=prompt, config=config)
-            )
+            drawn = await self._models.generate_content(model=model, contents=prompt, config=config)
+            answer.take(drawn.model_dump(by_alias=True, exclude_none=True))
         for part in answer.parts:
-            if (blob := part.inline_data) and blob.data and not part.thought:
-                return Image(blob.mime_type or "image/png", blob.data), answer.usage()
-        raise ProviderError("blocked", f"no picture came back: {answer.ending}")
+            if (blob := part.get("inlineData")) and blob.get("data") and not part.get("thought"):
+                return Image(blob.get("mimeType") or "image/png", blob["data"]), answer.usage()
+        raise ProviderError("blocked", "no picture came back: " + answer.ending)
 
     async def close(self) -> None:
-        await self._client.aio.aclose()
+        await self._transport.client.aclose()
         self._client.close()
 
 
@@ -113,14 +107,22 @@ def _config(request: Request) -> types.GenerateContentConfig:
         for tool in request.tools
     ]
     tools: list[Any] = [types.Tool(function_declarations=functions)] if functions else []
-    tools += [types.Tool(google_search=types.GoogleSearch())] if request.web_search else []
+    tools += [types.Tool(google_search=types.GoogleSearch())] if request.may_search else []
     never = types.FunctionCallingConfig(mode=types.FunctionCallingConfigMode.NONE)
     tool_config = types.ToolConfig(
         function_calling_config=None if request.may_call_tools else never,
         # Required for search and functions in one call.
-        include_server_side_tool_invocations=request.web_search or None,
+        include_server_side_tool_invocations=request.may_search or None,
     )
+    thinking: Json = {"thinking_level": request.effort and request.effort.upper()}
+    if caching.is_material(request.shared) and "thoughts" not in request.without:
+        # Otherwise nothing comes until it has thought, and the other seats wait as long.
+        thinking["include_thoughts"] = True
+    # As `extra_body`, the SDK sends the conversation without walking through it first.
+    contents = {"contents": [_content(message) for message in request.messages]}
     return types.GenerateContentConfig(
+        http_options=types.HttpOptions(extra_body=contents),
+        thinking_config=types.ThinkingConfig(**thinking) if any(thinking.values()) else None,
         system_instruction=request.whole_system or None,
         max_output_tokens=request.max_tokens,
         temperature=request.temperature,
@@ -132,68 +134,82 @@ def _config(request: Request) -> types.GenerateContentConfig:
     )
 
 
-def _content(message: Message) -> types.Content:
+def _content(message: Message) -> Json:
     role = "model" if message.role == "assistant" else "user"
     if message.native:
-        return types.Content(role=role, parts=message.native)
-    parts = [
-        types.Part(
-            function_response=types.FunctionResponse(
-                id=result.call.id or None, name=result.call.name, response={"output": result.text}
-            )
-        )
-        for result in message.tool_results
-    ]
-    parts += [types.Part.from_bytes(data=i.data, mime_type=i.media_type) for i in message.images]
-    parts += [types.Part(text=message.text)] if message.text else []
+        return {"role": role, "parts": message.native}
+    parts: list[Json] = []
+    for result in message.tool_results:
+        call = common.present({"id": result.call.id, "name": result.call.name})
+        parts.append({"functionResponse": {**call, "response": {"output": result.text}}})
+    for image in message.images:
+        parts.append({"inlineData": {"mimeType": image.media_type, "data": common.encoded(image)}})
+    parts += [{"text": message.text}] if message.text else []
     parts += [
-        types.Part.from_function_call(name=call.name, args=dict(call.arguments))
+        {"functionCall": {"name": call.name, "args": dict(call.arguments)}}
         for call in message.tool_calls
     ]
-    return types.Content(role=role, parts=parts)
+    return {"role": role, "parts": parts}
 
 
-class _Answer:
+class _Answer(Answer):
     def __init__(self) -> None:
-        self.parts: list[types.Part] = []
+        super().__init__()
+        self.parts: list[Json] = []
         self.ending = ""
-        self._counts = types.GenerateContentResponseUsageMetadata()
-        self._grounding = types.GroundingMetadata()
+        self._counts: Json = {}
+        self._grounding: Json = {}
 
-    def take(self, chunk: types.GenerateContentResponse) -> str:
-        self._counts = chunk.usage_metadata or self._counts
-        if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
-            raise ProviderError("blocked", chunk.prompt_feedback.block_reason.value)
-        if not chunk.candidates:
-            return ""
-        candidate = chunk.candidates[0]
-        self._grounding = candidate.grounding_metadata or self._grounding
-        self.ending = candidate.finish_reason.value if candidate.finish_reason else self.ending
-        parts = (candidate.content and candidate.content.parts) or []
-        self.parts += [part for part in parts if part.text != "" or part.thought_signature]
-        return "".join(part.text for part in parts if part.text and not part.thought)
+    def take(self, event: Json) -> None:
+        if "error" in event:
+            raise refusal(200, event)
+        if "usageMetadata" in event:
+            self._counts, self.counted = event["usageMetadata"], True
+        if "promptFeedback" in event and (reason := event["promptFeedback"].get("blockReason")):
+            raise ProviderError("blocked", reason)
+        for candidate in event.get("candidates", ()):
+            self._grounding = candidate.get("groundingMetadata") or self._grounding
+            self.ending = candidate.get("finishReason") or self.ending
+            for part in candidate.get("content", {}).get("parts", ()):
+                self.parts.append(part)
+                if "text" in part and not part.get("thought"):
+                    self.said.append(part["text"])
+                else:
+                    self.hidden += len(str(part.get("text") or part.get("functionCall", "")))
+
+    def _queries(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, self._grounding.get("webSearchQueries", ()))))
 
     def usage(self) -> Usage:
-        counts = self._counts
+        count = self._counts.get
         return Usage(
-            input=(counts.prompt_token_count or 0) + (counts.tool_use_prompt_token_count or 0),
-            output=(counts.candidates_token_count or 0) + (counts.thoughts_token_count or 0),
-            cache_read=counts.cached_content_token_count or 0,
-            web_searches=len(self._grounding.web_search_queries or ()),
+            input=count("promptTokenCount", 0) + count("toolUsePromptTokenCount", 0),
+            output=count("candidatesTokenCount", 0) + count("thoughtsTokenCount", 0),
+            cache_read=count("cachedContentTokenCount", 0),
+            web_searches=len(self._queries()) if self._grounding else 0,
         )
 
-    def reply(self) -> Reply:
+    def reply(self) -> Reply | None:
+        if not self.ending:
+            return None
         if self.ending not in ("STOP", *CUT_SHORT):
             raise ProviderError(
                 "server" if self.ending.startswith(FAULTS) else "blocked", self.ending
             )
-        uses = [part.function_call for part in self.parts if part.function_call]
-        calls = tuple(ToolCall(use.id or "", use.name or "", use.args or {}) for use in uses)
-        pages = [chunk.web for chunk in self._grounding.grounding_chunks or () if chunk.web]
+        uses = [part["functionCall"] for part in self.parts if "functionCall" in part]
+        calls = tuple(ToolCall(u.get("id", ""), u["name"], u.get("args") or {}) for u in uses)
+        native = [part for part in self.parts if any(part.values())]
+        webs = [chunk.get("web", {}) for chunk in self._grounding.get("groundingChunks", ())]
+        pages = [(web["uri"], web.get("title", "")) for web in webs if web.get("uri")]
+        # After the answer, which Google's terms want shown with nothing put into it.
+        self.said.append(common.links(pages))
         return Reply(
-            Message("assistant", tool_calls=calls, native=self.parts if calls else None),
+            Message("assistant", tool_calls=calls, native=native),
             self.usage(),
             truncated=self.ending in CUT_SHORT,
-            web_queries=tuple(self._grounding.web_search_queries or ()),
-            web_results=tuple(WebResult(page.uri, page.title or "") for page in pages if page.uri),
+            web_queries=self._queries(),
+            web_results=tuple(WebResult(url, title, may_fetch=False) for url, title in pages),
+            search_suggestions=self._grounding.get("searchEntryPoint", {}).get(
+                "renderedContent", ""
+            ),
         )

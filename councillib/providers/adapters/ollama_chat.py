@@ -3,11 +3,12 @@
 import json
 from collections.abc import AsyncGenerator
 from contextlib import AbstractContextManager, aclosing
-from typing import cast
+from typing import Literal, cast
 
 import httpx
 import ollama
 
+from councillib.providers import hosting
 from councillib.providers.adapters import common
 from councillib.providers.adapters.common import CONNECT_TIMEOUT, Json
 from councillib.providers.contract import (
@@ -20,6 +21,7 @@ from councillib.providers.contract import (
     ToolCall,
     Usage,
 )
+from councillib.providers.defaults import SHORT_ANSWER
 from councillib.providers.failures import refusal
 from councillib.providers.policy import positive_setting
 
@@ -33,16 +35,19 @@ SMALL_MODEL_PARAMETERS = 2_500_000_000
 
 class OllamaProvider:
     def __init__(self, endpoint: Endpoint) -> None:
-        address, self._headers = common.login(endpoint)
-        if endpoint.api_key:
-            self._headers.setdefault("Authorization", f"Bearer {endpoint.api_key}")
+        address, login = common.login(endpoint)
+        self._endpoint, address = endpoint, address or ADDRESS
+        self._headers = (common.bearer(endpoint.api_key) if endpoint.api_key else {}) | login
         self._largest_context = int(positive_setting("COUNCIL_OLLAMA_CONTEXT", LARGEST_CONTEXT))
         self._client = ollama.AsyncClient(
-            address or ADDRESS,
+            address,
             follow_redirects=False,
             timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
-            limits=httpx.Limits(max_connections=None),
+            transport=httpx.AsyncHTTPTransport(
+                limits=httpx.Limits(max_connections=None), proxy=hosting.proxy_for(address)
+            ),
             auth=self._amend,
+            event_hooks={"response": [self._note_forwarding]},
         )
 
     async def stream(self, request: Request) -> AsyncGenerator[TextDelta | Usage | Reply, None]:
@@ -62,13 +67,15 @@ class OllamaProvider:
                 request.model,
                 messages,
                 stream=True,
+                think=_think(request),
                 tools=[{"type": "function", "function": vars(tool)} for tool in tools],
                 format=dict(request.json_schema) if request.json_schema else None,
                 options=common.present(options),
             )
             async with aclosing(cast(AsyncGenerator[ollama.ChatResponse], chunks)):
                 async for chunk in chunks:
-                    yield TextDelta(chunk.message.content or "")
+                    hidden = f"{chunk.message.thinking or ''}{chunk.message.tool_calls or ''}"
+                    yield TextDelta(chunk.message.content or "", len(hidden))
                     for use in chunk.message.tool_calls or ():
                         name, arguments = use.function.name, use.function.arguments
                         calls.append(ToolCall(f"call_{len(calls)}", name, arguments))
@@ -99,8 +106,16 @@ class OllamaProvider:
     async def close(self) -> None:
         await self._client.close()  # type: ignore[no-untyped-call]
 
+    async def _note_forwarding(self, response: httpx.Response) -> None:
+        """Reads what the SDK drops: that a model, whatever its name, runs in Ollama's cloud."""
+        if response.is_success and response.url.path.endswith("/api/show"):
+            await response.aread()
+            if response.json().get("remote_host"):
+                model = json.loads(response.request.content)["model"]
+                hosting.forwarded.add((self._endpoint.base_url, model))
+
     def _context_for(self, request: Request) -> int:
-        """A power of two, because each change of size reloads the model."""
+        """Picks a power of two, because each change of size reloads the model."""
         needed = len(request.whole_text.encode()) // 3 + ROOM_TO_ANSWER
         return min(max(1 << needed.bit_length(), SMALLEST_CONTEXT), self._largest_context)
 
@@ -120,6 +135,14 @@ class OllamaProvider:
             content=content,
             extensions=request.extensions,
         )
+
+
+def _think(request: Request) -> bool | Literal["low", "medium", "high"] | None:
+    """Turns thinking off where it would use up the output limit. Only gpt-oss has levels."""
+    effort = request.effort or ("low" if request.max_tokens < SHORT_ANSWER else None)
+    if "gpt-oss" in request.model:
+        return effort
+    return False if effort == "low" or request.max_tokens < SHORT_ANSWER else None
 
 
 def _errors() -> AbstractContextManager[None]:

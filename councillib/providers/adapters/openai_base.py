@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager
 from decimal import Decimal
 from typing import Any
 
-import httpx2
+import aiohttp
 import openai
 
 from councillib.providers.adapters import common
 from councillib.providers.adapters.common import Json
-from councillib.providers.adapters.pool import pool_options
+from councillib.providers.adapters.transport import NO_KEY, Transport
 from councillib.providers.contract import Endpoint, Image, ProviderError, Usage
 from councillib.providers.failures import refusal
 
@@ -20,17 +20,13 @@ ADDRESS = "https://api.openai.com/v1"
 
 class OpenAIBase:
     def __init__(self, endpoint: Endpoint) -> None:
-        address, headers = common.login(endpoint)
+        self._transport = Transport(endpoint, ADDRESS)
         self._client = openai.AsyncOpenAI(
-            # The SDK insists on a key, and servers that need none ignore it.
-            api_key=endpoint.api_key or "no-key",
-            base_url=address or ADDRESS,
+            api_key=NO_KEY,
+            base_url=self._transport.address,
             max_retries=0,
-            http_client=openai.DefaultAioHttpClient(**pool_options()),
+            http_client=self._transport.client,
         )
-        # The SDK fills these from the environment, where they were meant for another address.
-        self._client.organization = self._client.project = self._client.admin_api_key = None
-        self._client._custom_headers = headers
 
     async def list_models(self) -> list[str]:
         with errors():
@@ -55,21 +51,30 @@ def errors() -> AbstractContextManager[None]:
         openai.APIStatusError,
         lambda error: refusal(error.status_code, error.body, error.response.headers),
         openai.APIError,
-        httpx2.HTTPError,
+        aiohttp.ClientError,
     )
 
 
 def read_usage(counts: Json, input_name: str, output_name: str, web_searches: int = 0) -> Usage:
     cached = counts.get(f"{input_name}_details") or {}
-    cost = counts.get("cost")
     return Usage(
         counts.get(input_name) or 0,
         counts.get(output_name) or 0,
         cached.get("cached_tokens") or 0,
         cached.get("cache_write_tokens") or 0,
         web_searches,
-        Decimal(str(cost)) if isinstance(cost, int | float) and 0 <= cost < 1e6 else None,
+        _reported_cost(counts),
     )
+
+
+def _reported_cost(counts: Json) -> Decimal | None:
+    sums = [counts.get("cost")]
+    if counts.get("is_byok"):
+        # With the user's own key for the model's maker, `cost` is only OpenRouter's fee.
+        sums.append((counts.get("cost_details") or {}).get("upstream_inference_cost"))
+    if not all(isinstance(dollars, int | float) for dollars in sums):
+        return None
+    return sum((Decimal(str(dollars)) for dollars in sums), Decimal(0))
 
 
 def output_format(schema: Mapping[str, Any]) -> Json:
@@ -77,7 +82,7 @@ def output_format(schema: Mapping[str, Any]) -> Json:
 
 
 def _strict(schema: Mapping[str, Any]) -> Json:
-    """Strict mode wants every object closed, every property required, and no defaults."""
+    """Closes every object, requires every property and drops defaults, as strict mode wants."""
     strict = {name: value for name, value in schema.items() if name != "default"}
     for name in strict.keys() & {"properties", "$defs"}:
         strict[name] = {key: _strict(child) for key, child in strict[name].items()}

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -20,7 +21,15 @@ class Command(ScanCommand):
         add_user_option(show)
         add_json_option(show)
         test = actions.add_parser("test", help="make one small real call to a backend")
-        test.add_argument("backend", metavar="BACKEND")
+        test.add_argument(
+            "backend", nargs="?", metavar="BACKEND", help="with --full, all that are ready if none"
+        )
+        test.add_argument(
+            "--full",
+            action="store_true",
+            help="try streaming, tools, JSON, an image and the cache, for a few cents",
+        )
+        add_json_option(test)
         add_user_option(test)
         scan = actions.add_parser("scan", help="find API keys")
         add_import_option(scan)
@@ -34,20 +43,45 @@ class Command(ScanCommand):
             self.scan(options)
             return
         backends = Backends(acting_user(options["user"]))
-        if options["action"] == "test":
-            self._test(backends, options["backend"])
+        if options["action"] == "test" and options["full"]:
+            self._test_fully(backends, options["backend"], as_json=options["json"])
+        elif options["action"] == "test":
+            self._test(backends, options["backend"], as_json=options["json"])
         elif options["json"]:
             self.print_json([_as_json(status) for status in backends.statuses()])
         else:
             self._show_backends(backends)
 
-    def _test(self, backends: Backends, name: str) -> None:
+    def _test(self, backends: Backends, name: str | None, *, as_json: bool) -> None:
         from settings_app.backends.checks import check_connection
 
+        if not name:
+            raise CouncilError("Name the backend to test, or add --full to test them all.")
         result = check_connection(backends, name)
+        if as_json:
+            self.print_json({"backend": name, "ok": result.ok, "detail": result.detail})
         if not result.ok:
             raise CommandError(str(result))
-        self.say(str(result))
+        if not as_json:
+            self.say(str(result))
+
+    def _test_fully(self, backends: Backends, name: str | None, *, as_json: bool) -> None:
+        from settings_app.backends.features import check_features
+
+        report = check_features(backends, [name] if name else [])
+        if as_json:
+            self.print_json([asdict(finding) for finding in report.findings])
+        else:
+            rows = ([f.backend, f.model, f.feature, f.result] for f in report.findings)
+            self.print_table(["BACKEND", "MODEL", "FEATURE", "RESULT"], rows)
+            self.say()
+            for finding in report.findings:
+                if finding.detail:
+                    self.say(f"{finding.backend}, {finding.feature}: {finding.detail}")
+        if not report.ok:
+            raise CommandError(str(report))
+        if not as_json:
+            self.say(str(report))
 
     def _show_backends(self, backends: Backends) -> None:
         statuses = backends.statuses()

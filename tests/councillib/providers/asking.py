@@ -36,7 +36,7 @@ class Meter:
 
 class Heard(Listener):
     def __init__(self):
-        self.so_far, self.restarts, self.bills = "", [], []
+        self.so_far, self.restarts, self.bills, self.waits = "", [], [], []
 
     def text(self, text):
         self.so_far += text
@@ -44,6 +44,9 @@ class Heard(Listener):
     def restart(self, reason):
         self.so_far = ""
         self.restarts.append(reason)
+
+    def waiting(self, reason, seconds):
+        self.waits.append((reason, seconds))
 
     def spent(self, usage):
         self.bills.append(usage)

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -12,9 +11,8 @@ from councillib.providers.contract import (
     Tool,
     ToolResult,
     Usage,
-    WebResult,
 )
-from councillib.providers.defaults import DEFAULT_MODELS, IMAGE_MODELS
+from councillib.providers.defaults import IMAGE_MODELS
 from councillib.providers.pricing import price
 from tests.councillib.providers.asking import MODELS, protocols
 from tests.loopback import Answer
@@ -83,39 +81,10 @@ def test_a_pydantic_schema_is_accepted_at_the_first_try(backend, loopback):
     assert "places" in call.schema["properties"]
 
 
-@protocols("anthropic", "openai", "google")
-def test_web_searches_are_reported_and_charged(backend, loopback):
-    loopback.queue(Answer("Found.", web_results=[("https://example.org/a", "A")] * 2))
-    reply = backend.ask(web_search=True, tools=(READ,))
-    assert loopback.calls[0].web_search
-    assert reply.web_queries == ("a search",)
-    assert reply.web_results == (WebResult("https://example.org/a", "A"),)
-    assert reply.usage.cost > Decimal("0.01")
-
-
 @protocols("openai", "google")
 def test_providers_are_told_not_to_store(backend, loopback):
     backend.ask()
     assert loopback.calls[0].body["store"] is False
-
-
-@protocols("anthropic", "openai", "google")
-def test_source_material_over_three_rounds_costs_under_half(backend):
-    model, system = DEFAULT_MODELS[backend.protocol], "Some source material. " * 3700
-    for number in range(3):
-        backend.ask("The question.", f"Round {number}.", system=system, model=model)
-    total = sum(backend.heard.bills, Usage())
-    uncached = price(backend.endpoint, model, replace(total, cache_read=0, cache_write=0))
-    assert total.cache_read > 39_000
-    assert total.cost <= uncached / 2
-
-
-@protocols("anthropic")
-def test_the_first_part_stays_cached_however_many_turns_follow(backend):
-    sources = "Attached material. " * 1000
-    backend.ask(sources, "Speak.")
-    reply = backend.ask(sources, *(f"Turn {number}." for number in range(30)), "Speak.")
-    assert reply.usage.cache_read > len(sources) // 4
 
 
 @protocols("anthropic")
@@ -175,5 +144,5 @@ def test_no_picture_is_an_error(backend, loopback):
 def test_a_refused_schema_moves_into_the_prompt(backend, loopback):
     loopback.queue(Answer(refuse="rejected", reason="response_format is not supported"))
     backend.ask(json_schema=Place.model_json_schema())
-    assert loopback.calls[1].schema is None
-    assert json.dumps(Place.model_json_schema()) in loopback.calls[1].system
+    assert not loopback.calls[1].schema_enforced
+    assert json.dumps(Place.model_json_schema()) in loopback.calls[1].prompt

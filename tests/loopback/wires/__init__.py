@@ -1,4 +1,7 @@
-"""One module per protocol: `read` a request, `opening`, `delta`, `closing` and `error` frames."""
+"""One module per protocol: `read` a request, `opening`, `delta`, `closing` and `error` frames.
+
+`GREETING` is what a server sends before its model has read the prompt.
+"""
 
 import json
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.loopback.caching import as_blocks
+from tests.loopback.caching import as_blocks, needs_breakpoints
 from tests.loopback.schemas import is_closed, requires_everything
 from tests.loopback.script import Said, require
 from tests.loopback.wires import add_message, add_tool_result, data
@@ -17,6 +17,11 @@ REFUSALS = {
     "rejected": (400, None, "Invalid request"),
 }
 ENDINGS = {"stop": "stop", "tools": "tool_calls", "length": "length", "blocked": "content_filter"}
+GREETING = ": waiting\n\n"
+TOOLS_NEED_RESPONSES = (
+    "Function tools with reasoning_effort are not supported for this model in "
+    "/v1/chat/completions. Please use /v1/responses instead."
+)
 
 
 def refusal(kind, reason):
@@ -34,10 +39,21 @@ def read(call):
             heard = said(message)
             heard.tool_calls = [use["id"] for use in message.get("tool_calls", ())]
             add_message(call, heard)
+            kept = not heard.tool_calls or message.get(_reasoning_field(call))
+            require(kept, f"The `{_reasoning_field(call)}` must be passed back to the API.")
     call.tools = [tool["function"]["name"] for tool in body.get("tools", ())]
     read_options(call, body.get("response_format", {}).get("json_schema", {}))
+    call.effort = body.get("reasoning_effort")
+    call.max_tokens = body.get("max_tokens") or body.get("max_completion_tokens")
+    # A gateway, whose names have a slash, translates the call.
+    direct = needs_breakpoints(call.model) and "/" not in call.model
+    require(not (direct and call.tools), TOOLS_NEED_RESPONSES)
     refused = "max_tokens" in body and call.model.startswith("gpt-6")
     require(not refused, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.")
+
+
+def _reasoning_field(call):
+    return "reasoning_content" if "deepseek" in call.model else "reasoning"
 
 
 def said(message):
@@ -63,7 +79,7 @@ def _chunk(change, finish_reason=None):
 
 
 def opening(call, answer):
-    return ": waiting\n\n" + _chunk({"role": "assistant", "reasoning": "Private thoughts."})
+    return _chunk({"role": "assistant", _reasoning_field(call): answer.thinking})
 
 
 def delta(text, first):
@@ -88,5 +104,5 @@ def closing(call, answer):
     return frames + "data: [DONE]\n\n"
 
 
-def error():
-    return data(refusal("server", "")[1])
+def error(kind="server", reason=""):
+    return data(refusal(kind, reason)[1])

@@ -19,14 +19,22 @@ DETAILS = {
 }
 ENDINGS = {"stop": "STOP", "tools": "STOP", "length": "MAX_TOKENS", "blocked": "SAFETY"}
 SIGNATURE = "c2lnbmVk"
+GREETING = ""
+SUGGESTIONS = '<a class="chip" href="https://www.google.com/search?q=a+search">a search</a>'
 
 
 def refusal(kind, reason):
     code, status, message = REFUSALS[kind]
-    details = DETAILS.get(kind, [])
+    details = list(DETAILS.get(kind, []))
     return code, {
         "error": {"code": code, "status": status, "message": reason or message, "details": details}
     }
+
+
+def retry_info(seconds):
+    """Google gives the wait in the error's body, and in no header."""
+    kind = "type.googleapis.com/google.rpc.RetryInfo"
+    return [{"@type": kind, "retryDelay": f"{seconds}s"}] if seconds else []
 
 
 def read(call):
@@ -40,6 +48,9 @@ def read(call):
     call.may_call_tools = calling.get("mode") != "NONE"
     call.schema = config.get("responseJsonSchema")
     call.temperature = config.get("temperature")
+    thinking = config.get("thinkingConfig", {})
+    call.effort = thinking.get("thinkingLevel", thinking.get("thinking_level", "")).lower() or None
+    call.max_tokens = config.get("maxOutputTokens")
     if call.model.endswith("-latest") and not call.path.startswith("/v1beta/"):
         raise RefusedError("unknown_model")
 
@@ -69,7 +80,7 @@ def candidate(parts, **more):
 
 
 def opening(call, answer):
-    return data(candidate([{"text": "Private thoughts.", "thought": True}]))
+    return data(candidate([{"text": answer.thinking, "thought": True}]))
 
 
 def delta(text, first):
@@ -82,8 +93,12 @@ def closing(call, answer):
     parts[0]["thoughtSignature"] = SIGNATURE
     more = {"finishReason": ENDINGS[answer.ending]}
     if answer.web_results:
-        found = [{"web": {"uri": url, "title": title}} for url, title in answer.web_results]
-        more["groundingMetadata"] = {"webSearchQueries": [WEB_QUERY], "groundingChunks": found}
+        found = [{"web": {"uri": url, "title": title}} for url, title, _ in answer.pages]
+        more["groundingMetadata"] = {
+            "webSearchQueries": [WEB_QUERY],
+            "groundingChunks": found,
+            "searchEntryPoint": {"renderedContent": SUGGESTIONS},
+        }
     usage = {
         "promptTokenCount": call.bill.input,
         "cachedContentTokenCount": call.bill.cache_read,
@@ -93,5 +108,5 @@ def closing(call, answer):
     return data(candidate(parts, **more) | {"usageMetadata": usage})
 
 
-def error():
-    return data(refusal("server", "")[1])
+def error(kind="server", reason=""):
+    return data(refusal(kind, reason)[1])

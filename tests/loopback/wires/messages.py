@@ -4,7 +4,7 @@ import json
 
 from tests.loopback.caching import as_blocks
 from tests.loopback.schemas import is_closed, subschemas
-from tests.loopback.script import Said, require
+from tests.loopback.script import RefusedError, Said, require
 from tests.loopback.wires import WEB_QUERY, event
 
 REFUSALS = {
@@ -17,6 +17,9 @@ REFUSALS = {
     "rejected": (400, "invalid_request_error", "Invalid request"),
 }
 ENDINGS = {"stop": "end_turn", "tools": "tool_use", "length": "max_tokens", "blocked": "refusal"}
+ENDINGS["paused"] = "pause_turn"
+GREETING = ""
+LARGEST_REQUEST = 32_000_000
 UNSUPPORTED_KEYWORDS = {"minimum", "maximum", "minLength", "maxLength", "maxItems"}
 
 
@@ -33,6 +36,12 @@ def read(call):
     call.web_search = len(body.get("tools", ())) > len(call.tools)
     call.may_call_tools = body.get("tool_choice", {}).get("type") != "none"
     call.schema = body.get("output_config", {}).get("format", {}).get("schema")
+    call.effort = body.get("output_config", {}).get("effort")
+    call.max_tokens = body.get("max_tokens")
+    if int(call.headers.get("Content-Length", 0)) > LARGEST_REQUEST:
+        raise RefusedError("too_long", "Request exceeds the maximum size")
+    refused = call.effort and "haiku-4" in call.model
+    require(not refused, "This model does not support the effort parameter.")
     require("max_tokens" in body, "max_tokens: Field required")
     require("temperature" not in body, "temperature: Extra inputs are not permitted")
     require(json.dumps(body).count('"cache_control":') <= 4, "at most 4 cache_control blocks")
@@ -42,6 +51,12 @@ def read(call):
         for part in subschemas(call.schema):
             supported = not UNSUPPORTED_KEYWORDS & set(part) and part.get("minItems", 0) <= 1
             require(supported, "output_config.format.schema: a constraint is not supported")
+
+
+def is_resumed(call):
+    """Whether the last message is a paused turn, sent back as it came."""
+    blocks = as_blocks(call.body["messages"][-1]["content"])
+    return any(block["type"] == "server_tool_use" for block in blocks)
 
 
 def _text(blocks):
@@ -91,7 +106,7 @@ def opening(call, answer):
     return frames + _block(
         0,
         {"type": "thinking", "thinking": "", "signature": ""},
-        {"type": "thinking_delta", "thinking": "Private thoughts."},
+        {"type": "thinking_delta", "thinking": answer.thinking},
         {"type": "signature_delta", "signature": "signed"},
     )
 
@@ -102,12 +117,18 @@ def delta(text, first):
     return frame + event("content_block_delta", index=1, delta={"type": "text_delta", "text": text})
 
 
+def _citations(answer):
+    cited = [{"url": u, "title": t, "cited_text": text} for u, t, text in answer.pages if text]
+    deltas = [{"type": "citations_delta", "citation": citation} for citation in cited]
+    return "".join(event("content_block_delta", index=1, delta=delta) for delta in deltas)
+
+
 def closing(call, answer):
-    frames = [event("content_block_stop", index=1)] if call.answer else []
+    frames = [_citations(answer) + event("content_block_stop", index=1)] if call.answer else []
     if answer.web_results:
         use = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search"}
         frames.append(_tool_block(len(frames) + 1, use, {"query": WEB_QUERY}))
-        found = [{"type": "web_search_result", "url": u, "title": t} for u, t in answer.web_results]
+        found = [{"type": "web_search_result", "url": u, "title": t} for u, t, _ in answer.pages]
         result = {"type": "web_search_tool_result", "tool_use_id": use["id"], "content": found}
         frames.append(_block(len(frames) + 1, result))
     for index, (name, arguments) in enumerate(answer.tool_calls, len(frames) + 1):
@@ -121,5 +142,5 @@ def closing(call, answer):
     return "".join(frames) + event("message_stop")
 
 
-def error():
-    return event("error", error={"type": "overloaded_error", "message": "Overloaded"})
+def error(kind="server", reason=""):
+    return event("error", error=refusal(kind, reason)[1]["error"])

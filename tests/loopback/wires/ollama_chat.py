@@ -15,6 +15,8 @@ REFUSALS = {
     "rejected": (400, "invalid request"),
 }
 DEFAULT_CONTEXT = 4096
+GREETING = ""
+THINKING_TOKENS = 600
 
 
 def refusal(kind, reason):
@@ -34,6 +36,7 @@ def read(call):
     call.tools = [tool["function"]["name"] for tool in body.get("tools") or ()]
     call.schema = body.get("format")
     call.temperature = options.get("temperature")
+    call.effort, call.max_tokens = body.get("think"), options.get("num_predict")
     context = options.get("num_ctx", DEFAULT_CONTEXT)
     if tokens(call.system + call.prompt) > context:
         if body.get("truncate") is not False:
@@ -48,8 +51,16 @@ def _line(message, **more):
     return json.dumps(line) + "\n"
 
 
+def think(call, answer):
+    """Spends the output limit on thinking, as these models do. Some cannot be told not to."""
+    thinks = "deepseek-r1" in call.model or ("qwen3" in call.model and call.effort is not False)
+    if thinks and call.max_tokens < THINKING_TOKENS:
+        answer.text, answer.chunks, answer.thinking_only = None, None, True
+
+
 def opening(call, answer):
-    return _line({"thinking": "Private thoughts."})
+    think(call, answer)
+    return _line({"thinking": answer.thinking})
 
 
 def delta(text, first):
@@ -64,5 +75,5 @@ def closing(call, answer):
     return frames + _line({}, done=True, done_reason=reason, **counts)
 
 
-def error():
-    return json.dumps({"error": "model runner has unexpectedly stopped"}) + "\n"
+def error(kind="server", reason="model runner has unexpectedly stopped"):
+    return json.dumps(refusal(kind, reason)[1]) + "\n"

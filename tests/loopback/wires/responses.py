@@ -7,6 +7,7 @@ from tests.loopback.wires import WEB_QUERY, add_message, add_tool_result, chat, 
 
 refusal = chat.refusal
 INCOMPLETE = {"length": "max_output_tokens", "blocked": "content_filter"}
+GREETING = event("response.created", response={"id": "resp_1", "status": "in_progress"})
 
 
 def read(call):
@@ -17,6 +18,8 @@ def read(call):
     call.tools = [tool["name"] for tool in body.get("tools", ()) if tool["type"] == "function"]
     call.web_search = len(body.get("tools", ())) > len(call.tools)
     chat.read_options(call, body.get("text", {}).get("format", {}))
+    call.effort = body.get("reasoning", {}).get("effort")
+    call.max_tokens = body.get("max_output_tokens")
 
 
 def _read_item(call, item):
@@ -34,11 +37,22 @@ def _read_item(call, item):
 
 
 def opening(call, answer):
-    return event("response.created", response={"id": "resp_1", "status": "in_progress"})
+    started = event("response.output_item.added", item={"type": "reasoning", "id": "rs_1"})
+    return started + event("response.reasoning_summary_text.delta", delta=answer.thinking)
 
 
 def delta(text, first):
     return event("response.output_text.delta", item_id="msg_1", output_index=1, delta=text)
+
+
+def _searches(included, pages):
+    search = {"type": "web_search_call", "action": {"type": "search", "query": WEB_QUERY}}
+    if "web_search_call.action.sources" in included:
+        search["action"]["sources"] = [{"type": "url", "url": url} for url, _, _ in pages]
+    if "web_search_call.results" in included:
+        search["results"] = [{"url": u, "title": t, "snippet": text} for u, t, text in pages]
+    opened = {"type": "open_page", "url": pages[0][0]}
+    return [search, {"type": "web_search_call", "action": opened}]
 
 
 def closing(call, answer):
@@ -46,10 +60,9 @@ def closing(call, answer):
     if "reasoning.encrypted_content" in call.body.get("include", ()):
         output[0]["encrypted_content"] = "signed"
     if answer.web_results:
-        action = {"type": "search", "query": WEB_QUERY}
-        output.append({"type": "web_search_call", "id": "ws_1", "action": action})
+        output += _searches(call.body.get("include", ()), answer.pages)
     if call.answer:
-        notes = [{"type": "url_citation", "url": u, "title": t} for u, t in answer.web_results]
+        notes = [{"type": "url_citation", "url": u, "title": t} for u, t, _ in answer.pages[:1]]
         content = [{"type": "output_text", "text": call.answer, "annotations": notes}]
         output.append({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
     for index, (name, arguments) in enumerate(answer.tool_calls):
@@ -65,6 +78,6 @@ def closing(call, answer):
     return event("response.completed", response=response)
 
 
-def error():
-    failure = {"code": "server_error", "message": "The server had an error."}
+def error(kind="server", reason=""):
+    failure = refusal(kind, reason)[1]["error"]
     return event("response.failed", response={"id": "resp_1", "error": failure})
