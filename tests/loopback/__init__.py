@@ -24,8 +24,8 @@ On Ollama, `qwen3` thinks unless told not to, and `deepseek-r1` always does.
 
 Refused without any script: a key containing "bad", and a model that is retired or whose name
 contains "unknown" or "retired". `loopback.models` is what the listings show. `openai` with a base
-URL of its own is a compatible server, so `use("openai")` leads to Chat Completions, which
-refuses tools for current GPT models.
+URL of its own is a compatible server, so `use("openai")` leads to Chat Completions. That
+refuses a current GPT model's tools, as Azure does, once `loopback.translates_tools` is False.
 
 For benchmarks, `python -m tests.loopback --help` runs it as a process of its own. It prints its
 URL, and `GET /calls` gives the times of all calls. `environment(url, *backends)` points at it.

@@ -70,6 +70,8 @@ class Routes:
     async def _respond(self, request, call):
         try:
             _read(call)
+            if call.protocol == "compatible" and not self.loopback.translates_tools:
+                chat.check_tools(call)
         finally:
             self.loopback.record(call)
         answer = self.loopback.answer(call)

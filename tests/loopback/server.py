@@ -52,6 +52,8 @@ class Loopback:
             "capabilities": ["completion", "tools", "vision"],
             "model_info": {"llama.context_length": 131_072, "general.parameter_count": 8 * 10**9},
         }
+        # As a gateway does. OpenAI and Azure refuse a current model's tools on Chat Completions.
+        self.translates_tools = True
         self.cache = PromptCache()
         self.released = asyncio.Event()
         self._queue = deque()

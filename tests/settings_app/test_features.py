@@ -23,6 +23,7 @@ def able(call):
 
 def test_every_ready_backend_is_tried_and_paid_for(loopback):
     loopback.use(*REMOTE)
+    loopback.translates_tools = False
     loopback.script = able
     findings = json.loads(run("config", "test", "--full", "--json")[0])
     assert len(findings) == 5 * len(REMOTE)

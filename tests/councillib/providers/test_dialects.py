@@ -121,6 +121,7 @@ def test_signatures_go_back_with_a_tools_result(backend, loopback):
 
 @protocols("compatible")
 def test_a_gpt_model_that_refuses_tools_is_asked_through_responses(backend, loopback):
+    loopback.translates_tools = False
     loopback.queue(Answer(tool_calls=[("read", {})]), "Read.")
     assert use_tool(backend, model="gpt-6.2-sol").message.text == "Read."
     assert [call.protocol for call in loopback.calls] == ["compatible", "openai", "openai"]
@@ -128,6 +129,7 @@ def test_a_gpt_model_that_refuses_tools_is_asked_through_responses(backend, loop
 
 @protocols("compatible")
 def test_without_responses_such_a_model_has_no_tools(backend, loopback):
+    loopback.translates_tools = False
     loopback.queue(Answer(refuse="unknown_model"))
     assert backend.fail(model="gpt-6.2-sol", tools=READ).kind == "no_tools"
 

@@ -45,11 +45,12 @@ def read(call):
     read_options(call, body.get("response_format", {}).get("json_schema", {}))
     call.effort = body.get("reasoning_effort")
     call.max_tokens = body.get("max_tokens") or body.get("max_completion_tokens")
-    # A gateway, whose names have a slash, translates the call.
-    direct = needs_breakpoints(call.model) and "/" not in call.model
-    require(not (direct and call.tools), TOOLS_NEED_RESPONSES)
     refused = "max_tokens" in body and call.model.startswith("gpt-6")
     require(not refused, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.")
+
+
+def check_tools(call):
+    require(not (call.tools and needs_breakpoints(call.model)), TOOLS_NEED_RESPONSES)
 
 
 def _reasoning_field(call):
