@@ -28,7 +28,7 @@ _Row = TypeVar("_Row", bound="Owned")
 
 class OwnedQuerySet(models.QuerySet[_Row]):
     def visible_to(self, user: User | None) -> Self:
-        """What this person may list and seat: their own, and what is shared with the site."""
+        """Keeps what this person may list and seat: their own, and what is shared with the site."""
         if user is not None and not user.is_active:
             return self.none()
         visible = models.Q(shared=True) | models.Q(owner=user)
@@ -37,7 +37,7 @@ class OwnedQuerySet(models.QuerySet[_Row]):
         return self.filter(visible)
 
     def overseen_by(self, user: User | None) -> Self:
-        """What this person may open. Only a superuser can open other people's private rows."""
+        """Keeps what this person may open, which for a superuser is everyone's."""
         return (
             self.all() if user and user.is_active and user.is_superuser else self.visible_to(user)
         )
@@ -123,7 +123,7 @@ class Collection(Owned):
 
     @property
     def path(self) -> Path:
-        """Worked out each time, so that the home and the installation can both move."""
+        """Works out the folder each time, so that the home and the installation can both move."""
         match self.kind:
             case self.Kind.STARTERS:
                 return Path(settings.COUNCIL_STARTERS_DIR)
@@ -240,7 +240,7 @@ class Councilor(Owned):
 
     @property
     def edited_copy(self) -> Path:
-        """Where edits to a shipped councilor live, out of an upgrade's reach."""
+        """Names the folder for edits to a shipped councilor, out of an upgrade's reach."""
         return library_dir() / self.collection.kind / self.slug
 
     @property

@@ -48,7 +48,9 @@ class CouncilorAdmin(LibraryAdmin):
     @admin.display(description="State")
     def status(self, row: Any) -> str:
         if row.obstacle and not row.problem:
-            return format_html('<span class="state-broken">cannot run</span> {}', row.obstacle)
+            return format_html(
+                '<span class="state-broken" title="{}">cannot run</span>', row.obstacle
+            )
         note = row.problem or row.warning
         return format_html('<span class="state-{0}" title="{1}">{0}</span>', row.state, note)
 
@@ -87,12 +89,17 @@ class CouncilorAdmin(LibraryAdmin):
             return self.page(request, "edit.html", None, title=row.name, row=row, **context)
 
     def _edit(self, request: HttpRequest, row: Councilor | None) -> HttpResponse:
-        form = pages.about_form(request, user_of(request), row)
+        user = user_of(request)
+        form = pages.about_form(request, user, row)
         if form.submit() and form.councilor:
             return self._saved(request, form.councilor)
-        title = row.name if row else "New councilor"
-        dependents = services.dependents(row, user_of(request)) if row else []
-        return self.page(request, "edit.html", form, title=title, row=row, dependents=dependents)
+        if row is None:
+            return self.page(request, "edit.html", form, title="New councilor")
+        context = {
+            "dependents": services.dependents(row, user),
+            "obstacle": readiness_of(row, user, Backends(user)).obstacle,
+        }
+        return self.page(request, "edit.html", form, title=row.name, row=row, **context)
 
     def _saved(self, request: HttpRequest, row: Councilor) -> HttpResponse:
         self.log_change(request, row, "Saved ABOUT.md.")

@@ -22,9 +22,9 @@ from councillib.structured import read_object
 from councillib.text import printable
 from councilors import services
 from councilors.models import Councilor
-from councilors.services import edit
+from councilors.services import edit, lifecycle
 from councilors.services.material import Material
-from councilors.storage import about, names
+from councilors.storage import about
 from settings_app.backends.catalog import Backends
 
 LONGEST_ANSWER = 8_000
@@ -63,7 +63,7 @@ class Drafted:
 def draft_councilor(
     user: User | None, fields: Mapping[str, Any], material: Material, *, slug: str = ""
 ) -> Drafted:
-    """Blocks while the default backend writes. The `About` fields that are given stand.
+    """Has the default backend draft a councilor. The `About` fields that are given stand.
 
     The councilor is private, because nobody has read it yet. A failure writes no file.
     """
@@ -71,8 +71,8 @@ def draft_councilor(
         key: value for key, value in fields.items() if value or value == 0
     }
     wanted = edit.check(about.compose({"description": "To be drafted"} | given))
-    if slug and slug != (free := names.unused(slug, _is_taken)):
-        raise CouncilError(f"The id {slug!r} cannot be used. Try {free!r}.")
+    # An id that cannot be used is refused before a model is paid.
+    lifecycle.free_slug(slug, wanted.name, user)
     wish = f"Their maker says: {wanted.description}" if "description" in given else ""
     persona, notices = _Writer(user).write(
         material, INSTRUCTION.format(name=wanted.name, wish=wish)
@@ -87,10 +87,6 @@ def draft_councilor(
             "the includes that it does not need from its prompt."
         )
     return Drafted(councilor, material.notices + notices)
-
-
-def _is_taken(handle: str) -> bool:
-    return Councilor.objects.filter(handle=handle).exists()
 
 
 class _UnusableDraftError(Exception):

@@ -26,10 +26,9 @@ def create(
     text = about.unix_lines(content) if isinstance(content, str) else about.compose(content)
     name = edit.check(text).name
     contents = _with_extras(text, extra_files or {})
-    index.discover_built_in()
     home = index.built_in_collections()[Collection.Kind.HOME]
     with files.locked(home.name):
-        slug = _free_slug(home, slug, name, user)
+        slug = free_slug(slug, name, user)
         files.write_folder(home.path / slug, contents)
         shared = is_trusted(user) if shared is None else shared
         index.enrol(home, [Councilor(slug=slug, location=slug, owner=user, shared=shared)])
@@ -98,7 +97,10 @@ def _with_extras(text: str, extras: Mapping[str, bytes]) -> dict[str, bytes]:
     return {**extras, folders.ABOUT: text.encode(errors="replace")}
 
 
-def _free_slug(home: Collection, slug: str, name: str, user: User | None) -> str:
+def free_slug(slug: str, name: str, user: User | None) -> str:
+    """Checks the id that was asked for, or makes one from the name."""
+    index.discover_built_in()
+    home = index.built_in_collections()[Collection.Kind.HOME]
     closed = references.closed_to(user)
 
     def is_taken(candidate: str) -> bool:

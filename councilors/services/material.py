@@ -41,7 +41,7 @@ class Material:
         }
 
     def prompt_after(self, persona: str) -> str:
-        """The persona comes first, so that a model with a small context still gets all of it."""
+        """Puts the includes after the persona, so that a small context still holds all of it."""
         includes = (
             f"## {_without_includes(source.name)}\n\n{{{{{path}}}}}"
             for source, path in zip(self.sources, self.included_files, strict=True)
@@ -49,7 +49,7 @@ class Material:
         return "\n\n".join([_without_includes(persona), INTRODUCTION, *includes])
 
     def sample(self, room: int) -> str:
-        """At most `room` bytes. What a short source leaves of its share goes to the longer ones."""
+        """Samples at most `room` bytes. What a short source leaves goes to the longer ones."""
         blocks = {
             source.name: f"## {source.name}\n\n{source.text}\n\n".encode()
             for source in self.sources
@@ -61,7 +61,7 @@ class Material:
 
 
 def gather(from_files: ReadResult, links: Sequence[str], *, allow_private: bool) -> Material:
-    """Refuses whatever could not be kept, before a model is paid to read it."""
+    """Reads the material, and refuses what could not be kept before a model is paid."""
     release_connection()
     result = merge(from_files, read_links(links, allow_private=allow_private))
     if result.failures:

@@ -10,12 +10,12 @@ from councilors.storage import files, folders, index, lookup
 
 
 def library(user: User | None) -> list[Councilor]:
-    """All that this person may see. It reads only the folders that changed, and no network."""
+    """Lists all that this person may see, reading only changed folders and no network."""
     return list(up_to_date(Councilor.objects.visible_to(user)))
 
 
 def up_to_date(rows: CouncilorQuerySet) -> CouncilorQuerySet:
-    """The same query, safe to search and count. It loads only the rows whose files changed."""
+    """Reads again the rows whose files changed, so that the query is safe to search."""
     index.discover_all()
     stamps = rows.order_by().values_list("pk", "watched", "stamp")
     changed = [pk for pk, watched, stamp in stamps if stamp != files.stamp(watched.split("\n"))]
@@ -26,13 +26,13 @@ def up_to_date(rows: CouncilorQuerySet) -> CouncilorQuerySet:
 
 
 def find(ref: str, user: User | None) -> Councilor:
-    """By id or `collection/id`. Someone else's private councilor is reported as unknown."""
+    """Finds one by id or `collection/id`. Someone else's private councilor is unknown."""
     index.discover_built_in()
     return index.refresh([lookup.find(ref, user)])[0]
 
 
 def unregistered(paths: list[Path]) -> list[Councilor]:
-    """Unsaved rows for folders that a command named, each with its own problem if broken."""
+    """Makes unsaved rows for folders that a command named, each with its own problem if broken."""
     collection = Collection(kind=Collection.Kind.FOLDER)
     rows = []
     for path in paths:
@@ -46,7 +46,7 @@ def unregistered(paths: list[Path]) -> list[Councilor]:
 
 
 def library_and_nearby(user: User | None, working_folder: Path) -> list[Councilor]:
-    """What the command line can seat by id. `./council/` wins a clash, as it does there."""
+    """Lists what the command line can seat by id. `./council/` wins a clash, as it does there."""
     rows = library(user)
     nearby = folders.nearby_folder(working_folder)
     if nearby is None:

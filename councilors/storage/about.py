@@ -64,7 +64,7 @@ class _Document:
     body: str
 
     def error(self, line: int, message: str) -> CouncilError:
-        """`line` counts from 0 within the frontmatter, as YAML does."""
+        """Makes an error at `line`, which counts from 0 within the frontmatter, as YAML does."""
         number = len(_NEWLINE.findall(self.opening)) + line + 1
         return CouncilError(f"{self.label}, line {number}: {message}")
 
@@ -127,7 +127,7 @@ def unix_lines(text: str) -> str:
 
 
 def with_line_endings_of(original: str, text: str) -> str:
-    """Browsers send CRLF whatever the file had."""
+    """Gives the text the original's line endings, since browsers always send CRLF."""
     if unix_lines(text) == unix_lines(original):
         return original
     first = _NEWLINE.search(original)

@@ -74,7 +74,7 @@ def fetched(url: str) -> str:
 
 
 def fetch_in_background(urls: Iterable[str]) -> None:
-    """Returns at once. The thread writes only files, which the next look at a row notices."""
+    """Fetches in a thread. It writes only files, which the next look at a row notices."""
     now = time.monotonic()
     if due := {url for url in urls if _retry_at.get(url, now) <= now}:
         _retry_at.update(dict.fromkeys(due, now + RETRY_SECONDS))
@@ -84,7 +84,7 @@ def fetch_in_background(urls: Iterable[str]) -> None:
 
 
 async def fetch_all(urls: Iterable[str]) -> None:
-    """Whatever cannot be had in a few seconds is left for another time, and shows as initials."""
+    """Fetches what can be had in a few seconds. The rest show as initials until another time."""
     waiting = iter(urls)
 
     async def work() -> None:

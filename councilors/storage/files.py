@@ -58,7 +58,7 @@ def write_file(path: Path, data: bytes) -> None:
 
 
 def write_folder(target: Path, contents: Mapping[str, bytes]) -> None:
-    """A new folder that appears whole or not at all."""
+    """Makes a new folder that appears whole or not at all."""
     with explained(f"make the folder {target.name}"), staging(target.parent) as folder:
         for name, data in contents.items():
             path = inside(folder, name)
@@ -70,7 +70,7 @@ def write_folder(target: Path, contents: Mapping[str, bytes]) -> None:
 
 @contextmanager
 def staging(parent: Path) -> Iterator[Path]:
-    """A path to build a folder at. Unless it is renamed by the end, it is cleared away."""
+    """Gives a path to build a folder at, which is cleared away unless it was renamed."""
     path = parent / f".{uuid.uuid4().hex}"
     try:
         yield path
@@ -79,7 +79,7 @@ def staging(parent: Path) -> Iterator[Path]:
 
 
 def encode_like(text: str, old_text: str, old_data: bytes) -> bytes:
-    """In the encoding that the file had, or in UTF-8 if that cannot hold the new text."""
+    """Encodes as the file was, or in UTF-8 if that cannot hold the new text."""
     for mark, codec in _MARKED_CODECS:
         with suppress(UnicodeEncodeError):
             if mark + old_text.encode(codec) == old_data:
@@ -89,7 +89,7 @@ def encode_like(text: str, old_text: str, old_data: bytes) -> bytes:
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """One writer at a time, across threads and processes."""
+    """Admits one writer at a time, across threads and processes."""
     from filelock import FileLock, Timeout
 
     try:
@@ -109,7 +109,7 @@ def is_folder(path: str | Path) -> bool:
 
 
 def inside(folder: Path, relative: str) -> Path | None:
-    """The path, unless it leaves the folder or enters `.git`, where a token may be kept."""
+    """Joins the path, unless it leaves the folder or enters `.git`, where a token may be kept."""
     if "\0" in relative:
         return None
     root, path = real_path(folder), real_path(folder / relative.replace("\\", "/"))
@@ -119,7 +119,7 @@ def inside(folder: Path, relative: str) -> Path | None:
 
 
 def stamp(paths: Iterable[str]) -> str:
-    """Changes whenever one of the files changes, appears or vanishes."""
+    """Makes a digest that changes whenever one of the files changes, appears or vanishes."""
     return digest(repr([(path, _state(path)) for path in paths]).encode())
 
 
@@ -133,7 +133,7 @@ def fingerprint(text: str) -> str:
 
 
 def disk_usage(folder: Path) -> int:
-    """Roughly, while another program may be writing there. Even an empty file takes a block."""
+    """Estimates a folder's size while it is being written. Even an empty file takes a block."""
     total = 0
     for parent, subfolders, names in os.walk(folder):
         for name in (*subfolders, *names):
@@ -143,7 +143,7 @@ def disk_usage(folder: Path) -> int:
 
 
 def move_to_trash(folder: Path) -> Path:
-    """Nothing that a person wrote is ever deleted."""
+    """Moves a folder aside, since nothing that a person wrote is ever deleted."""
     target = library_dir() / "trash" / f"{folder.name[:100]}-{uuid.uuid4().hex[:8]}"
     with explained(f"move {folder.name} to the trash"):
         target.parent.mkdir(parents=True, exist_ok=True)

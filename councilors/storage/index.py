@@ -119,7 +119,7 @@ def refresh(councilors: Iterable[Councilor]) -> list[Councilor]:
 
 
 def refresh_for_page(councilors: Iterable[Councilor]) -> list[Councilor]:
-    """Also sends for the avatars of those that nobody added or synced, such as config.json's."""
+    """Refreshes rows, and sends for avatars that no sync fetched, such as config.json's."""
     rows = refresh(councilors)
     avatars.fetch_in_background(row.avatar_url for row in rows if row.lacks_avatar)
     return rows
@@ -169,7 +169,7 @@ def _expanded(path: str) -> Path:
 
 
 def _take_ids_from_starters(slugs: set[str]) -> None:
-    """config.json's ids were in use before Council was installed, and must keep their meaning."""
+    """Gives these ids to config.json's entries, which had them before Council was installed."""
     for row in Councilor.objects.present().filter(
         collection__kind__in=(Kind.STARTERS, Kind.VERDICT)
     ):

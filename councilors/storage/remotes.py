@@ -26,7 +26,7 @@ def shown(url: str) -> str:
 
 
 def hide_credentials(message: str, url: str) -> str:
-    """Git repeats pieces of a URL in its errors, so each piece is hidden on its own."""
+    """Hides each piece of a URL's secrets on its own, since git repeats pieces in its errors."""
     secret = "/".join(_CREDENTIALS.findall(url)) if "://" in url else ""
     for piece in sorted(re.split(r"[:/@?&=]", secret), key=len, reverse=True):
         if len(piece) > 3:
@@ -40,7 +40,7 @@ def repository_name(url: str) -> str:
 
 
 def public_pin(url: str) -> str:
-    """`host:port:addresses` for curl, so that a second DNS answer cannot lead elsewhere."""
+    """Makes `host:port:addresses` for curl, so that a second DNS answer cannot lead elsewhere."""
     match = _PLAIN_HTTPS.fullmatch(url)
     port = int(match["port"] or 443) if match else 0
     if not match or port > 65535:

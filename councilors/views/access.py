@@ -7,7 +7,7 @@ from councilors.models import Collection, Councilor
 
 
 def visible(request: SignedInRequest, pk: int) -> Councilor:
-    """Someone else's private councilor does not exist here, even for staff."""
+    """Finds a councilor. Someone else's private one does not exist here, even for staff."""
     row = get_object_or_404(Councilor.objects.visible_to(request.user), pk=pk)
     return services.refresh([row])[0]
 

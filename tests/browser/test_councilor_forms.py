@@ -37,7 +37,7 @@ for line in sys.stdin:
 def library_site(tmp_path_factory, loopback_server):
     """A site apart, because what staff add here joins the default panel."""
     with Site(tmp_path_factory.mktemp("library"), loopback_server.environment("openai")) as site:
-        site.cookies = site.sessions("owner")
+        site.cookies = site.sessions("owner", "member")
         command = [*MANAGE, "shell", "--no-imports", "-c", PREPARER]
         with Popen(command, env=site.environment, stdin=PIPE, stdout=PIPE, text=True) as preparer:
             site.preparer = preparer
@@ -218,7 +218,7 @@ class TestPortalForms(FormChecks):
             "your own copy",
             COPIES,
             councilor(),
-            reveal=more,
+            user="member",
             repeatable=True,
         ),
         case(
