@@ -11,7 +11,7 @@ from councillib.errors import CouncilError
 from councilsite.mcp import arguments as arg
 from councilsite.mcp import launcher
 from councilsite.mcp.actor import Actor
-from councilsite.mcp.outcome import History, Outcome, history, outcome
+from councilsite.mcp.outcome import History, Outcome, listing, outcome
 from councilsite.mcp.progress import wait
 from councilsite.option_types import CostCap
 from discussions import services
@@ -79,7 +79,7 @@ class DiscussionTools:
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
     ) -> History:
         """The user's discussions, newest first, whether begun here, in the portal or elsewhere."""
-        return await self.actor(history, search, limit)
+        return await self.actor(listing, search, limit)
 
     async def stop_discussion(self, context: Context[Any, Any], id: arg.Id) -> Outcome:
         """Stop a running discussion, and with it the spending. What was said is kept."""

@@ -5,17 +5,16 @@ from django.utils.text import Truncator
 from pydantic import BaseModel, Field
 
 from councillib.errors import CouncilError
-from discussions import services
-from discussions.engine.leases import settle_abandoned
+from discussions import history, services
 from discussions.exports.markdown import as_markdown, position_map_markdown, ranking_markdown
-from discussions.models import Access, Discussion, Status
+from discussions.models import Status
 from discussions.models.discussion import ACTIVE
-from discussions.search import fulltext
 from discussions.terminal import report
 from discussions.transcript import phrases
 from discussions.transcript.document import Document, document
 
 PAGE_CHARACTERS = 20_000
+TOPIC_CHARACTERS = 300
 MOST_CAVEATS, CAVEAT_CHARACTERS = 20, 600
 BUILT_IN_CAVEAT = "The small built-in model spoke. It invents facts: do not decide on its word."
 
@@ -33,17 +32,8 @@ class Outcome(BaseModel):
     next: str = Field(description="What can be done from here.")
 
 
-class Listed(BaseModel):
-    id: str
-    title: str
-    mode: str
-    status: str
-    started: str
-    follows: str | None
-
-
 class History(BaseModel):
-    discussions: list[Listed]
+    discussions: list[history.Entry]
 
 
 def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> Outcome:
@@ -65,22 +55,11 @@ def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> 
     )
 
 
-def history(user: User | None, words: str, limit: int) -> History:
-    settle_abandoned()
-    own = Discussion.objects.visible_to(user, Access.OWN).defer("imported")
-    found = fulltext.matching(own, words) if words.strip() else own
-    return History(discussions=[_listed(row) for row in found[:limit]])
-
-
-def _listed(row: Discussion) -> Listed:
-    return Listed(
-        id=row.pk,
-        title=str(row),
-        mode=row.mode,
-        status=row.status,
-        started=row.created_at.isoformat(timespec="seconds"),
-        follows=row.parent_id,
-    )
+def listing(user: User | None, words: str, limit: int) -> History:
+    entries = history.page(history.find(user, words, whose="mine"), words, limit).entries(user)
+    for entry in entries:
+        entry["topic"] = Truncator(entry["topic"]).chars(TOPIC_CHARACTERS)
+    return History(discussions=entries)
 
 
 def _conclusion(whole: Document) -> str:

@@ -8,13 +8,10 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from councillib.admin import ExplainingAdmin
-from councillib.text import printable
-from discussions import services
+from discussions import history, services
 from discussions.admin import pages, transcript
 from discussions.admin.actions import ACTS, act, allowed, controls, find, press
-from discussions.engine import leases
 from discussions.models import Access, Discussion
-from discussions.search import fulltext
 
 
 @admin.register(Discussion)
@@ -49,16 +46,12 @@ class DiscussionAdmin(ExplainingAdmin):
     # The list
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        leases.settle_abandoned()
         return super().changelist_view(request, {"title": "Discussions"})
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Discussion], search_term: str
     ) -> tuple[QuerySet[Discussion], bool]:
-        if not search_term.strip():
-            return queryset, False
-        by_id = queryset.filter(pk=printable(search_term).strip())
-        return by_id if by_id.exists() else fulltext.matching(queryset, search_term), False
+        return history.search(queryset, search_term), False
 
     @admin.action(description="Stop selected discussions")
     def stop(self, request: HttpRequest, queryset: QuerySet[Discussion]) -> None:

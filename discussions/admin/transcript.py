@@ -9,14 +9,13 @@ from django.urls import reverse
 
 from discussions.admin.actions import allowed, controls, find
 from discussions.engine import leases
-from discussions.exports.downloads import as_download
+from discussions.exports.downloads import as_download, as_picture
 from discussions.exports.html import report_context
 from discussions.formats.values import TurnStatus
 from discussions.models import Access, Discussion
 from discussions.transcript import outline, phrases
 from discussions.transcript.document import document
 from discussions.views.access import person
-from discussions.views.detail import picture
 
 
 def page(request: HttpRequest, pk: str) -> HttpResponse:
@@ -54,7 +53,7 @@ def export(request: HttpRequest, pk: str, format: str) -> HttpResponse:
 def infographic(request: HttpRequest, pk: str, infographic_id: int) -> HttpResponse:
     drawn = find(request, pk).infographics.filter(status=TurnStatus.COMPLETE)
     row = get_object_or_404(drawn, pk=infographic_id)
-    return picture(bytes(row.image), row.media_type, "infographic")
+    return as_picture(bytes(row.image), row.media_type, "infographic")
 
 
 def _reader(request: HttpRequest, discussion: Discussion) -> User | None:

@@ -69,7 +69,8 @@ def report_context(
             "html": render_markdown(turn["content"], turn["citations"], excerpts.link_for),
         }
 
-    conclusion, positions = outline.conclusion(document), document["positionMap"]
+    conclusion, positions = outline.conclusion(document["proceedings"]), document["positionMap"]
+    sections = outline.sections(outline.all_turns(document), discussion.format)
     return {
         "document": document,
         "heading": phrases.heading(document),
@@ -82,7 +83,7 @@ def report_context(
             {**each, **look(each["seat"], each["name"]), "voice": phrases.voice(each)}
             for each in document["councilors"]
         ],
-        "sections": [(s.heading, list(map(shown, s.turns))) for s in outline.sections(document)],
+        "sections": [(s.heading, list(map(shown, s.turns))) for s in sections],
         "sources": [(each["name"], phrases.source_phrase(each)) for each in document["sources"]],
         "excerpts": list(excerpts.by_place.values()),
         "total": phrases.total_phrase(document),

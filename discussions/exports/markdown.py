@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from discussions.exports.inert import inert, literal
-from discussions.formats.position_map import Stance
+from discussions.formats.registry import FORMATS
 from discussions.formats.values import Kind, TurnStatus
 from discussions.transcript import outline, phrases, shape
 
@@ -56,7 +56,9 @@ def position_map_markdown(positions: shape.PositionMap) -> str:
     return "\n\n".join(blocks)
 
 
-def _move(stance: Stance) -> str:
+def _move(stance: shape.Stance) -> str:
+    if stance["once"]:
+        return "Spoke once"
     if stance["first"] == stance["last"]:
         return "Held"
     return f"“{stance['quote']}”" if stance["verified"] else phrases.UNVERIFIED
@@ -65,7 +67,7 @@ def _move(stance: Stance) -> str:
 def _result(document: shape.Document) -> Iterator[str]:
     if caveats := _bullets(phrases.caveats(document)):
         yield from ("## Read this first", caveats)
-    if conclusion := outline.conclusion(document):
+    if conclusion := outline.conclusion(document["proceedings"]):
         yield "## Conclusion"
         yield from _turn(conclusion)
     if ranking := document["ranking"]:
@@ -89,7 +91,7 @@ def _sources(document: shape.Document) -> Iterator[str]:
 
 
 def _transcript(document: shape.Document) -> Iterator[str]:
-    for section in outline.sections(document):
+    for section in outline.sections(outline.all_turns(document), FORMATS[document["mode"]]):
         yield f"## {section.heading}"
         for turn in section.turns:
             yield f"### {literal(outline.speaker(turn))}"
@@ -115,8 +117,7 @@ def _citation(citation: shape.Citation) -> str:
 
 
 def _calls(document: shape.Document) -> list[shape.Turn]:
-    turns = (*document["turns"], *document["proceedings"])
-    return [turn for turn in turns if turn["kind"] != Kind.INTERJECTION]
+    return [turn for turn in outline.all_turns(document) if turn["kind"] != Kind.INTERJECTION]
 
 
 def _cost_row(turn: shape.Turn) -> tuple[str, str, str]:

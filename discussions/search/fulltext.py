@@ -7,6 +7,7 @@ first catches up, so a running turn pays nothing for being searchable.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import Func, IntegerField, QuerySet
@@ -29,7 +30,7 @@ LEAD, SNIPPET_LENGTH = 60, 220
 
 @dataclass(frozen=True)
 class Snippet:
-    """`speaker` is empty when the words are from the topic or the title."""
+    """A passage that matched. `speaker` is empty for the topic or the title."""
 
     speaker: str
     text: str
@@ -45,6 +46,12 @@ class Snippet:
         return SafeString("".join(pieces) + escape(self.text[position:]))
 
 
+class Passage(NamedTuple):
+    speaker: str
+    text: str
+    is_markdown: bool
+
+
 @dataclass(frozen=True)
 class Hit:
     discussion: Discussion
@@ -52,7 +59,7 @@ class Hit:
 
 
 def matching(discussions: QuerySet[Discussion], query: str) -> QuerySet[Discussion]:
-    """Those that hold every word of the query, or a word that begins with it."""
+    """Returns those that hold every word of the query, or a word that begins with it."""
     terms = terms_in(query)
     if not terms:
         return discussions.none()
@@ -67,11 +74,11 @@ def matching(discussions: QuerySet[Discussion], query: str) -> QuerySet[Discussi
 
 
 def hits(discussions: Sequence[Discussion], query: str) -> list[Hit]:
-    """Each with the passage that holds most of the query. One query."""
+    """Returns each with the passage that holds most of the query."""
     terms = terms_in(query)
-    passages = {each.pk: [("", each.topic)] for each in discussions}
-    for pk, name, text in _turns(list(passages) if terms else []):
-        passages[pk].append((name, text))
+    passages = {each.pk: [Passage("", each.topic, is_markdown=False)] for each in discussions}
+    for pk, name, kind, text in _turns(list(passages) if terms else []):
+        passages[pk].append(Passage(name, text, is_markdown=kind != Kind.INTERJECTION))
     return [Hit(each, _best(passages[each.pk], terms)) for each in discussions]
 
 
@@ -91,7 +98,7 @@ def catch_up() -> None:
 
 
 def _in_fts5(discussions: QuerySet[Discussion], expression: str) -> QuerySet[Discussion]:
-    """SQLite cannot tell a common word from a rare one, so the plan is chosen here."""
+    """Chooses the query plan, since SQLite cannot tell a common word from a rare one."""
     entries = "SELECT rowid FROM discussions_search_words(%s)"
     with connection.cursor() as cursor:
         cursor.execute(f"{entries} LIMIT 1 OFFSET %s", [expression, MANY_MATCHES])
@@ -116,7 +123,7 @@ def _due() -> dict[int, str]:
 def _index(ids: list[str]) -> None:
     rows = Discussion.objects.filter(pk__in=ids).order_by().values_list("pk", "title", "topic")
     texts = {pk: [title, topic] for pk, title, topic in rows}
-    for pk, _, text in _turns(list(texts)):
+    for pk, _, _, text in _turns(list(texts)):
         texts[pk].append(text)
     entries = [(_within_limit(words_in(" ".join(parts))), pk) for pk, parts in texts.items()]
     _delete("discussions_search", "discussion_id", ids)
@@ -151,24 +158,38 @@ def _within_limit(words: list[str]) -> str:
     return " ".join(words[: sum(size <= MOST_BYTES for size in sizes)])
 
 
-def _turns(ids: list[str]) -> Iterator[tuple[str, str, str]]:
+def _turns(ids: list[str]) -> Iterator[tuple[str, str, str, str]]:
     turns = Turn.objects.filter(discussion__in=ids).exclude(status=TurnStatus.RUNNING)
     rows = turns.exclude(kind=Kind.TITLE).order_by("discussion_id", "key")
-    return iter(rows.values_list("discussion_id", "name", "text"))
+    return iter(rows.values_list("discussion_id", "name", "kind", "text"))
 
 
-def _best(passages: list[tuple[str, str]], terms: Sequence[str]) -> Snippet:
-    def held(passage: tuple[str, str]) -> int:
-        folded = fold(passage[1])
+def _best(passages: list[Passage], terms: Sequence[str]) -> Snippet:
+    def held(passage: Passage) -> int:
+        folded = fold(passage.text)
         return sum(term in folded for term in terms)
 
-    for speaker, text in sorted(passages, key=held, reverse=True):
-        if not held((speaker, text)):
+    for passage in sorted(passages, key=held, reverse=True):
+        if not held(passage):
             break
-        line = " ".join(text.replace("**", "").replace("### ", "").split())
+        text = _plain_near(passage.text, terms) if passage.is_markdown else passage.text
+        line = " ".join(text.split())
         if found := matches(line, terms):
-            return _around(speaker, line, found[0][0], terms)
-    return _around("", " ".join(passages[0][1].split()), 0, terms)
+            return _around(passage.speaker, line, found[0][0], terms)
+    return _around("", " ".join(passages[0].text.split()), 0, terms)
+
+
+def _plain_near(markdown: str, terms: Sequence[str]) -> str:
+    """Returns the words of the paragraphs around the first match, which are all that is parsed."""
+    # A list with no search starts sooner without the parser.
+    from discussions.transcript.plain_text import plain_text
+
+    if not (found := matches(markdown, terms)):
+        return ""
+    start = max(markdown.rfind("\n\n", 0, found[0][0]), 0)
+    end = markdown.find("\n\n", found[0][0] + 2 * SNIPPET_LENGTH)
+    open_fence = "```" * (markdown.count("```", 0, start) % 2)
+    return "…" * (start > 0) + plain_text(open_fence + markdown[start : end if end > 0 else None])
 
 
 def _around(speaker: str, line: str, at: int, terms: Sequence[str]) -> Snippet:

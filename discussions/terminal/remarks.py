@@ -2,33 +2,27 @@
 
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion, Turn
+from discussions.transcript import outline, phrases
 
 # Shown in the final report, or not at all.
 NOT_IN_TRANSCRIPT = (Kind.TITLE, Kind.POSITION_MAP, Kind.CONCLUSION)
 
 
 def divider(turn: Turn, discussion: Discussion) -> str:
-    """The heading of the part that this turn opens or belongs to, if any."""
-    if turn.kind == Kind.TRIAGE:
-        return "Agenda"
-    if turn.kind == Kind.BALLOT:
-        return "Ballots"
-    if turn.kind != Kind.SPEECH:
+    """Returns the heading of the section that this turn may open, if any."""
+    # These two may arrive while the next round is speaking.
+    if turn.kind in (Kind.INTERJECTION, Kind.ROUND_SUMMARY):
         return ""
-    return discussion.format.round_name(turn.round)
+    return "".join(section.heading for section in outline.sections([turn], discussion.format))
 
 
 def speaker(turn: Turn) -> str:
-    if turn.kind == Kind.ROUND_SUMMARY:
-        return f"Round {turn.round} in brief"
-    return f"{turn.name} interjects" if turn.kind == Kind.INTERJECTION else turn.name
+    return outline.speaker(turn) + " interjects" * (turn.kind == Kind.INTERJECTION)
 
 
 def warnings(turn: Turn) -> list[str]:
     lines = list(turn.notes)
-    lines += [
-        f"Not verified: {c['text']} ({c['problem']})" for c in turn.citations if not c["found"]
-    ]
+    lines += [phrases.not_found(each) for each in turn.citations if not each["found"]]
     if turn.status == TurnStatus.FAILED:
         lines.append(f"Failed: {turn.error}")
     elif turn.status == TurnStatus.STOPPED:

@@ -71,11 +71,7 @@ def warnings(document: Document, *, opened: bool) -> Iterator[str]:
     yield from phrases.caveats(
         {**document, "councilors": [], "secretary": None} if opened else document
     )
-    if conclusion := outline.conclusion(document):
+    if conclusion := outline.conclusion(document["proceedings"]):
         misses = conclusion["data"].get("misses", [])
         yield from (note for note in conclusion["notes"] if note not in misses)
-        yield from (
-            f"Not verified: {citation['text']} ({citation['problem']})"
-            for citation in conclusion["citations"]
-            if not citation["found"]
-        )
+        yield from (phrases.not_found(c) for c in conclusion["citations"] if not c["found"])

@@ -12,8 +12,9 @@ from django.db.models import QuerySet
 from discussions import threads
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
-from discussions.transcript import findings, shape
+from discussions.transcript import findings, outline, shape
 from discussions.transcript.shape import Document
+from discussions.transcript.totals import total
 
 __all__ = ["Document", "document"]
 
@@ -25,6 +26,7 @@ UNFINISHED: dict[str, str] = {
     TurnStatus.STOPPED: "This turn was stopped before it was finished.",
     TurnStatus.FAILED: "This turn failed.",
 }
+NOT_REWRITTEN = "No reason was recorded."
 
 
 def document(discussion: Discussion, reader: User | None, *, images: bool = True) -> Document:
@@ -36,8 +38,7 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
     people = {s: _with(_councilor(s), kept.get("seats", {}).get(str(s.number))) for s in seats}
     calls = [_with(_turn(t, by_pk.get(t.seat_id)), kept.get("turns", {}).get(t.key)) for t in turns]
     complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
-    costs = [turn.cost for turn in turns] + [picture.cost for picture in pictures]
-    known = float(sum(cost for cost in costs if cost is not None))
+    conclusion, spent = outline.finished_conclusion(turns), total(turns, pictures)
     whole = Document(
         id=discussion.pk,
         title=discussion.title,
@@ -51,7 +52,7 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
         completedAt=_time(discussion.completed_at) if discussion.completed_at else None,
         continuedFrom=discussion.parent_id,
         notices=discussion.notices,
-        summary=next((turn.text for turn in complete if turn.kind == Kind.CONCLUSION), None),
+        summary=conclusion.text if conclusion else None,
         verdict=findings.verdict_of(turns) if discussion.format.checks_conclusion else None,
         ranking=findings.ranking_of(seats, turns),
         positionMap=findings.position_map_of(turns),
@@ -61,9 +62,9 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
         proceedings=[call for call in calls if call["kind"] not in SPOKEN],
         roundSummaries={str(t.round): t.text for t in complete if t.kind == Kind.ROUND_SUMMARY},
         sources=_sources(threads.attachments(discussion, reader)),
-        totalTokenUsage=_tokens(*turns),
-        totalCost=None if None in costs else known,
-        knownCost=known,
+        totalTokenUsage=spent.tokens,
+        totalCost=spent.cost,
+        knownCost=spent.known_cost,
         infographicDetails=[_infographic(picture) for picture in pictures],
         infographics=[
             b64encode(picture.image).decode()
@@ -75,7 +76,7 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
 
 
 def _with(entry: Entry, imported: Mapping[str, Any] | None) -> Entry:
-    """With whatever an imported file held that has no field of its own."""
+    """Adds whatever an imported file held that has no field of its own."""
     return cast(Entry, {**entry, **(imported or {})})
 
 
@@ -109,7 +110,7 @@ def _turn(turn: Turn, seat: Seat | None) -> shape.Turn:
         timestamp=_time(turn.finished_at or turn.started_at),
         backend=turn.backend,
         model=turn.model,
-        tokenUsage=_tokens(turn),
+        tokenUsage=total([turn]).tokens,
         cost=_dollars(turn.cost),
         notes=turn.notes,
         toolCalls=turn.tool_calls,
@@ -118,6 +119,8 @@ def _turn(turn: Turn, seat: Seat | None) -> shape.Turn:
     )
     if turn.status != TurnStatus.COMPLETE:
         entry["error"] = turn.error or UNFINISHED[turn.status]
+    elif turn.outdated:
+        entry["outdated"] = turn.error or NOT_REWRITTEN
     return entry
 
 
@@ -145,18 +148,6 @@ def _infographic(row: Infographic) -> shape.Infographic:
         mediaType=row.media_type,
         cost=_dollars(row.cost),
     )
-
-
-def _tokens(*turns: Turn) -> shape.TokenUsage:
-    usage = shape.TokenUsage(
-        input=sum(turn.input_tokens for turn in turns),
-        output=sum(turn.output_tokens for turn in turns),
-    )
-    if read := sum(turn.cache_read_tokens for turn in turns):
-        usage["cacheRead"] = read
-    if written := sum(turn.cache_write_tokens for turn in turns):
-        usage["cacheWrite"] = written
-    return usage
 
 
 def _dollars(cost: Decimal | None) -> float | None:

@@ -1,17 +1,18 @@
 """What code counted and checked, from a discussion's rows."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from discussions.formats.ballots import count_ballots
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Seat, Turn
-from discussions.transcript import shape
+from discussions.transcript import outline, shape
 
 
 def verdict_of(turns: Sequence[Turn]) -> shape.Verdict | None:
-    """For verdict mode. The misses are the rules that still stood broken after a second asking."""
+    """Returns the confidence, and the rules that still stood broken after a second asking."""
     complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
-    conclusion = next((turn for turn in complete if turn.kind == Kind.CONCLUSION), None)
+    conclusion = outline.finished_conclusion(turns)
     if conclusion is None:
         return None
     return shape.Verdict(
@@ -26,10 +27,10 @@ def verdict_of(turns: Sequence[Turn]) -> shape.Verdict | None:
 
 
 def ranking_of(seats: Sequence[Seat], turns: Sequence[Turn]) -> shape.Ranking | None:
-    """None unless ballots were asked for and the voting is over."""
+    """Counts the ballots. None unless they were asked for and the voting is over."""
     ballots = [turn for turn in turns if turn.kind == Kind.BALLOT]
     # A ballot that a stop cut short is no abstention, unless the discussion concluded without it.
-    concluded = any(t.kind == Kind.CONCLUSION and t.status == TurnStatus.COMPLETE for t in turns)
+    concluded = outline.finished_conclusion(turns)
     awaited = any(turn.status in (TurnStatus.RUNNING, TurnStatus.STOPPED) for turn in ballots)
     if not ballots or (awaited and not concluded):
         return None
@@ -57,18 +58,19 @@ def ranking_of(seats: Sequence[Seat], turns: Sequence[Turn]) -> shape.Ranking | 
 
 
 def position_map_of(turns: Sequence[Turn]) -> shape.PositionMap | None:
-    """None until the secretary's call has either answered or failed."""
+    """Returns the map, or None until the secretary's call has answered or failed."""
     ended = (TurnStatus.COMPLETE, TurnStatus.FAILED)
     turn = next((t for t in turns if t.kind == Kind.POSITION_MAP and t.status in ended), None)
     if turn is None:
         return None
     data = turn.data if turn.status == TurnStatus.COMPLETE else {}
-    models = {t.model for t in turns if t.kind == Kind.SPEECH and t.status == TurnStatus.COMPLETE}
+    speeches = [t for t in turns if t.kind == Kind.SPEECH and t.status == TurnStatus.COMPLETE]
+    spoke = Counter(speech.name for speech in speeches)
     why_not = turn.error or data.get("skipped") or "The answer could not be read."
     return shape.PositionMap(
         tally=data.get("tally", []),
-        stances=data.get("stances", []),
+        stances=[each | {"once": spoke[each["name"]] == 1} for each in data.get("stances", [])],
         unplaced=data.get("unplaced", []),
-        oneModel=len(models) == 1,
+        oneModel=len({speech.model for speech in speeches}) == 1,
         error=None if data.get("stances") else why_not,
     )

@@ -1,50 +1,85 @@
-"""The order in which a transcript is read."""
+"""The order in which a transcript is read. A turn is a row, or an entry of the document."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
-from discussions.formats.registry import FORMATS
-from discussions.formats.values import Kind, TurnStatus
+from discussions.formats.values import Format, Kind, TurnStatus
+from discussions.models import Turn
 from discussions.transcript import shape
+
+AnyTurn = Turn | shape.Turn
+T = TypeVar("T", Turn, shape.Turn)
+
+IN_ROUNDS = (Kind.SPEECH, Kind.INTERJECTION, Kind.ROUND_SUMMARY)
+
+
+class Facts(NamedTuple):
+    kind: str
+    round: int
+    status: str
+    name: str
 
 
 @dataclass(frozen=True)
-class Section:
+class Section(Generic[T]):
+    key: str
     heading: str
-    turns: list[shape.Turn]
+    turns: list[T]
 
 
-def sections(document: shape.Document) -> list[Section]:
-    rounds: dict[int, list[shape.Turn]] = {}
+def facts(turn: AnyTurn) -> Facts:
+    if isinstance(turn, Turn):
+        return Facts(turn.kind, turn.round, turn.status, turn.name)
+    return Facts(turn["kind"], turn["round"], turn["status"], turn["councilorName"])
+
+
+def sections(turns: Iterable[T], format: Format) -> list[Section[T]]:
+    """Groups turns, given in the order of display, into the triage, the rounds and the ballots."""
+    triage: Section[T] = Section("triage", "Triage", [])
+    ballots: Section[T] = Section("ballots", "Ballots", [])
+    rounds: dict[int, Section[T]] = {}
     latest = 1
-    for turn in document["turns"]:
-        # Old files put every interjection in round 0.
-        latest = turn["round"] or latest
-        rounds.setdefault(latest, []).append(turn)
-    for turn in of_kind(document, Kind.ROUND_SUMMARY):
-        rounds.setdefault(turn["round"], []).append(turn)
-    found = [
-        Section("Triage", of_kind(document, Kind.TRIAGE)),
-        *(Section(FORMATS[document["mode"]].round_name(n), turns) for n, turns in rounds.items()),
-        Section("Ballots", of_kind(document, Kind.BALLOT)),
-    ]
+    for turn in turns:
+        kind, number, _, _ = facts(turn)
+        if kind in IN_ROUNDS:
+            # Old files put every interjection in round 0.
+            latest = number or latest
+            if latest not in rounds:
+                rounds[latest] = Section(f"round-{latest}", format.round_name(latest), [])
+            rounds[latest].turns.append(turn)
+        elif kind in (Kind.TRIAGE, Kind.BALLOT):
+            (triage if kind == Kind.TRIAGE else ballots).turns.append(turn)
+    found: list[Section[T]] = [triage, *rounds.values(), ballots]
     return [section for section in found if section.turns]
 
 
-def conclusion(document: shape.Document) -> shape.Turn | None:
-    """The concluding turn, whether or not it was finished."""
-    return next(iter(of_kind(document, Kind.CONCLUSION)), None)
+def speaker(turn: AnyTurn) -> str:
+    kind, number, _, name = facts(turn)
+    return f"Round {number} in brief" if kind == Kind.ROUND_SUMMARY else name
 
 
-def of_kind(document: shape.Document, kind: Kind) -> list[shape.Turn]:
-    return [turn for turn in document["proceedings"] if turn["kind"] == kind]
+def conclusion(turns: Iterable[T]) -> T | None:
+    """Returns the concluding turn, whether or not it was finished."""
+    return next((turn for turn in turns if facts(turn).kind == Kind.CONCLUSION), None)
+
+
+def finished_conclusion(turns: Iterable[T]) -> T | None:
+    turn = conclusion(turns)
+    return turn if turn and facts(turn).status == TurnStatus.COMPLETE else None
+
+
+def rounds_held(turns: Iterable[AnyTurn]) -> int:
+    """Counts the rounds in which a councilor finished speaking."""
+    wanted = (Kind.SPEECH, TurnStatus.COMPLETE)
+    return len({each.round for each in map(facts, turns) if (each.kind, each.status) == wanted})
+
+
+def all_turns(document: shape.Document) -> list[shape.Turn]:
+    return [*document["turns"], *document["proceedings"]]
 
 
 def drawn(document: shape.Document) -> list[shape.Infographic]:
     return [
         each for each in document["infographicDetails"] if each["status"] == TurnStatus.COMPLETE
     ]
-
-
-def speaker(turn: shape.Turn) -> str:
-    is_summary = turn["kind"] == Kind.ROUND_SUMMARY
-    return f"Summary of round {turn['round']}" if is_summary else turn["councilorName"]

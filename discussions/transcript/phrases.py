@@ -1,20 +1,23 @@
 """Plain sentences that the exports, the pages and the terminal share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
 from django.template.defaultfilters import filesizeformat, pluralize
 from django.utils.text import Truncator
 
 from discussions.formats.registry import FORMATS
-from discussions.formats.values import Kind, TurnStatus
+from discussions.formats.values import Format, Kind, TurnStatus
 from discussions.models import Status
-from discussions.transcript import shape
+from discussions.models.discussion import ACTIVE
+from discussions.transcript import outline, shape
 
 ONE_MODEL = "Every seat ran on the same model, so their agreement is not independent."
 NO_BALLOTS = "No valid ballot was cast, so there is no ranking."
 SCORE = "The score is the share of its pairings with other answers that an answer won."
 UNVERIFIED = "Not verified: no supporting quotation was found in their later turns."
+OUTDATED = "It was written before a turn was retried, and could not be rewritten."
 UNFINISHED: dict[str, str] = {
     Status.QUEUED: "This discussion is waiting to run.",
     Status.RUNNING: "This discussion is still running.",
@@ -35,7 +38,7 @@ def dollars(cost: float) -> str:
 
 
 def usage_phrase(tokens: shape.TokenUsage, cost: float | None, known: float = 0) -> str:
-    """`known` is the part that has a price, when the whole `cost` is unknown."""
+    """Words tokens and cost. `known` is the part with a price, if the whole is unknown."""
     if cost is not None:
         price = dollars(cost)
     else:
@@ -54,16 +57,27 @@ def heading(document: shape.Document) -> str:
     return document["title"] or Truncator(" ".join(document["topic"][:400].split())).chars(80)
 
 
+def rounds_phrase(
+    format: Format, planned: int, status: str, turns: Iterable[outline.AnyTurn]
+) -> str:
+    """Says how many rounds there are or, once it has ended, were. Some formats have no number."""
+    if format.rounds:
+        return ""
+    held = planned if status in ACTIVE else outline.rounds_held(turns)
+    return f"{held} of {counted(planned, 'round')}" if held < planned else counted(held, "round")
+
+
 def byline(document: shape.Document) -> str:
     format = FORMATS[document["mode"]]
-    facts = [format.label, counted(len(document["councilors"]), "councilor")]
-    if not format.rounds:
-        facts.append(counted(document["rounds"], "round"))
     started = datetime.fromisoformat(document["startedAt"])
-    facts.append(f"{started.day} {started:%B %Y, %H:%M} UTC")
-    if earlier := document["continuedFrom"]:
-        facts.append(f"follows {earlier}")
-    return " · ".join(facts)
+    facts = [
+        format.label,
+        counted(len(document["councilors"]), "councilor"),
+        rounds_phrase(format, document["rounds"], document["status"], document["turns"]),
+        f"{started.day} {started:%B %Y, %H:%M} UTC",
+        document["continuedFrom"] and f"follows {document['continuedFrom']}",
+    ]
+    return " · ".join(filter(None, facts))
 
 
 def voice(speaker: shape.Councilor | shape.Turn) -> str:
@@ -76,14 +90,19 @@ def call_phrase(turn: shape.Turn) -> str:
     return " · ".join(filter(None, (voice(turn), usage_phrase(turn["tokenUsage"], turn["cost"]))))
 
 
-def step_name(turn: shape.Turn) -> str:
-    if turn["kind"] == Kind.SPEECH:
-        return f"{turn['councilorName']} in round {turn['round']}"
-    if turn["kind"] == Kind.BALLOT:
-        return f"The ballot of {turn['councilorName']}"
-    if turn["kind"] == Kind.ROUND_SUMMARY:
-        return f"The summary of round {turn['round']}"
-    return f"The {turn['kind'].replace('_', ' ')}"
+def step_name(turn: outline.AnyTurn) -> str:
+    kind, number, _, name = outline.facts(turn)
+    if kind == Kind.SPEECH:
+        return f"{name} in round {number}"
+    if kind == Kind.BALLOT:
+        return f"The ballot of {name}"
+    if kind == Kind.ROUND_SUMMARY:
+        return f"The summary of round {number}"
+    return f"The {kind.replace('_', ' ')}"
+
+
+def not_found(citation: Mapping[str, Any]) -> str:
+    return f"Not found: {citation['text']} ({citation['problem']})"
 
 
 def source_phrase(source: shape.Source) -> str:
@@ -91,7 +110,7 @@ def source_phrase(source: shape.Source) -> str:
     if source["kind"] != "image":
         facts.append(f"{counted(source['characters'], 'character')} read")
     if source["fetchedByScholar"]:
-        facts.append("fetched by the Scholar")
+        facts.append("fetched by a councilor")
     return ", ".join(facts)
 
 
@@ -101,15 +120,10 @@ def place(citation: shape.Citation) -> str:
 
 
 def caveats(document: shape.Document) -> Iterator[str]:
-    """What a reader should know before trusting the conclusion."""
+    """Yields what a reader should know before trusting the conclusion."""
     if state := UNFINISHED.get(document["status"]):
         yield f"{state} {document['stopReason'] or ''}".strip()
-    failures: dict[str, list[str]] = {}
-    for turn in (*document["turns"], *document["proceedings"]):
-        if turn["status"] == TurnStatus.FAILED and not Kind(turn["kind"]).is_extra:
-            failures.setdefault(turn["error"], []).append(step_name(turn))
-    for error, steps in failures.items():
-        yield f"{', '.join(steps)} failed: {error}"
+    yield from _failures(outline.all_turns(document))
     for seat in (*document["councilors"], document["secretary"]):
         if seat and "standsInFor" in seat:
             yield f"{seat['name']}: {voice(seat)} stood in for {seat['standsInFor']} (no key)."
@@ -118,3 +132,14 @@ def caveats(document: shape.Document) -> Iterator[str]:
     for picture in document["infographicDetails"]:
         if picture["error"]:
             yield f"An infographic failed: {picture['error']}"
+
+
+def _failures(turns: Iterable[shape.Turn]) -> Iterator[str]:
+    failures: dict[str, list[str]] = {}
+    for turn in turns:
+        if turn["status"] == TurnStatus.FAILED and not Kind(turn["kind"]).is_extra:
+            failures.setdefault(turn["error"], []).append(step_name(turn))
+        elif "outdated" in turn:
+            yield f"{step_name(turn)} is out of date. {OUTDATED} {turn['outdated']}"
+    for error, steps in failures.items():
+        yield f"{', '.join(steps)} failed: {error}"

@@ -38,7 +38,7 @@ class Line:
 
 
 def position_map_svg(positions: shape.PositionMap, hues: Mapping[int, int]) -> SafeString:
-    """`hues` gives each seat's number its colour. Empty if the map failed."""
+    """Draws the map, or nothing if it failed. `hues` gives each seat's number its colour."""
     if positions["error"]:
         return SafeString("")
     bands, y = {}, TOP
@@ -51,7 +51,7 @@ def position_map_svg(positions: shape.PositionMap, hues: Mapping[int, int]) -> S
     lasts, lines = dict(firsts), []
     # Those who held come first, so that their lines run straight.
     for stance in sorted(positions["stances"], key=lambda each: each["first"] != each["last"]):
-        moved = stance["first"] != stance["last"]
+        moved = stance["first"] != stance["last"] and not stance["once"]
         lines.append(
             Line(
                 name=stance["name"],
@@ -71,7 +71,7 @@ def position_map_svg(positions: shape.PositionMap, hues: Mapping[int, int]) -> S
 
 
 def _fitted(text: str, room: int) -> str:
-    """SVG text neither wraps nor clips."""
+    """Shortens the text, since SVG neither wraps nor clips it."""
     widths = accumulate(
         2 if east_asian_width(letter) in "WF" or letter in "MW" else 1.3 if letter.isupper() else 1
         for letter in text

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 # On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
 
-from discussions.formats.position_map import Stance, Tally
+from discussions.formats import position_map
 
 PERSON_ID = "__user__"
 
@@ -43,6 +43,8 @@ class Citation(TypedDict):
 class ToolCall(TypedDict):
     name: str
     summary: str
+    query: NotRequired[str]
+    result: NotRequired[str]
 
 
 class Turn(TypedDict):
@@ -55,6 +57,8 @@ class Turn(TypedDict):
     content: str
     status: str
     error: NotRequired[str]
+    # Why a summary that a retry has overtaken could not be rewritten.
+    outdated: NotRequired[str]
     timestamp: str
     backend: str
     model: str
@@ -93,8 +97,13 @@ class Ranking(TypedDict):
     abstained: list[str]
 
 
+class Stance(position_map.Stance):
+    # They spoke once, so they can have neither held nor moved.
+    once: bool
+
+
 class PositionMap(TypedDict):
-    tally: list[Tally]
+    tally: list[position_map.Tally]
     stances: list[Stance]
     unplaced: list[str]
     oneModel: bool

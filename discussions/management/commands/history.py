@@ -8,12 +8,12 @@ from councillib.commands import CouncilCommand, add_json_option, add_user_option
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
 from councillib.paths import typed_path
-from discussions.engine import leases
+from discussions import history
 from discussions.exports import FILE_FORMATS
 from discussions.models import Access, Discussion
 from discussions.search import fulltext
 
-DEFAULT_LIMIT = 20
+DEFAULT_LIMIT, NO_LIMIT = 20, 10**9
 
 
 class Command(CouncilCommand):
@@ -39,9 +39,8 @@ class Command(CouncilCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         _check_together(options)
         user = acting_user(options["user"])
-        leases.settle_abandoned()
         if options["id"] is None:
-            self._list(user, options["search"], options["limit"], as_json=options["json"])
+            self._list(user, options["search"] or "", options["limit"], as_json=options["json"])
             return
         # A listing needs neither the services nor the Markdown parser, and starts sooner without.
         from discussions import services
@@ -55,26 +54,20 @@ class Command(CouncilCommand):
         else:
             raise CouncilError("Nothing was deleted. To delete without being asked, add --yes.")
 
-    def _list(
-        self, user: User | None, query: str | None, limit: int | None, *, as_json: bool
-    ) -> None:
-        own = Discussion.objects.visible_to(user, Access.OWN).defer("imported")
-        found = own if query is None else fulltext.matching(own, query)
-        limit = DEFAULT_LIMIT if limit is None else min(limit, 10**9)
-        rows = list(found[: limit + 1] if limit else found)
-        shown = rows[: limit or None]
-        hits = fulltext.hits(shown, query) if query else []
-        snippets = {hit.discussion.pk: hit.snippet for hit in hits}
+    def _list(self, user: User | None, words: str, limit: int | None, *, as_json: bool) -> None:
+        limit = DEFAULT_LIMIT if limit is None else min(limit or NO_LIMIT, NO_LIMIT)
+        page = history.page(history.find(user, words, whose="mine"), words, limit)
         if as_json:
-            self.print_json([_entry(each, snippets.get(each.pk)) for each in shown])
-        elif not shown:
+            self.print_json(page.entries(user))
+        elif not page.discussions:
             empty = 'No discussions yet. Start one with `council discuss "Your question"`.'
-            self.say(empty if query is None else "No discussion holds all of those words.")
-        elif hits:
-            self.say("\n\n".join(map(_described, hits)))
+            self.say("No discussion holds all of those words." if page.words else empty)
+        elif page.words:
+            self.say("\n\n".join(map(_described, page.hits())))
         else:
-            self.print_table(("ID", "STARTED (UTC)", "MODE", "STATUS", "TITLE"), map(_cells, shown))
-        if len(rows) > len(shown):
+            header = ("ID", "STARTED (UTC)", "MODE", "STATUS", "TITLE")
+            self.print_table(header, map(_cells, page.discussions))
+        if page.has_more:
             self.warn(f"These are the latest {limit}. `--limit 0` lists all.")
 
     def _export(
@@ -123,18 +116,3 @@ def _cells(discussion: Discussion) -> tuple[str, ...]:
 def _described(hit: fulltext.Hit) -> str:
     speaker = hit.snippet.speaker
     return f"{'  '.join(_cells(hit.discussion))}\n  {speaker and speaker + ': '}{hit.snippet.text}"
-
-
-def _entry(discussion: Discussion, snippet: fulltext.Snippet | None) -> dict[str, object]:
-    return {
-        "id": discussion.pk,
-        "title": str(discussion),
-        "topic": discussion.topic,
-        "mode": discussion.mode,
-        "rounds": discussion.rounds,
-        "status": discussion.status,
-        "startedAt": discussion.created_at,
-        "completedAt": discussion.completed_at,
-        "continuedFrom": discussion.parent_id,
-        **({"snippet": snippet.text} if snippet else {}),
-    }

@@ -31,7 +31,7 @@ def test_wrong_addresses_methods_and_faults_are_json_too(api, monkeypatch):
     wrong = api.delete("discussions")
     assert refusal(wrong) == (405, "wrong_method")
     assert set(wrong["Allow"].split(", ")) == {"GET", "POST"}
-    monkeypatch.setattr(discussions, "settle_abandoned", lambda: {}["secret"])
+    monkeypatch.setattr(discussions.history, "find", lambda *_, **__: {}["secret"])
     broken = api.get("discussions")
     assert (refusal(broken), "secret" in broken.text) == ((500, "fault"), False)
 
