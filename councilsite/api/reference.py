@@ -1,5 +1,6 @@
 """The interactive reference: the Swagger UI that comes with Ninja, served from this site."""
 
+from copy import deepcopy
 from importlib.resources import files
 from typing import Any
 
@@ -15,7 +16,6 @@ from ninja.openapi.docs import DocsBase
 ASSETS = {
     "swagger-ui.css": "text/css",
     "swagger-ui-bundle.js": "text/javascript",
-    "swagger-ui-init.js": "text/javascript",
 }
 
 
@@ -25,11 +25,24 @@ class Reference(DocsBase):
     def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
         options = {
             "url": self.get_openapi_url(api, kwargs),
+            "spec": _with_presets(api.get_openapi_schema(path_params=kwargs)),
             "deepLinking": True,
             "validatorUrl": None,
             "defaultModelsExpandDepth": 0,
         }
         return render(request, "api/reference.html", {"options": options})
+
+
+def _with_presets(spec: dict[str, Any]) -> dict[str, Any]:
+    """Fill each upload form from its example. Swagger UI would invent a cap of one cent."""
+    spec = deepcopy(dict(spec))
+    for operation in (each for path in spec["paths"].values() for each in path.values()):
+        if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
+            example, fields = form["schema"].get("examples", [{}])[0], form["schema"]["properties"]
+            for name, field in fields.items():
+                blank = {"array": [], "object": {}}.get(field.get("type"), "")
+                fields[name] = field | {"example": example.get(name, blank)}
+    return spec
 
 
 @cache_control(public=True, max_age=3600)

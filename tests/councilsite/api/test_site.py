@@ -41,4 +41,4 @@ def test_the_reference_needs_no_account_and_no_other_site(db):
     assert "script-src 'self';" in page["Content-Security-Policy"] + ";"
     assets = re.findall('(?:src|href)="(.*?)"', page.text)
     assert all(asset.startswith("/") for asset in assets)
-    assert [Client().get(a).status_code for a in assets if "swagger" in a] == [200] * 3
+    assert [Client().get(a).status_code for a in assets if "swagger" in a] == [200] * 2
