@@ -8,7 +8,7 @@ from django.db import transaction
 from django.template.defaultfilters import pluralize
 from django.utils.module_loading import import_string
 
-from settings_app.backends.addresses import LABELS
+from councillib.providers.defaults import LABELS
 from settings_app.backends.catalog import Backends
 from settings_app.models import ApiKey, Connection, SiteSettings
 

@@ -53,7 +53,7 @@ class ConnectionForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Connection
-        fields = ["name", "base_url", "default_model"]
+        fields = ["name", "base_url", "default_model", "use_responses"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -61,7 +61,7 @@ class ConnectionForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         self.fields["name"].disabled = self.instance.pk is not None
 
     def save_key(self) -> None:
-        """Call this once the connection is saved: a key is tied to its address."""
+        """Save the typed key. Call this after saving the connection, whose address it is tied to."""
         if self.cleaned_data["key"]:
             save_key(None, self.instance.name, self.cleaned_data["key"])
 

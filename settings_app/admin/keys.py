@@ -12,6 +12,7 @@ from councillib.admin import ExplainingAdmin
 from settings_app.admin.shared import report_tests
 from settings_app.backends.catalog import Backends
 from settings_app.backends.checks import list_models
+from settings_app.backends.features import check_features
 from settings_app.forms import KeyField, keyed_backends
 from settings_app.keys.keyring import save_key
 from settings_app.keys.scanner import Scan
@@ -84,6 +85,9 @@ class ApiKeyAdmin(ExplainingAdmin):
     def backends_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_change_permission(request):
             raise PermissionDenied
+        if name := request.POST.get("full"):
+            report = check_features(Backends(None), [name])
+            return self._page(request, "features", f"Features of {name}", report=report)
         if request.method == "POST":
             report_tests(request, request.POST.getlist("backend"))
             return redirect(request.path)

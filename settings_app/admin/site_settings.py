@@ -23,7 +23,7 @@ class SiteSettingsAdmin(ExplainingAdmin):
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        """There is one row, so its form takes the place of the list."""
+        """Go to the form of the only row, in place of a list."""
         if not self.has_view_or_change_permission(request):
             raise PermissionDenied
         row, _ = SiteSettings.objects.get_or_create()

@@ -25,7 +25,7 @@ SITE_KEY = "the site's saved key"
 
 @dataclass(frozen=True)
 class Key:
-    """With a `problem`, the key is there but must not be sent."""
+    """A key and its source. With a `problem`, it is there but must not be sent."""
 
     value: str = field(repr=False)
     masked: str
@@ -34,14 +34,14 @@ class Key:
 
 
 def mask(key: str) -> str:
-    """Enough to tell keys apart, and never more than a quarter of one."""
+    """Show enough to tell keys apart, and never more than a quarter of one."""
     if len(key) >= 32:
         return f"{key[:4]}…{key[-4:]}"
     return f"…{key[-4:]}" if len(key) >= 16 else "…"
 
 
 def clean_key(key: str) -> str:
-    """A pasted key without the space and quotes that came along with it."""
+    """Strip a pasted key of the space and quotes that came along with it."""
     key = key.strip().strip("\"'")
     if not is_sendable(key):
         raise CouncilError(

@@ -45,7 +45,7 @@ class Candidate:
 
 
 class Scan:
-    """Each distinct key once, likeliest first: from the paths given, the environment, the rest."""
+    """Finds each key once, likeliest first: in the paths given, the environment, then the rest."""
 
     def __init__(self, paths: Sequence[str] = ()) -> None:
         self._found: dict[tuple[str, str], Candidate] = {}

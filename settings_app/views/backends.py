@@ -15,6 +15,7 @@ from councillib.text import printable
 from councillib.views import SignedInRequest, page_for
 from settings_app.backends.catalog import Backends, Status
 from settings_app.backends.checks import check_connection, list_models
+from settings_app.backends.features import check_features
 from settings_app.keys.keyring import save_key
 from settings_app.models import ApiKey
 
@@ -29,7 +30,7 @@ class Row:
 
     @property
     def state(self) -> str:
-        """What is known without a call. Only a test can show that it works."""
+        """Say what is known without a call. Only a test can show that it works."""
         if self.status.ready:
             return "Not downloaded" if self.needs_download else "Configured"
         if self.status.key_source:
@@ -82,6 +83,9 @@ def test_connection(request: SignedInRequest) -> HttpResponse:
     # Only staff may spend the site's key on a test.
     if not (request.user.is_staff or backends.uses_own_key(name)):
         raise PermissionDenied
+    if "full" in request.POST and not backends.problem(name):
+        report = check_features(backends, [name])
+        return render(request, "settings_app/backend_list.html#features", {"report": report})
     result = check_connection(backends, name)
     return render(request, "settings_app/backend_list.html#test", {"result": result})
 
@@ -95,7 +99,7 @@ def available_models(request: SignedInRequest) -> HttpResponse:
 
 @page_for("is_active")
 def model_options(request: SignedInRequest) -> HttpResponse:
-    """The options of a model picker. A form may call its field `secretary_backend` or the like."""
+    """List a model picker's options, for a field called `backend`, `secretary_backend` or such."""
     backend = next((request.GET[name] for name in request.GET if name.endswith("backend")), "")
     backends = Backends(request.user)
     models = list_models(backends, [backends.resolve(str(backend))])[0].models if backend else ()

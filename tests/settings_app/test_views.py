@@ -130,3 +130,33 @@ def test_a_broken_config_is_explained_to_staff_only(client, home, member, staff)
     client.force_login(member)
     assert "Tell whoever runs it" in client.get(url("keys")).text
     assert str(home) not in client.get("/").text
+
+
+@pytest.mark.parametrize(
+    ("page", "fields"),
+    [
+        ("settings_app:test_connection", {"backend": "anthropic", "full": "yes"}),
+        ("admin:settings_app_backends", {"full": "anthropic"}),
+    ],
+)
+def test_each_feature_of_a_backend_is_reported(client, staff, loopback, page, fields):
+    loopback.use("anthropic")
+    client.force_login(staff)
+    text = client.post(reverse(page), fields).text
+    assert '<th scope="row">Streaming</th><td>Works.' in text
+    assert '<th scope="row">Caching</th>' in text
+
+
+def test_a_connection_can_use_the_responses_api(client, staff, dead_url):
+    client.force_login(staff)
+    client.post(url("add_connection"), {"name": "lab", "base_url": dead_url, "use_responses": "on"})
+    assert Connection.objects.get().use_responses
+
+
+def test_a_stale_tab_does_not_undo_anothers_defaults(client, staff):
+    client.force_login(staff)
+    version = client.get(url("site")).context["form"]["version"].value()
+    client.post(url("site"), {"version": version, "secretary_prompt": "Theirs."})
+    refusal = client.post(url("site"), {"version": version, "default_mode": "debate"})
+    assert "Secretary prompt is now “Theirs.”" in refusal.text
+    assert preferences().secretary_prompt == "Theirs."
