@@ -10,7 +10,7 @@ def may_invite(actor: User, *, as_staff: bool) -> bool:
 
 
 def may_manage(actor: User, person: User) -> bool:
-    """Managing includes a reset link, which is as good as the person's password."""
+    """Say whether they may act on the account, even by a reset link, which lets them into it."""
     if actor == person or (person.is_superuser and person == site_owner()):
         return False
     return may_invite(actor, as_staff=person.is_staff or person.is_superuser)

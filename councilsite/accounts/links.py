@@ -50,7 +50,7 @@ def unexpired(purpose: Link.Purpose) -> QuerySet[Link]:
 
 
 def usable(link: Link) -> bool:
-    """Whether its maker could still make it: either side may have changed rank since."""
+    """Say whether its maker could still make it: either side may have changed rank since."""
     if link.made_by is None:
         return site_owner() is None
     if link.user is None:

@@ -30,7 +30,7 @@ def _is_proxy(peer: str | None) -> bool:
 
 
 def attempted_username(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
-    """The name as the sign-in form reads it, so that another spelling earns no further tries."""
+    """Read the name as the sign-in form does, so that another spelling earns no more tries."""
     typed = (credentials or request.POST).get("username") or ""
     return unicodedata.normalize("NFKC", printable(typed).strip())[:150]
 

@@ -1,4 +1,4 @@
-"""The first superuser is the owner, whether made by the set-up link or by `createsuperuser`."""
+"""Makes the first superuser the owner, whether by the set-up link or by `createsuperuser`."""
 
 from typing import Any
 

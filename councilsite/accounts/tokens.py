@@ -14,7 +14,7 @@ USE_NOTED_EVERY = timedelta(minutes=1)
 
 
 def create_token(user: User, name: str) -> str:
-    """The new token, which cannot be recovered afterwards."""
+    """Create a token and return its secret, which cannot be recovered afterwards."""
     raw = f"council_{secrets.token_urlsafe(32)}"
     ApiToken.objects.create(user=user, name=name, digest=digest(raw), last_characters=raw[-4:])
     return raw

@@ -7,7 +7,10 @@ import { clearTrouble, trouble } from "./notices.js";
 const { user, signIn } = document.querySelector("meta[name=council]").dataset;
 const NO_ANSWER = "Council did not answer, so this may not have been done. What you typed is still here. Check your connection and try again.";
 const SIGNED_OUT = "Your sign-in has ended, so nothing was changed. What you typed is still here. Sign in, then come back and try again.";
+const UNREACHABLE = "Council cannot be reached, so this page may be out of date. Check your connection.";
+const LEAVING_MS = 3000;
 let sends = new WeakMap();
+let lastFailed = null;
 
 // A control keeps its key until it is answered, so the server knows a resend for what it is.
 function keyFor(control) {
@@ -78,7 +81,12 @@ async function send(form, submitter) {
   showSending(form, true);
   const response = await request(address, { method: "POST", body, headers: { "X-Council-Key": keyFor(form) } }, form);
   const next = response?.headers.get("Location");
-  if (next) return go(new URL(next, address), address.hash);
+  if (next) {
+    // The reader may stop the page from leaving. The form then works again, and shows its result.
+    sends.get(form).answered = false;
+    setTimeout(() => showSending(form, false), LEAVING_MS);
+    return go(new URL(next, address), address.hash);
+  }
   if (response) await download(response).catch(() => explain(0));
   else unsent(form);
   showSending(form, false);
@@ -154,8 +162,10 @@ addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }) => {
   const changed = verb !== "get" && triggeringEvent?.type === "change" && control.contains(triggeringEvent.target);
   function settle() {
     answered(control, xhr.status);
-    if (xhr.status && xhr.status < 400) return changed && clearTrouble();
-    explain(xhr.status, xhr.responseText);
+    if (xhr.status && xhr.status < 400) return (changed || control === lastFailed) && clearTrouble();
+    lastFailed = control;
+    if (verb === "get" && !isAnswer(xhr.status)) trouble(UNREACHABLE);
+    else explain(xhr.status, xhr.responseText);
     if (changed) showSaved(triggeringEvent.target);
     unsent(control);
   }

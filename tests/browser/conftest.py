@@ -14,6 +14,11 @@ from playwright.sync_api import expect, sync_playwright
 from tests.site import Site
 
 PATIENCE_MS = 30_000
+# As in Chrome, whose back-forward cache takes even a page that is marked no-store.
+CACHE_ALL = (
+    "--enable-features="
+    "CacheControlNoStoreEnterBackForwardCache:level/restore-unless-http-only-cookie-change"
+)
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -30,7 +35,7 @@ def launch():
         def launch(back_forward_cache):
             return playwright.chromium.launch(
                 executable_path=path,
-                args=["--disable-background-networking"],
+                args=["--disable-background-networking", *([CACHE_ALL] * back_forward_cache)],
                 ignore_default_args=["--disable-back-forward-cache"] if back_forward_cache else [],
             )
 
@@ -45,6 +50,8 @@ def browser(launch):
 @pytest.fixture(scope="session")
 def shared_site(tmp_path_factory, loopback_server):
     variables = loopback_server.environment("anthropic", "openai")
+    # Settings looks for keys in the home folder, and for the built-in model in the hub's cache.
+    variables["HOME"] = variables["HF_HOME"] = str(tmp_path_factory.mktemp("user"))
     with Site(tmp_path_factory.mktemp("site"), variables) as site:
         site.cookies = site.sessions("owner", "member", "stranger")
         yield site

@@ -128,7 +128,8 @@ def test_back_never_pairs_old_text_with_a_new_version(visit, cached):
     expect(other.locator(".messages")).to_contain_text("Saved")
     go_back(page)
     text, version = page.evaluate("[id_secretary_prompt.value, id_version.value]")
-    assert (text, version == old) in [(mine, True), (theirs, False)]
+    assert text == (mine if cached else theirs)
+    assert (version == old) == cached
     other.get_by_label("Secretary prompt").fill("")
     with other.expect_navigation():
         press(other, "Save defaults")

@@ -5,9 +5,11 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
 
+from billing.models import Charge
 from councillib.owner import site_owner
 from councilsite.accounts import links
 from councilsite.accounts.tokens import create_token, user_for_token
+from tests.discussions.driving import discuss
 
 PASSWORD = "a long and unusual phrase"
 NEW_PASSWORD = {"new_password1": PASSWORD, "new_password2": PASSWORD}
@@ -150,3 +152,13 @@ def test_a_stale_tab_does_not_reactivate_someone(client, member):
     assert not User.objects.get(pk=member.pk).is_active
     edit(client, member, refusal.context["adminform"].form["version"].value())
     assert User.objects.get(pk=member.pk).is_active
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_user_who_has_discussed_can_be_deleted_and_their_spending_stays(client, member, loopback):
+    loopback.use("anthropic")
+    discuss(member)
+    charges = Charge.objects.count()
+    client.post(reverse("admin:auth_user_delete", args=[member.pk]), {"post": "yes"})
+    assert not User.objects.filter(pk=member.pk).exists()
+    assert Charge.objects.count() == charges > 0
