@@ -61,7 +61,7 @@ class ConnectionForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         self.fields["name"].disabled = self.instance.pk is not None
 
     def save_key(self) -> None:
-        """Save the typed key. Call this after saving the connection, whose address it is tied to."""
+        """Save the typed key. Call this after saving the connection: it is tied to its address."""
         if self.cleaned_data["key"]:
             save_key(None, self.instance.name, self.cleaned_data["key"])
 

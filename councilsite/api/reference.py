@@ -19,6 +19,9 @@ ASSETS = {
 }
 
 
+_BLANKS: dict[str, object] = {"array": [], "object": {}}
+
+
 class Reference(DocsBase):
     # Swagger's stylesheet holds its icons.
     @method_decorator(csp_update({"img-src": ["data:"]}))
@@ -40,7 +43,7 @@ def _with_presets(spec: dict[str, Any]) -> dict[str, Any]:
         if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
             example, fields = form["schema"].get("examples", [{}])[0], form["schema"]["properties"]
             for name, field in fields.items():
-                blank = {"array": [], "object": {}}.get(field.get("type"), "")
+                blank = _BLANKS.get(field.get("type"), "")
                 fields[name] = field | {"example": example.get(name, blank)}
     return spec
 
