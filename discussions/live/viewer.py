@@ -1,7 +1,6 @@
 """One open page, and the rule that closes it when its person may no longer see it."""
 
 import json
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,8 +8,9 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
+from discussions.access import level_of
 from discussions.live.scene import PULSE_FIELDS
-from discussions.models import Access, Discussion, Share
+from discussions.models import Access, Discussion
 
 # Close codes. After any but the first two, a page connects again and catches up.
 SIGNED_OUT = 4401
@@ -31,8 +31,8 @@ class Viewer:
     # The last frame that it said it had read.
     seen: int = 0
     access: Access = Access.NONE
-    # Who the discussion was shared with when `access` was worked out.
-    checked_under: object = None
+    # The discussion's own, when `access` was worked out.
+    access_version: int | None = None
 
     async def tell(self, access: Access | None) -> None:
         if not access:
@@ -43,7 +43,7 @@ class Viewer:
 
 
 def watched_by(viewers: Sequence[Viewer]) -> dict[str, Discussion]:
-    rows = Discussion.objects.only("owner", "site_access", *PULSE_FIELDS).order_by()
+    rows = Discussion.objects.only("access_version", *PULSE_FIELDS).order_by()
     return rows.in_bulk({viewer.discussion_id for viewer in viewers})
 
 
@@ -54,19 +54,15 @@ def access_of(viewer: Viewer) -> Access | None:
 def review(
     viewers: Sequence[Viewer], discussions: Mapping[str, Discussion]
 ) -> dict[Viewer, Access | None]:
-    """The access of each viewer for whom it may have changed. None means signed out.
+    """Returns the access of each viewer for whom it may have changed. None means signed out.
 
-    It takes three queries for any number of viewers, until a discussion's sharing changes.
+    It takes two queries for any number of viewers, until a discussion's sharing changes.
     """
     keys = {viewer.session_key for viewer in viewers}
     sessions = Session.objects.filter(pk__in=keys, expire_date__gt=timezone.now())
     signed_in = set(sessions.values_list("pk", flat=True))
     people = User.objects.filter(pk__in={viewer.user.pk for viewer in viewers}, is_active=True)
     passwords = dict(people.values_list("pk", "password"))
-    shares = defaultdict(set)
-    rows = Share.objects.filter(discussion__in=list(discussions))
-    for discussion_id, *share in rows.values_list("discussion", "user", "access"):
-        shares[discussion_id].add(tuple(share))
 
     changed: dict[Viewer, Access | None] = {}
     for viewer in viewers:
@@ -75,8 +71,7 @@ def review(
             changed[viewer] = None
         elif discussion is None:
             changed[viewer] = Access.NONE
-        else:
-            sharing = (discussion.owner_id, discussion.site_access, shares[discussion.pk])
-            if sharing != viewer.checked_under:
-                changed[viewer], viewer.checked_under = discussion.access_for(user), sharing
+        elif discussion.access_version != viewer.access_version:
+            changed[viewer] = level_of(user, discussion)
+            viewer.access_version = discussion.access_version
     return changed

@@ -1,3 +1,4 @@
+from discussions.models.admin_reading import AdminReading
 from discussions.models.attachment import Attachment
 from discussions.models.content import Content
 from discussions.models.discussion import Access, Discussion, Share, Status
@@ -7,6 +8,7 @@ from discussions.models.turn import Seat, Turn
 
 __all__ = [
     "Access",
+    "AdminReading",
     "Attachment",
     "Content",
     "Discussion",

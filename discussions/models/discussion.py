@@ -47,13 +47,9 @@ def new_seed() -> int:
 
 class DiscussionQuerySet(models.QuerySet["Discussion"]):
     def visible_to(self, user: User | AnonymousUser | None, need: Access = Access.READ) -> Self:
-        """The one rule of access. `None` is the operator of a site that has no account yet."""
-        if isinstance(user, AnonymousUser) or (user and not user.is_active):
-            return self.none()
-        if user is None or need == Access.OWN:
-            return self.filter(owner=user)
-        shared = Share.objects.filter(user=user, access__gte=need).values("discussion")
-        return self.filter(Q(owner=user) | Q(site_access__gte=need) | Q(pk__in=shared))
+        from discussions.access import _granting
+
+        return self & _granting(user, need)  # type: ignore[operator]
 
     def active(self) -> Self:
         return self.filter(status__in=ACTIVE)
@@ -162,9 +158,9 @@ class Discussion(models.Model):
         return Options.of(self.stored_options)
 
     def access_for(self, user: User | AnonymousUser | None) -> Access:
-        this = Discussion.objects.filter(pk=self.pk)
-        levels = (Access.OWN, Access.TAKE_PART, Access.READ)
-        return next((need for need in levels if this.visible_to(user, need).exists()), Access.NONE)
+        from discussions.access import level_of
+
+        return level_of(user, self)
 
 
 class Share(models.Model):

@@ -13,8 +13,10 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from councillib.errors import CouncilError
-from discussions import services
-from discussions.models import Access, Discussion
+from discussions import access
+from discussions.access import Permission
+from discussions.errors import ForbiddenError, NotFoundError
+from discussions.models import Discussion
 
 View = Callable[..., HttpResponse]
 
@@ -24,10 +26,10 @@ def person(request: HttpRequest) -> User:
     return cast(User, request.user)
 
 
-def find(request: HttpRequest, pk: str, need: Access = Access.READ) -> Discussion:
+def find(request: HttpRequest, pk: str, need: Permission = Permission.READ) -> Discussion:
     try:
-        return services.find(request.user, pk, need)
-    except services.NotFoundError:
+        return access.find(request.user, pk, need)
+    except (NotFoundError, ForbiddenError):
         raise Http404 from None
 
 
@@ -43,7 +45,7 @@ def go_to(request: HttpRequest, address: str) -> HttpResponse:
     return HttpResponseClientRedirect(address) if is_fragment(request) else redirect(address)
 
 
-def action(need: Access) -> Callable[[Callable[..., HttpResponse | None]], View]:
+def action(need: Permission) -> Callable[[Callable[..., HttpResponse | None]], View]:
     """For a POST that changes a discussion. Its open page learns the result from the socket."""
 
     def decorate(act: Callable[..., HttpResponse | None]) -> View:

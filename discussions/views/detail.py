@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
-from discussions import threads
+from discussions import access, threads
 from discussions.exports import files
 from discussions.exports.downloads import as_download
 from discussions.formats.values import Kind, TurnStatus
@@ -38,7 +38,7 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
         "scene": scene,
         "stand_ins": [seat for seat in scene.seats.values() if seat.stands_in_for],
         "regions": dict(regions),
-        "access": discussion.access_for(request.user).name.lower(),
+        "access": access.level_of(request.user, discussion).name.lower(),
         "earlier": [each for each in thread if each.created_at < discussion.created_at],
         "later": [each for each in thread if each.created_at >= discussion.created_at],
         "inherited": threads.attachments(discussion, person(request)).exclude(
@@ -78,7 +78,7 @@ def _thread(request: HttpRequest, discussion: Discussion) -> list[Discussion]:
     conclusions = Turn.objects.filter(
         discussion=OuterRef("pk"), kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE
     )
-    others = Discussion.objects.visible_to(request.user).filter(thread=discussion.thread)
+    others = access.visible(request.user).filter(thread=discussion.thread)
     return list(
         others.exclude(pk=discussion.pk)
         .defer("imported")

@@ -9,11 +9,10 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from discussions import infographics
-from discussions.engine import leases
+from discussions import access, infographics
 from discussions.formats.registry import mode_choices
 from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Access, Discussion, Infographic, Seat, Status, Turn
+from discussions.models import Discussion, Infographic, Seat, Status, Turn
 from discussions.search import fulltext
 from discussions.views.access import is_fragment, person
 
@@ -35,7 +34,6 @@ class Filters(forms.Form):
 @require_safe
 @never_cache
 def history(request: HttpRequest) -> HttpResponse:
-    leases.settle_abandoned()
     # Gives up on drawings whose process died, or their rows would wait for ever.
     infographics.pending()
     form = Filters(request.GET)
@@ -57,7 +55,7 @@ def history(request: HttpRequest) -> HttpResponse:
 
 def _found(request: HttpRequest, given: dict[str, Any]) -> QuerySet[Discussion]:
     user, whose = person(request), given.get("whose")
-    found = Discussion.objects.visible_to(user, Access.OWN if whose == "mine" else Access.READ)
+    found = access.owned(user) if whose == "mine" else access.visible(user)
     if whose == "shared":
         found = found.exclude(owner=user)
     found = found.filter(**{name: given[name] for name in ("mode", "status") if name in given})

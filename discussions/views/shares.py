@@ -5,6 +5,7 @@ from django.views.decorators.http import require_http_methods
 
 from councillib.errors import CouncilError
 from discussions import services
+from discussions.access import Permission
 from discussions.forms import ShareForm
 from discussions.models import Access, Discussion
 from discussions.views.access import find
@@ -13,7 +14,7 @@ from discussions.views.access import find
 @require_http_methods(["GET", "POST"])
 def share(request: HttpRequest, pk: str) -> HttpResponse:
     """The inside of the dialog."""
-    discussion, problem = find(request, pk, Access.OWN), None
+    discussion, problem = find(request, pk, Permission.SHARE), None
     if request.method == "POST":
         try:
             _change(discussion, ShareForm(request.POST))

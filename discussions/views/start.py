@@ -11,9 +11,10 @@ from django.views.decorators.http import require_http_methods, require_POST
 from billing import allowances
 from councillib.documents import limits
 from councillib.errors import CouncilError
-from discussions import forms, infographics, services
+from discussions import access, forms, infographics, services
+from discussions.access import Permission
 from discussions.formats.registry import FORMATS, takes
-from discussions.models import Access, Discussion
+from discussions.models import Discussion
 from discussions.start.estimate import estimate as estimate_cost
 from discussions.start.options import DEFAULT_ROUNDS, Options, described
 from discussions.start.prepare import prepare
@@ -40,7 +41,7 @@ def new(request: HttpRequest) -> HttpResponse:
         return _front_page(request, form, error)
 
 
-@action(Access.TAKE_PART)
+@action(Permission.FOLLOW_UP)
 def follow_up(request: HttpRequest, discussion: Discussion) -> HttpResponse:
     options = Options(allow_unread_links="allow_unread_links" in request.POST)
     return _start(request, Proposal(request.POST.get("text", ""), options, parent=discussion))
@@ -89,7 +90,7 @@ def _front_page(
     problem: CouncilError | None = None,
 ) -> HttpResponse:
     user = person(request)
-    recent = Discussion.objects.visible_to(user).select_related("owner")
+    recent = access.visible(user).select_related("owner")
     context: dict[str, Any] = {
         "recent": recent.defer("imported", "notices")[:RECENT],
         "modes": [

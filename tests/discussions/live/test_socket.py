@@ -8,6 +8,7 @@ from django.contrib.sessions.models import Session
 
 from councillib.providers.gateway import Gateway
 from discussions import services
+from discussions.access import grant
 from discussions.engine.runner import Runner
 from discussions.live import hub as hub_module
 from discussions.live import room as room_module
@@ -107,7 +108,10 @@ async def test_strangers_and_other_sites_get_nothing(discussion, owner, stranger
 
 # Straight to the database, with no signal: all that this process would see of another's change.
 REVOCATIONS = {
-    "unshared": (lambda: Share.objects.all().delete(), NOT_FOUND),
+    "unshared": (
+        lambda: grant(Discussion.objects.get(), Share.objects.get().user, Access.NONE),
+        NOT_FOUND,
+    ),
     "deleted": (lambda: Discussion.objects.all().delete(), NOT_FOUND),
     "signed out": (lambda: Session.objects.all().delete(), SIGNED_OUT),
     "deactivated": (lambda: User.objects.update(is_active=False), SIGNED_OUT),
