@@ -1,15 +1,20 @@
 """The entry point of both `council` and `manage.py`."""
 
-import gc
+import errno
+import logging
 import os
 import sys
 from difflib import get_close_matches
 from io import TextIOWrapper
+from typing import NoReturn
 
 import django
 from django.core.management import execute_from_command_line, get_commands
+from django.db import OperationalError
 
+from councillib import tuning
 from councillib.commands import WRONG_ARGUMENTS
+from councillib.db import StorageError
 from councillib.errors import CouncilError
 from councillib.text import printable
 from councilsite import __version__
@@ -28,11 +33,14 @@ NO_MIGRATION = {
     "sqlmigrate",
 }
 HELP_FLAGS = {"--help", "-h"}
+NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
 def main() -> None:
     # Council is often run inside another Django project, whose settings must not apply.
     os.environ["DJANGO_SETTINGS_MODULE"] = "councilsite.settings"
+    # A log that cannot be written would print a traceback for each record.
+    logging.raiseExceptions = False
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             # A terminal that cannot show a character must not end a discussion.
@@ -41,14 +49,35 @@ def main() -> None:
         _run(sys.argv[1:] or ["help"])
         sys.stdout.flush()
     except CouncilError as error:
-        print(printable(str(error)), file=sys.stderr)
-        sys.exit(WRONG_ARGUMENTS)
+        _fail(str(error))
+    except OperationalError as error:
+        logging.getLogger(__name__).exception("A command could not use the database")
+        _fail(str(StorageError(error)))
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
-        # The reader, such as `head`, has gone. Python would complain again as it flushed on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader, such as `head`, has gone.
+        _drop_output()
         sys.exit(141)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        what = error.filename or "a file"
+        _fail(f"Cannot write {what} ({error.strerror}). Free some disk space, and try again.")
+
+
+def _fail(message: str) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
+    print(printable(message), file=sys.stderr)
+    sys.exit(WRONG_ARGUMENTS)
+
+
+def _drop_output() -> None:
+    """Keeps Python from complaining again as it flushes on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(arguments: list[str]) -> None:
@@ -58,7 +87,8 @@ def _run(arguments: list[str]) -> None:
         return
     # Under runserver Django sets itself up, so that it can outlive an error in the code.
     if name != "runserver":
-        _set_up_django()
+        with tuning.loading_for_good():
+            django.setup()
         if name in HELP_FLAGS or (name == "help" and set(rest) <= HELP_FLAGS):
             print(overview())
             return
@@ -66,14 +96,6 @@ def _run(arguments: list[str]) -> None:
         if name not in NO_MIGRATION and HELP_FLAGS.isdisjoint(rest):
             migrate_if_needed()
     execute_from_command_line(["council", *arguments])
-
-
-def _set_up_django() -> None:
-    # What loads here lives until exit. Searching it for garbage costs a quarter of a short command.
-    gc.disable()
-    django.setup()
-    gc.freeze()
-    gc.enable()
 
 
 def _require_known(name: str) -> None:

@@ -40,7 +40,8 @@ def _connect() -> None:
         remedy = (
             "Check COUNCIL_DATABASE_URL, and that PostgreSQL is running; council.log may say more."
             if settings.COUNCIL_DATABASE_URL
-            else f"Check {connection.settings_dict['NAME']}, or restore it from a backup."
+            else f"Check that the disk of {connection.settings_dict['NAME']} has free space. "
+            "If the file is damaged, restore it from a backup."
         )
         raise CouncilError(f"Cannot open the database ({redact(str(error))}). {remedy}") from error
 

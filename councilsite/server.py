@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -11,14 +10,11 @@ from typing import Any
 from daphne.server import Server, reactor, twisted_loop
 from twisted.internet.defer import Deferred
 
+from councillib import tuning
 from councillib.errors import CouncilError
-from councillib.tuning import share_one_heap
 
 # Well inside the minute of silence after which proxies drop a socket.
 PING_SECONDS = 20
-# A page's thread gives up the interpreter at each query, and by default waits 5 ms to get it back
-# from a busy event loop.
-THREAD_SWITCH_SECONDS = 0.0005
 
 Lifespan = Callable[[int], AbstractAsyncContextManager[None]]
 
@@ -42,8 +38,8 @@ class SiteServer(Server):  # type: ignore[misc]
 
     def serve(self) -> None:
         """Returns after SIGTERM, Ctrl-C or `stop`, and raises whatever else ended it."""
-        share_one_heap()
-        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        tuning.share_one_heap()
+        tuning.switch_threads_often()
         self.run()
         if self.abort_start:
             raise CouncilError(self._why_not_listening())

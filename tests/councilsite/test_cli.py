@@ -1,10 +1,13 @@
 import json
+import resource
+import subprocess
 
 import pytest
 
 from councilsite import __version__
 from councilsite.home import DATABASE_FILE
 from councilsite.overview import overview
+from tests.councilsite.conftest import MANAGE, environment
 
 
 def test_the_overview_lists_our_commands_and_not_djangos():
@@ -57,3 +60,43 @@ def test_several_commands_can_start_on_a_new_home_together(start_council):
     for process in [start_council("token", "list", "--json") for _ in range(6)]:
         output, errors = process.communicate(timeout=120)
         assert (errors, json.loads(output)) == ("", [])
+
+
+def without_room(*arguments, output=subprocess.PIPE):
+    """Runs a command that cannot write a byte to any file, its log included."""
+    return subprocess.run(
+        [*MANAGE, *arguments],
+        env=environment(),
+        stdout=output,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+    )
+
+
+def test_output_to_a_full_disk_gets_one_line(tmp_path):
+    with (tmp_path / "output").open("w") as output:
+        result = without_room("--version", output=output)
+    assert result.returncode == 2
+    assert result.stderr.endswith("Free some disk space, and try again.\n")
+    assert len(result.stderr.splitlines()) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command", ["list", "history", "discuss Move?", "serve --port=0", "migrate"]
+)
+def test_a_full_disk_gets_one_line(run_council, command):
+    run_council("token", "list")
+    result = without_room(*command.split())
+    assert result.returncode == 2
+    assert "free space" in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_commands_do_not_import_dbos(run_council):
+    code = (
+        "import sys, councilsite.urls, discussions.terminal.process; print('dbos' in sys.modules)"
+    )
+    assert run_council("shell", "--no-imports", "-c", code).stdout == "False\n"
