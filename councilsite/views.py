@@ -3,6 +3,8 @@ from django.db import DatabaseError, connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 
+from discussions.engine.jobs.health import health
+
 
 @login_not_required
 @never_cache
@@ -12,4 +14,5 @@ def healthz(request: HttpRequest) -> JsonResponse:
             cursor.execute("SELECT 1")
     except DatabaseError:
         return JsonResponse({"status": "database unreachable"}, status=503)
-    return JsonResponse({"status": "ok"})
+    problem = health.problem()
+    return JsonResponse({"status": problem or "ok"}, status=503 if problem else 200)

@@ -1,15 +1,13 @@
 """A picture of a discussion's conclusion, from an image model."""
 
-import asyncio
 import logging
-from datetime import timedelta
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from billing.ledger import Ledger
 from billing.models import Charge
-from councillib.db import brief_transaction, in_database
+from councillib import presence
+from councillib.db import brief_transaction, in_database, persistently
 from councillib.errors import CouncilError
 from councillib.providers.contract import Endpoint, Image, Usage
 from councillib.providers.defaults import IMAGE_MODELS
@@ -20,7 +18,7 @@ from settings_app.backends.catalog import Backends
 
 logger = logging.getLogger(__name__)
 
-PATIENCE = timedelta(minutes=10)
+INTERRUPTED = "The drawing was interrupted. Try again."
 LONGEST_CONCLUSION = 6_000
 PROMPT = """\
 Design a clear, calm editorial infographic of how a council answered a question. Put the title at \
@@ -32,8 +30,20 @@ Title: {title}
 {conclusion}"""
 
 
+class DrawingLedger(Ledger):
+    def __init__(self, discussion: Discussion) -> None:
+        super().__init__(discussion.owner, Charge.Purpose.INFOGRAPHIC, discussion.pk)
+
+    def check_affordable(self, endpoints: list[Endpoint]) -> None:
+        """Raises what reserving a picture on each would raise now. Needs a transaction."""
+        self.check_may_spend()
+        each = self._amounts(Usage(cost=None))["counted"]
+        on_site_keys = sum(not endpoint.own_key for endpoint in endpoints)
+        self._fits(Charge(on_site_key=True, counted=each * on_site_keys))
+
+
 def painters(backends: Backends) -> list[str]:
-    """The backends that will each draw one: the configured ones, or else the first with a key."""
+    """Names the backends that each draw one: the configured ones, or else the first with a key."""
     chosen = [name for name in backends.preferences.infographic_backends if name in IMAGE_MODELS]
     ready = [name for name in chosen or IMAGE_MODELS if not backends.problem(name)]
     if not ready:
@@ -46,7 +56,7 @@ def painters(backends: Backends) -> list[str]:
 
 @brief_transaction()
 def order(discussion: Discussion) -> list[Infographic]:
-    """Rows that wait for `draw`. They are paid for with the owner's key and budget."""
+    """Makes the rows that wait for `draw`. The owner's key and budget pay for them."""
     backends = Backends(discussion.owner)
     names = painters(backends)
     Discussion.objects.filter(pk=discussion.pk).update(wants_infographic=False)
@@ -56,6 +66,7 @@ def order(discussion: Discussion) -> list[Infographic]:
         )
     if pending().filter(discussion=discussion).exists():
         raise CouncilError("An infographic is already being drawn. Wait for it.")
+    DrawingLedger(discussion).check_affordable([backends.endpoint(name) for name in names])
     return [
         discussion.infographics.create(
             backend=name, model=IMAGE_MODELS[name], status=TurnStatus.RUNNING
@@ -65,25 +76,31 @@ def order(discussion: Discussion) -> list[Infographic]:
 
 
 def pending() -> QuerySet[Infographic]:
-    """Those still being drawn. One whose process died is given up after a while."""
-    running = Infographic.objects.filter(status=TurnStatus.RUNNING)
-    abandoned = running.filter(created_at__lt=timezone.now() - PATIENCE)
-    if abandoned.exists():
-        abandoned.update(status=TurnStatus.FAILED, error="The drawing was interrupted. Try again.")
-    return running
+    """Selects those that are being drawn, or waiting to be."""
+    return Infographic.objects.filter(status=TurnStatus.RUNNING)
+
+
+def is_being_drawn(infographic_id: int) -> bool:
+    return presence.is_held(f"infographic-{infographic_id}")
+
+
+def give_up(infographic_id: int) -> None:
+    """Fails a pending one that no live process is drawing."""
+    if not is_being_drawn(infographic_id):
+        _fail(infographic_id, INTERRUPTED)
 
 
 async def draw(infographic_id: int, gateway: Gateway) -> None:
-    """Ends with the row complete or failed."""
-    try:
-        if job := await in_database(_job, infographic_id):
-            await in_database(_store, infographic_id, *await gateway.draw(*job))
-    except CouncilError as error:
-        logger.error("Infographic %s failed", infographic_id, exc_info=error)
-        await in_database(_fail, infographic_id, str(error))
-    except asyncio.CancelledError:
-        await in_database(_fail, infographic_id, "The drawing was interrupted. Try again.")
-        raise
+    """Draws it, unless another process has. The row ends complete or failed, unless cancelled."""
+    async with presence.holding(f"infographic-{infographic_id}"):
+        try:
+            if job := await persistently(_job, infographic_id):
+                await persistently(_store, infographic_id, *await gateway.draw(*job))
+        except Exception as error:
+            logger.exception("Infographic %s failed", infographic_id)
+            fault = "A fault in Council ended this drawing. See council.log in the home folder."
+            reason = str(error) if isinstance(error, CouncilError) else fault
+            await in_database(_fail, infographic_id, reason)
 
 
 def _conclusion(discussion: Discussion) -> str:
@@ -97,9 +114,8 @@ def _job(infographic_id: int) -> tuple[Endpoint, str, Ledger] | None:
         return None
     conclusion = _conclusion(row.discussion)[:LONGEST_CONCLUSION]
     prompt = PROMPT.format(title=row.discussion, conclusion=conclusion)
-    owner = row.discussion.owner
-    ledger = Ledger(owner, Charge.Purpose.INFOGRAPHIC, row.discussion_id)
-    return Backends(owner).endpoint(row.backend), prompt, ledger
+    endpoint = Backends(row.discussion.owner).endpoint(row.backend)
+    return endpoint, prompt, DrawingLedger(row.discussion)
 
 
 def _store(infographic_id: int, image: Image, usage: Usage) -> None:

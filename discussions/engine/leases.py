@@ -6,14 +6,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.db import connection
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from billing import allowances
+from billing.ledger import DEACTIVATED
 from councillib.db import brief_transaction
 from discussions.formats.values import TurnStatus
 from discussions.models import Discussion, Status, Turn
+
+MOST_RECOVERIES = 6
+KEEPS_DYING = (
+    f"The server died {MOST_RECOVERIES + 1} times in a row while it ran this discussion, with no "
+    "turn finished. It may have run out of memory. Resume it, or start it again with less source "
+    "material."
+)
 
 
 class LeaseLostError(Exception):
@@ -26,7 +34,7 @@ class Requests:
 
     stop: bool = False
     wrap_up: bool = False
-    # Its owner has been.
+    # Its owner's account has been deactivated.
     deactivated: bool = False
 
 
@@ -51,7 +59,7 @@ class Lease:
 
 
 def acquire(discussion_id: str, *, on_server: bool) -> Lease | Status:
-    """The lease, or else the status that stands in the way. An active one means: ask again."""
+    """Returns the lease, or the status that stands in the way. An active one means: ask again."""
     with brief_transaction():
         this = Discussion.objects.filter(pk=discussion_id)
         discussion = this.select_for_update(no_key=True).only("status", "owner", "lease").first()
@@ -60,6 +68,9 @@ def acquire(discussion_id: str, *, on_server: bool) -> Lease | Status:
         if not discussion.is_active or (discussion.lease and not this.unattended().exists()):
             return Status(discussion.status)
         if discussion.status == Status.QUEUED and not _has_room(discussion):
+            if discussion.owner and not discussion.owner.is_active:
+                _release(this, Status.STOPPED, DEACTIVATED)
+                return Status.STOPPED
             # A waiting command shows that it is alive, or it would be taken for interrupted.
             this.filter(on_server=False).update(heartbeat_at=Now())
             return Status.QUEUED
@@ -105,26 +116,24 @@ def _checkpoint(texts: Sequence[tuple[int, str]]) -> None:
         )
 
 
-def due_on_server() -> list[str]:
-    """The server's discussions that nobody runs and whose owners have room, oldest first."""
-    waiting = Discussion.objects.unattended().filter(on_server=True).order_by("queued_at")
-    candidates = list(waiting.select_related("owner").only("status", "owner"))
-    if not candidates:
-        return []
-    running = Discussion.objects.filter(status=Status.RUNNING).order_by().values_list("owner")
-    taken = dict(running.annotate(Count("pk")))
-    limits = {
-        owner: allowances.allowance(owner).max_running for owner in {d.owner for d in candidates}
-    }
-    due = []
-    for discussion in candidates:
-        if discussion.status == Status.QUEUED:
-            taken[discussion.owner_id] = taken.get(discussion.owner_id, 0) + 1
-            limit = limits[discussion.owner]
-            if limit is not None and taken[discussion.owner_id] > limit:
-                continue
-        due.append(discussion.pk)
-    return due
+@brief_transaction()
+def attend(discussion_id: str) -> int | None:
+    """Shows that a server's job is waiting to run a discussion, and clears a dead process's lease.
+
+    Returns how often in a row its process has died, or None if there is nothing left to run.
+    """
+    this = Discussion.objects.filter(pk=discussion_id, on_server=True).active()
+    discussion = this.select_for_update(no_key=True).only("lease", "recoveries").first()
+    if discussion is None:
+        return None
+    if discussion.lease and this.unattended().exists():
+        discussion.recoveries += 1
+        if discussion.recoveries > MOST_RECOVERIES:
+            _release(this, Status.FAILED, KEEPS_DYING)
+            return None
+        _release(this, Status.QUEUED)
+    this.filter(lease="").update(heartbeat_at=Now(), recoveries=discussion.recoveries)
+    return discussion.recoveries
 
 
 def settle_abandoned() -> list[str]:
@@ -133,10 +142,10 @@ def settle_abandoned() -> list[str]:
     return _release(abandoned, Status.INTERRUPTED) if abandoned.exists() else []
 
 
-def stop_if_unattended(discussion: Discussion) -> None:
-    """With no runner to read the request, whoever asks for the stop carries it out."""
+def stop_if_unattended(discussion: Discussion, reason: str = "") -> None:
+    """Stops a discussion that has no runner to read a request to stop."""
     this = Discussion.objects.filter(pk=discussion.pk).active()
-    if _release(this.filter(Q(lease="") | Q(pk__in=this.unattended())), Status.STOPPED):
+    if _release(this.filter(Q(lease="") | Q(pk__in=this.unattended())), Status.STOPPED, reason):
         discussion.refresh_from_db()
 
 

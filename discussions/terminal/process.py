@@ -1,11 +1,11 @@
 """Runs one discussion in a command's own process."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
+from councillib import tuning
 from councillib.providers.gateway import Gateway, preload
 from discussions import infographics
 from discussions.engine.events import Sink
@@ -15,27 +15,30 @@ from settings_app.backends.catalog import Backends
 
 
 def load_sdks(seats: Iterable[Seat], backends: Backends) -> None:
-    """Before the first call, so that no import holds up a stream that has begun."""
+    """Imports the seats' SDKs, so that no import holds up a stream that has begun."""
     names = {seat.backend for seat in seats if seat.backend}
-    # An SDK makes a great many objects and no garbage.
-    gc.disable()
-    try:
+    with tuning.loading_for_good():
         preload(backends.endpoint(name) for name in names)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def run_here(discussion: Discussion, sink: Sink) -> None:
-    """Returns when it ends or is interrupted, with all that was said stored."""
+    """Runs it until it ends or is interrupted, with all that was said stored."""
     _with_gateway(lambda gateway: Runner(gateway, on_server=False).run(discussion.pk, sink))
 
 
 def draw_here(discussion: Discussion) -> bool:
-    """Whether every picture was made."""
+    """Orders and draws its pictures, and says whether every one was made."""
+    _give_up_drawings(discussion)
     ids = [row.pk for row in infographics.order(discussion)]
     _with_gateway(lambda gateway: asyncio.gather(*(infographics.draw(pk, gateway) for pk in ids)))
+    _give_up_drawings(discussion)
     return not discussion.infographics.filter(pk__in=ids).exclude(error="").exists()
+
+
+def _give_up_drawings(discussion: Discussion) -> None:
+    """Fails what a kill or Ctrl-C cut short, since there may be no server to finish it."""
+    for pk in infographics.pending().filter(discussion=discussion).values_list("pk", flat=True):
+        infographics.give_up(pk)
 
 
 def _with_gateway(work: Callable[[Gateway], Awaitable[object]]) -> None:
@@ -49,7 +52,7 @@ def _with_gateway(work: Callable[[Gateway], Awaitable[object]]) -> None:
 
 
 def _interrupt_on_termination() -> None:
-    """`kill` and a closed terminal do what Ctrl-C does. Under `nohup` a hang-up stays ignored."""
+    """Makes `kill` and a closed terminal do what Ctrl-C does, except under `nohup`."""
     task, loop = asyncio.current_task(), asyncio.get_running_loop()
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)

@@ -1,14 +1,22 @@
-"""200 discussions, while a fifth of all calls fail and the server is killed 10 times."""
+"""200 discussions, while a fifth of all calls fail and the server is killed 10 times.
+
+Every fifth belongs to a member whose cap and budget are tight enough to stop some.
+"""
 
 import asyncio
 import random
+import re
 import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
+from decimal import Decimal
 
+from councillib.providers.contract import Usage
+from councillib.providers.pricing import price
 from tests.benchmarks.harness import call_behind, obedient, provider, report, stored
 from tests.benchmarks.visitor import panel, serving, visiting
+from tests.loopback.script import tokens
 
 SEED = 1
 DISCUSSIONS, KILLS, FAILING = 200, 10, 0.2
@@ -16,6 +24,21 @@ SEATS, ROUNDS, CALL = 3, 2, 0.5
 BACKENDS = ("anthropic", "openai", "google")
 MODES = ("debate", "freeform", "review", "debate")
 ENDED = ("complete", "partial", "failed")
+CAP, BUDGET_EACH, UNKNOWN_PRICE = Decimal("0.50"), Decimal("0.25"), Decimal(10)
+LIMITS = """
+from django.contrib.auth.models import User
+from billing.models import Allowance
+Allowance.objects.create(
+    user=User.objects.get(username="member"), discussion_cap="{}", monthly_budget="{}"
+)
+"""
+CHARGES = """
+SELECT topic, username, sum(counted) AS dollars
+FROM billing_charge c JOIN discussions_discussion d ON discussion_id = d.id
+JOIN auth_user u ON d.owner_id = u.id GROUP BY d.id
+"""
+# SQLite adds decimals as floats.
+ROUNDING = 1e-7
 # The body ends early, the socket closes, or an error comes in the middle.
 STREAM_FAULTS = ("cut_after", "drop_after", "error_after")
 # An answer that ended this shortly before a kill may not have reached the database.
@@ -47,8 +70,9 @@ def unreliable(dice, faults):
 
 
 async def start(site, numbers):
-    async with visiting(site) as visitor:
-        for number in numbers:
+    for number in numbers:
+        site.cookie = site.cookies["member" if number % 5 == 0 else "owner"]
+        async with visiting(site) as visitor:
             councilors = panel(BACKENDS[number % len(BACKENDS)], SEATS)
             await visitor.start(f"Question {number}?", MODES[number % 4], ROUNDS, councilors)
 
@@ -59,7 +83,10 @@ def finished_turns(site):
 
 
 def unended(site):
-    query = f"SELECT id FROM discussions_discussion WHERE status NOT IN {ENDED}"
+    query = f"""
+        SELECT id FROM discussions_discussion WHERE status NOT IN {ENDED}
+        AND NOT (stop_reason LIKE '% cap of %' OR stop_reason LIKE '%monthly budget%')
+    """
     return [row["id"] for row in stored(site.home, query)]
 
 
@@ -105,7 +132,7 @@ def incomplete(site):
     turns = defaultdict(list)
     for turn in stored(site.home, TURNS):
         turns[turn["discussion_id"]].append(turn)
-    for row in stored(site.home, "SELECT * FROM discussions_discussion"):
+    for row in stored(site.home, "SELECT * FROM discussions_discussion WHERE status != 'stopped'"):
         found = Counter((turn["kind"], turn["status"]) for turn in turns[row["id"]])
         settled = all(status in ("complete", "failed") for _, status in found)
         spoken, failed = found["speech", "complete"], found["speech", "failed"]
@@ -144,12 +171,44 @@ def breaches(site, calls, deaths, finished):
     }
 
 
+def billed(loopback):
+    """Dollars for each question, by the provider's own count of the tokens in and out."""
+    dollars = Counter()
+    for call in loopback.calls:
+        if call.bill.input:
+            usage = Usage(**vars(call.bill) | {"output": call.bill.output or tokens(call.answer)})
+            cost = price(loopback.endpoint(call.protocol), call.model, usage)
+            if cost is None:
+                cost = (usage.input + usage.output) * UNKNOWN_PRICE / 1_000_000
+            dollars[re.search(r"Question \d+\?", call.system + call.prompt)[0]] += float(cost)
+    return dollars
+
+
+def money_breaches(site, loopback, budget):
+    rows, bills = stored(site.home, CHARGES), billed(loopback)
+    ledger = {row["topic"]: row["dollars"] for row in rows}
+    members = {row["topic"]: row["dollars"] for row in rows if row["username"] == "member"}
+    report("The provider billed", sum(bills.values()), "$")
+    report("The ledger holds", sum(ledger.values()), "$")
+    report(f"  of which against the member's budget of ${budget}", sum(members.values()), "$")
+    return {
+        "Discussions charged less than the provider billed": [
+            topic for topic, bill in bills.items() if ledger.get(topic, 0) < bill - ROUNDING
+        ],
+        "Caps passed": [topic for topic, sum_ in members.items() if sum_ - ROUNDING > CAP],
+        "Budgets passed": ["member"] if sum(members.values()) - ROUNDING > budget else [],
+    }
+
+
 def run(folder):
     faults, began = Counter(), time.time()
+    budget = BUDGET_EACH * (DISCUSSIONS // 5)
     with provider(CALL) as loopback:
         loopback.script = unreliable(random.Random(SEED), faults)
         waits = {"COUNCIL_IDLE_TIMEOUT": "3", "COUNCIL_RETRY_WAIT": "0.1"}
         with serving(folder, loopback.environment(*BACKENDS) | waits, *BACKENDS) as site:
+            site.cookies = site.sessions("owner", "member")
+            site.shell(LIMITS.format(CAP, budget))
             deaths, finished = ordeal(site, loopback, random.Random(SEED))
     calls = loopback.calls
     report("The drill took", time.time() - began)
@@ -158,7 +217,9 @@ def run(folder):
     statuses = stored(site.home, "SELECT status, count(*) FROM discussions_discussion GROUP BY 1")
     for status, count in statuses:
         report(f"Discussions that are {status}", count, "")
-    broken = breaches(site, calls, deaths, finished)
+    broken = breaches(site, calls, deaths, finished) | money_breaches(site, loopback, budget)
+    blamed = "SELECT id FROM discussions_discussion WHERE stop_reason LIKE 'The server died%'"
+    broken["Discussions failed for the kills"] = [row["id"] for row in stored(site.home, blamed)]
     broken["Discussions lost"] = range(DISCUSSIONS - sum(count for _, count in statuses))
     for invariant, cases in broken.items():
         report(invariant, len(cases), "", most=0)

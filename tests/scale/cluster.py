@@ -19,7 +19,7 @@ from django.contrib.auth.models import User
 from tests.discussions.driving import propose
 for topic in {topics!r}:
     user = User.objects.get(username={user!r})
-    print(propose(user, topic, mode="debate", summary=False, from_command=False).pk)
+    print(propose(user, topic, mode="debate", from_command=False, **{options!r}).pk)
 """
 TOKENS = """
 import json
@@ -44,6 +44,7 @@ class Cluster(ExitStack):
         super().__init__()
         self.postgres, self.redis = template.postgres, redis
         self.home, self.loopback = home, loopback
+        self.backends = ["anthropic"]
         self.sessions, self.tokens = template.sessions, template.tokens
         self.database = self.postgres.new_database(template.database)
         shutil.copytree(template.home, home, dirs_exist_ok=True)
@@ -60,17 +61,18 @@ class Cluster(ExitStack):
         self.callback(lambda: site.process.send_signal(signal.SIGCONT))
 
     def _site(self, name):
-        variables = self.loopback.environment("anthropic") | {
+        variables = self.loopback.environment(*self.backends) | {
             "ANTHROPIC_API_KEY": f"made-up-key-of-{name}",
             "COUNCIL_DATABASE_URL": f"{self.postgres.url(self.database)}?application_name={name}",
             "COUNCIL_REDIS_URL": self.redis.url,
         }
         return Site(self.home, variables, name.partition("-")[0])
 
-    def propose(self, count=1, user="owner"):
+    def propose(self, count=1, user="owner", **options):
         """Queues debates from a process that runs none, and returns their ids."""
         topics = [f"Question {number}?" for number in range(count)]
-        return self._site("shell").shell(START.format(topics=topics, user=user)).split()
+        code = START.format(topics=topics, user=user, options={"summary": False} | options)
+        return self._site("shell").shell(code).split()
 
     def api(self, site, user="owner"):
         headers = {"Authorization": f"Bearer {self.tokens[user]}"}

@@ -10,6 +10,7 @@ import psycopg
 import pytest
 import redis
 
+from tests.loopback import Answer
 from tests.scale.cluster import TURNS
 from tests.scale.servers import eventually
 from tests.scale.watching import browser, shown, watch
@@ -17,9 +18,7 @@ from tests.scale.watching import browser, shown, watch
 pytestmark = pytest.mark.slow
 
 TAKEOVER_SECONDS = 20
-ROWS = [
-    f"SELECT * FROM discussions_{name} ORDER BY id" for name in ("discussion", "turn", "charge")
-]
+ROWS = [f"SELECT * FROM discussions_{name} ORDER BY id" for name in ("discussion", "turn")]
 
 
 def first_process_in_round_two(cluster, debates, command="worker"):
@@ -58,7 +57,7 @@ def test_sigterm_hands_discussions_over_with_what_they_have_spent(cluster, comma
     assert (first.process.returncode, cluster.statuses()) == (0, ["queued"] * 5)
     unfinished = cluster.query("SELECT text FROM discussions_turn WHERE status = 'stopped'")
     assert [text.strip() for (text,) in unfinished] == ["This is answer number"] * 15
-    assert cluster.query("SELECT count(*) FROM discussions_charge") == [(TURNS * 5,)]
+    assert cluster.query("SELECT count(*) FROM billing_charge") == [(TURNS * 5,)]
     before = cluster.finished_turns()
     cluster.start("worker-second")
     assert_only_round_two_was_repeated(cluster, before, 5)
@@ -140,3 +139,26 @@ def test_a_restart_of_postgresql_is_survived(cluster):
     eventually(lambda: cluster.statuses() == ["complete"] * 4)
     assert before <= cluster.finished_turns()
     assert cluster.query("SELECT DISTINCT status FROM discussions_turn") == [("complete",)]
+
+
+def test_a_killed_workers_drawing_moves_to_another(cluster):
+    loopback = cluster.loopback
+    loopback.script = lambda call: Answer(hold=True) if call.picture else None
+    cluster.backends += ["openai"]
+    (first,) = cluster.start("worker-first")
+    cluster.propose(summary=True, infographic=True)
+    eventually(lambda: any(call.picture for call in loopback.calls))
+    cluster.start("worker-second")
+    first.kill()
+    loopback.release()
+    drawn = "SELECT status FROM discussions_infographic"
+    eventually(lambda: cluster.query(drawn) == [("complete",)], TAKEOVER_SECONDS)
+    assert sum(call.picture for call in loopback.calls) == 2
+
+
+def test_a_dropped_job_schema_is_made_again(cluster):
+    (server,) = cluster.start("serve")
+    cluster.query("DROP SCHEMA dbos CASCADE")
+    cluster.propose()
+    cluster.finish()
+    assert httpx.get(f"{server.url}/healthz", timeout=30).status_code == 200

@@ -81,7 +81,7 @@ def test_a_budget_holds_across_processes(cluster):
     cluster.loopback.script = lambda call: Answer(chunks=["word " * 4_000], delay=0.2)
     server = start_at_once(cluster, 12)
     eventually(lambda: set(cluster.statuses()) <= {"stopped", "complete"}, 120)
-    ((spent,),) = cluster.query("SELECT sum(counted) FROM discussions_charge")
+    ((spent,),) = cluster.query("SELECT sum(counted) FROM billing_charge")
     assert Decimal("0.5") < spent <= 1
     assert len(set(cluster.callers())) > 1
     assert (server.log, "deadlock" in cluster.postgres.log) == ("", False)
