@@ -57,8 +57,8 @@ def _inline(tokens: list[Token]) -> Iterator[Token]:
         # Rich would print a bare address twice.
         elif token.info != "auto":
             # Parsing decodes `%1b` in a link and `&#13;` in text.
-            token.content = printable(token.content)
-            yield token
+            kind = token.type.removesuffix("_special")
+            yield token.copy(type=kind, content=printable(token.content))
 
 
 class _Code(MarkdownElement):

@@ -1,6 +1,7 @@
 """Markdown as models mean it, parsed once for pages, terminals and exports."""
 
 import re
+from functools import lru_cache
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
@@ -21,13 +22,17 @@ LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _ADDRESS = re.compile(
     rf"https?://(?:(?![{JOINED}])[\w.:@%\[\]-]){{1,300}}+(?:[/?#][^\s*\ufdd0-\ufdd2]{{0,2000}})?"
 )
+_SIGN = re.compile(r"[*_`~\[$\\&<:\n]")
 _SCHEME = re.compile(r"https?\Z")
 _CLOSERS = {"$$": "$$", "\\[": "\\]"}
 _FORMULA_LINES = 25
 
 
 def parse(text: str) -> list[Token]:
-    """One paragraph of plain text, with the class `typed`, if the text is past the bounds."""
+    """One plain paragraph, of class `typed`, if the text is past the bounds.
+
+    A token's children may be shared with other results: replace them, and do not change them.
+    """
     try:
         return PARSER.parse(text)
     except TooComplexError:
@@ -62,11 +67,19 @@ class _Parser(MarkdownIt):
 
 
 def _inline(state: StateCore) -> None:
-    """Parses each paragraph or cell with an `env` of its own."""
     for at, token in enumerate(state.tokens):
         if token.type == "inline":
-            env = {"in_cell": state.tokens[at - 1].tag in ("td", "th"), "marks": {}}
-            token.children = state.md.inline.parse(token.content, state.md, env, [])
+            # Streaming parses a list's items again for each new one, and all again at the end.
+            is_small = len(token.content) < 600 and len(_SIGN.findall(token.content)) < 20
+            children = _remembered_children if is_small else _children
+            token.children = children(token.content, state.tokens[at - 1].tag in ("td", "th"))
+
+
+def _children(text: str, in_cell: bool) -> list[Token]:
+    return PARSER.inline.parse(text, PARSER, {"in_cell": in_cell, "marks": {}}, [])
+
+
+_remembered_children = lru_cache(maxsize=1024)(_children)
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
@@ -168,6 +181,8 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 # A link's definition would be hidden, and each use of it would repeat its whole address.
 PARSER = _Parser("js-default", {"breaks": True}).disable("reference").use(bounded)
 PARSER.core.ruler.at("inline", _inline)
+# It would change the shared children. Without it, an escaped sign is a `text_special` token.
+PARSER.core.ruler.disable("text_join")
 PARSER.block.ruler.at("table", _table, {"alt": ["paragraph"]})
 PARSER.block.ruler.after("fence", "formula", _formula_block, {"alt": ["paragraph"]})
 PARSER.inline.ruler.at("emphasis", _emphasis)

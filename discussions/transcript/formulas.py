@@ -65,11 +65,12 @@ def as_mathml(formula: Formula) -> str:
 
 
 def as_text(formula: Formula) -> str:
-    """On one line, as in (a + b)/c², or as typed if a line cannot show it."""
+    """In Unicode, as in (a+b)/c², or as typed if that cannot show it."""
     try:
-        return " ".join(_text(fromstring(as_mathml(formula))).split())
+        lines = _text(fromstring(as_mathml(formula))).split("\n")
     except (ParseError, ValueError, RecursionError):
         return formula.typed
+    return "\n".join(" ".join(line.split()) for line in lines)
 
 
 def _text(element: Element) -> str:
@@ -81,7 +82,7 @@ def _text(element: Element) -> str:
             return re.sub("[\u2062-\u2064]", "", element.text or "").replace("\u2061", " ")
         case "mspace", _:
             return " " * bool(element.attrib)
-        case (("math" | "mrow" | "mstyle"), _):
+        case (("math" | "mrow" | "mstyle" | "mtd"), _):
             # Side by side, "2" and "1/2" would read as "21/2".
             return "".join(
                 f"({part})" if child.tag == "mfrac" and not _stands_alone(parts, at) else part
@@ -96,6 +97,10 @@ def _two_dimensional(element: Element, parts: list[str]) -> str:
     match element.tag, parts:
         case "mfrac", [above, below] if "linethickness" not in element.attrib:
             return f"{_grouped(above)}/{_grouped(below)}"
+        case "mtable", _ if element.get("displaystyle") == "true":
+            return "\n".join(parts)
+        case "mtr", _:
+            return " ".join(parts)
         case "msqrt", _:
             return f"√{_grouped(''.join(parts))}"
         case "msup", [base, power]:

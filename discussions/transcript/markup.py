@@ -28,8 +28,9 @@ _CLOSING_MARKS = tuple('"”“’»」』')
 _DIRECTED = {"p", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "blockquote", "table"}
 # The site's policy allows no `style` attributes.
 _CELL_STYLE = re.compile(r'style="text-align: (left|right)[^"]*"')
+_ROOT = '<mrow><mo stretchy="true" lspace="0" rspace="0">√</mo><mrow class="radicand">'
 _MATH_TAGS = {
-    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle"),
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "mstyle"),
     *("msub", "msup", "msubsup", "munder", "mover", "munderover", "mmultiscripts", "mprescripts"),
     *("mtable", "mtr", "mtd", "menclose", "mphantom", "mpadded"),
 }
@@ -128,7 +129,7 @@ class _InlineWriter:
         for token in tokens:
             if token.tag == "a":
                 self._in_link = token.nesting == 1
-            if token.type in ("text", "code_inline"):
+            if token.type in ("text", "text_special", "code_inline"):
                 html = "".join(self._pieces(token))
             elif token.type == "image":
                 html = self._image(token)
@@ -171,7 +172,9 @@ class _InlineWriter:
 
 
 def _formula(formula: Formula) -> str:
-    if mathml := as_mathml(formula):
+    # A browser without a font for mathematics draws no root sign at all, so that is drawn here.
+    if (mathml := as_mathml(formula)) and "<mroot>" not in mathml:
+        mathml = mathml.replace("<msqrt>", _ROOT).replace("</msqrt>", "</mrow></mrow>")
         return _CELL_STYLE.sub(r'class="align-\1"', mathml)
     return f'<span class="typed" dir="ltr">{escape(formula.typed)}</span>'
 

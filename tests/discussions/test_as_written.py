@@ -86,6 +86,7 @@ def test_a_row_with_too_many_cells_loses_none():
         ("$x^2$", "<math><msup><mi>x</mi><mn>2</mn></msup></math>"),
         (r"So \(\frac{a}{b}\).", "<mfrac>"),
         (r"$\$740 \times 12$", "<mn>740</mn>"),
+        (r"$\sqrt{x}$", "√"),
         ("$5% * n$", "<mi>n</mi>"),
         ("$$E = mc^2$$", '<math display="block">'),
         ("So:\n\\[\na\n=\nb\n- c\n\\]", "<mi>c</mi></math>"),

@@ -10,7 +10,7 @@ from pygments.lexer import RegexLexer
 from pygments.token import Keyword, Text
 
 from discussions.exports.inert import inert
-from discussions.transcript import bounds, highlighting
+from discussions.transcript import bounds, dialect, highlighting
 from discussions.transcript.formulas import Formula, as_mathml
 from discussions.transcript.highlighting import Highlighter
 from discussions.transcript.markup import most_html, render_markdown
@@ -19,6 +19,7 @@ UNITS = [*"*_`[]()<>&$\\|#-!a1 \n", "\n\n", "> ", "- ", "```", "](", "$$", "\\("
 
 
 def calls(function, text):
+    dialect._remembered_children.cache_clear()
     counter = count()
     sys.setprofile(lambda *_: next(counter))
     try:

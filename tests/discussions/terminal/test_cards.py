@@ -34,6 +34,7 @@ def shown(renderable, width=80):
         (r"\(\frac{a+b}{c} \times 10^6\)", "(a+b)/c × 10⁶"),
         (r"$2\frac{1}{2} + \sqrt{x_1 + 1}$", "2(1/2) + √(x₁ + 1)"),
         (r"$\frac{1}{2x} = (1+r)^{-t}$", "1/(2x) = (1 + r)^(−t)"),
+        (r"$$\begin{aligned}a&=b\\&=c\end{aligned}$$", "a = b\n= c"),
         (r"$\binom{n}{k}$", r"$\binom{n}{k}$"),
         ("See https://example.invalid/a_b.", "See https://example.invalid/a_b."),
         ("这是**「重要」**的", "这是「重要」的"),
