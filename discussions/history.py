@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
 from councillib.text import printable
-from discussions.engine import leases
-from discussions.models import Access, Discussion
+from discussions import access
+from discussions.models import Discussion
 from discussions.search import fulltext
 
 Whose = Literal["", "mine", "shared"]
@@ -57,7 +57,7 @@ def find(
     user: User | None, words: str = "", *, whose: Whose = "", mode: str = "", status: str = ""
 ) -> QuerySet[Discussion]:
     """Returns those that the person may read and that match, newest first."""
-    rows = Discussion.objects.visible_to(user, Access.OWN if whose == "mine" else Access.READ)
+    rows = access.owned(user) if whose == "mine" else access.visible(user)
     if whose == "shared":
         rows = rows.exclude(owner=user)
     filters = {name: value for name, value in {"mode": mode, "status": status}.items() if value}
@@ -66,8 +66,6 @@ def find(
 
 def search(rows: QuerySet[Discussion], words: str) -> QuerySet[Discussion]:
     """Narrows the rows to the one with this id, or else to those that hold every word."""
-    # Otherwise a run whose command has died would be listed as running.
-    leases.settle_abandoned()
     rows, words = rows.defer("imported", "notices"), printable(words).strip()
     if not words:
         return rows

@@ -5,9 +5,10 @@ from django.http import HttpRequest
 from ninja.security import HttpBearer
 
 from councilsite.accounts.tokens import user_for_token
-from councilsite.api.errors import RefusedError
-from discussions import services
-from discussions.models import Access, Discussion
+from discussions import access
+from discussions.access import Permission
+from discussions.errors import NotFoundError
+from discussions.models import Discussion
 
 
 class Call(HttpRequest):
@@ -23,17 +24,10 @@ class Token(HttpBearer):
         return user_for_token(token.strip())
 
 
-def find_discussion(call: Call, discussion_id: str, need: Access = Access.READ) -> Discussion:
-    """404 for what the caller cannot see, and 403 for what they can see but may not do."""
+def find_discussion(
+    call: Call, discussion_id: str, permission: Permission = Permission.READ
+) -> Discussion:
     if discussion_id == "last":
         # Clients repeat requests, and a second DELETE of "last" would take another discussion.
-        raise services.NotFoundError("The API takes an id, not `last`. The list has the ids.")
-    discussion = services.find(call.auth, discussion_id)
-    if need > Access.READ and discussion.access_for(call.auth) < need:
-        remedy = "to do it" if need == Access.OWN else "to let you take part"
-        raise RefusedError(
-            403,
-            "forbidden",
-            f"You may read this discussion, but not do that. Ask its owner {remedy}.",
-        )
-    return discussion
+        raise NotFoundError("The API takes an id, not `last`. The list has the ids.")
+    return access.find(call.auth, discussion_id, permission)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ninja import P, PathEx, Router, Schema, Status
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from councilsite.api import idempotency
 from councilsite.api.access import Call, find_discussion
@@ -12,7 +12,8 @@ from councilsite.api.bodies import Body, documented, read_json
 from councilsite.api.errors import problems
 from councilsite.option_types import CostCap
 from discussions import services
-from discussions.models import Access, Discussion, Turn
+from discussions.access import Permission
+from discussions.models import Discussion, Turn
 
 router = Router(tags=["Steering"])
 
@@ -30,6 +31,8 @@ class Resumption(Body):
 
 
 class Retry(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{}]})
+
     backend: str = Field("", description="By default, the one that the councilor names now.")
     model: str = Field("", description="By default, the one that the councilor names now.")
 
@@ -53,8 +56,11 @@ ACCEPTS = {202: Accepted, **problems(403, 404, 409)}
     openapi_extra=documented(Interjection) | idempotency.DOCUMENTED,
 )
 def interject(request: Call, id: str) -> Status[Turn]:
-    """Every turn that starts afterwards sees it. Once the conclusion has begun, follow up."""
-    discussion = find_discussion(request, id, Access.TAKE_PART)
+    """Every turn that starts afterwards sees it, also after a resume.
+
+    Once the conclusion has begun, follow up.
+    """
+    discussion = find_discussion(request, id, Permission.INTERJECT)
     text = read_json(request, Interjection).text
     return Status(201, idempotency.interject_once(request, discussion, text))
 
@@ -86,7 +92,7 @@ def resume(request: Call, id: str) -> Status[Discussion]:
     openapi_extra=documented(Retry),
 )
 def retry(request: Call, id: str, turn: PathEx[int, P(ge=1)]) -> Status[Discussion]:
-    """Tries one failed turn again, and then rewrites the conclusion."""
+    """Tries one failed turn again, on another model if given one, and rewrites the conclusion."""
     choice = read_json(request, Retry).model_dump()
     return _as_owner(request, id, partial(services.retry, turn_id=turn, **choice))
 
@@ -97,7 +103,7 @@ def skip(request: Call, id: str, turn: PathEx[int, P(ge=1)]) -> Status[Discussio
     return _as_owner(request, id, partial(services.skip, turn_id=turn))
 
 
-def _as_owner(call: Call, id: str, act: Callable[[Discussion], None]) -> Status[Discussion]:
-    discussion = find_discussion(call, id, Access.OWN)
+def _as_owner(call: Call, id: str, act: Callable[[Discussion], object]) -> Status[Discussion]:
+    discussion = find_discussion(call, id, Permission.STEER)
     act(discussion)
     return Status(202, discussion)

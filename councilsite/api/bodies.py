@@ -6,17 +6,18 @@ from functools import wraps
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
+from django.core.files import File
 from django.http import HttpRequest, QueryDict
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from councillib.documents.limits import MAX_FILE_BYTES, MB
+from councillib.documents.limits import MAX_UPLOAD_BYTES, MB
 from councillib.errors import CouncilError
 from councilsite.api.errors import RefusedError, describe
 
 FORM = "multipart/form-data"
 FILES = "files"
 
-Uploads = list[tuple[str, bytes]]
+Uploads = list[tuple[str, "File[bytes]"]]
 
 
 class Body(BaseModel):
@@ -38,7 +39,7 @@ def read_json(request: HttpRequest, shape: type[B]) -> B:
 
 
 def read_with_files(request: HttpRequest, shape: type[B]) -> tuple[B, Uploads]:
-    """From JSON, or from a form with the same fields and any number of `files`."""
+    """Reads JSON, or a form with the same fields and any number of `files`."""
     if request.content_type != FORM:
         return read_json(request, shape), []
     _check_length(request.headers.get("Content-Length", ""))
@@ -49,11 +50,11 @@ def read_with_files(request: HttpRequest, shape: type[B]) -> tuple[B, Uploads]:
         )
     fields = {name: _form_value(request.POST, name, shape) for name in request.POST}
     body = _validated(fields, shape, strict=False)
-    return body, [(file.name or "", file.read()) for file in request.FILES.getlist(FILES)]
+    return body, [(file.name or "", file) for file in request.FILES.getlist(FILES)]
 
 
 def documented(shape: type[Body], *, files: bool = False) -> dict[str, Any]:
-    """The `openapi_extra` of an operation that reads this body."""
+    """Returns the `openapi_extra` of an operation that reads this body."""
     schema = shape.model_json_schema()
     content = {"application/json": {"schema": schema}}
     if files:
@@ -68,7 +69,7 @@ def documented(shape: type[Body], *, files: bool = False) -> dict[str, Any]:
 
 
 def refusing_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
-    """A misspelt filter would otherwise give the whole list, as if it all matched."""
+    """Refuses a misspelt filter, which would give the whole list as if it all matched."""
 
     @wraps(view)
     def checked(request: HttpRequest, **arguments: Any) -> Any:
@@ -92,13 +93,13 @@ def _validated(data: dict[str, Any], shape: type[B], *, strict: bool) -> B:
 def _check_length(length: str) -> None:
     if not length.isdecimal():
         raise RefusedError(400, "unreadable", "A form needs a Content-Length. Send it unchunked.")
-    if int(length) > MAX_FILE_BYTES:
-        limit = MAX_FILE_BYTES // MB
+    if int(length) > MAX_UPLOAD_BYTES:
+        limit = MAX_UPLOAD_BYTES // MB
         raise RefusedError(413, "too_large", f"The files come to more than {limit} MB. Send less.")
 
 
 def _form_value(form: QueryDict, name: str, shape: type[Body]) -> Any:
-    """A list is a repeated field or has commas, and a mapping is written as JSON."""
+    """Reads one field. A list is repeated or has commas, and a mapping is written as JSON."""
     field, values = shape.model_fields.get(name), form.getlist(name)
     kind = _bare(field.annotation) if field else None
     if kind is list:

@@ -13,10 +13,11 @@ from councilsite.api.errors import problems
 from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
 from councilsite.api.start import Question, Started, start
 from discussions import history, models, services
+from discussions.access import Permission
 from discussions.exports.downloads import as_download
 from discussions.exports.files import FORMATS
 from discussions.formats.registry import FORMATS as MODES
-from discussions.models import Access, Discussion
+from discussions.models import Discussion
 from discussions.transcript.shape import Document
 
 router = Router(tags=["Discussions"])
@@ -70,8 +71,8 @@ def read_discussion(
 
 @router.delete("/{id}", response={204: None, **problems(403, 404)})
 def delete_discussion(request: Call, id: str) -> Status[None]:
-    """For good. A running discussion is stopped first, and its follow-ups stay."""
-    services.delete(find_discussion(request, id, Access.OWN))
+    """Stops and erases it. Its follow-ups keep their own turns, seats and files, and forget it."""
+    services.delete(find_discussion(request, id, Permission.DELETE))
     return Status(204, None)
 
 
@@ -82,4 +83,4 @@ def delete_discussion(request: Call, id: str) -> Status[None]:
 )
 def follow_up(request: Call, id: str) -> Status[Discussion]:
     """A new discussion that remembers this one, and inherits its seats, mode and sources."""
-    return start(request, find_discussion(request, id, Access.TAKE_PART))
+    return start(request, find_discussion(request, id, Permission.FOLLOW_UP))

@@ -15,7 +15,13 @@ from councillib.documents.limits import MB
 from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors.services import EditConflictError
-from discussions.services import NotFoundError, TooLateError, UnreadLinksError, WrongStateError
+from discussions.errors import (
+    ForbiddenError,
+    NotFoundError,
+    TooLateError,
+    UnreadLinksError,
+    WrongStateError,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +29,7 @@ FAULTS_SHOWN = 5
 # A subclass comes before its parent.
 KINDS: dict[type[CouncilError], tuple[int, str]] = {
     NotFoundError: (404, "not_found"),
+    ForbiddenError: (403, "forbidden"),
     UnreadLinksError: (422, "unread_links"),
     TooLateError: (409, "too_late"),
     WrongStateError: (409, "wrong_state"),
@@ -45,7 +52,7 @@ class RefusedError(CouncilError):
 
 
 def problems(*statuses: int) -> dict[int, Any]:
-    """For an operation's `response`: these refusals, and the two that any request can meet."""
+    """Documents these refusals, and the two that any request can meet."""
     return dict.fromkeys(sorted({401, 422, *statuses}), Problem)
 
 
@@ -71,11 +78,11 @@ def explain(request: HttpRequest, error: Any) -> JsonResponse:
         case MultiPartParserError():
             return problem(400, "unreadable", f"The form is broken. {error}")
     logger.error("%s %s broke", request.method, request.path, exc_info=error)
-    return problem(500, "fault", "A fault in Council ended this request. See council.log.")
+    return problem(500, "fault", "An internal error ended this request. See council.log.")
 
 
 def describe(faults: Sequence[Mapping[str, Any]], known: Sequence[str] = ()) -> str:
-    """Pydantic's findings in words, without the input that caused them."""
+    """Words pydantic's findings, without the input that caused them."""
 
     def sentence(fault: Mapping[str, Any]) -> str:
         name = ".".join(map(str, fault["loc"]))[:60]

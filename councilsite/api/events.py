@@ -15,7 +15,8 @@ from councilsite.accounts.tokens import user_for_token
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.errors import RefusedError, problems
 from councilsite.api.sse import EventWriter, Stage, event
-from discussions import services
+from discussions import access
+from discussions.errors import NotFoundError
 from discussions.formats.values import TurnStatus
 from discussions.live.hub import hub
 from discussions.live.room import FRAME_SECONDS
@@ -75,7 +76,7 @@ async def _kept_alive(news: AsyncIterator[str]) -> AsyncIterator[str]:
 
 
 async def _news(token: str, discussion_id: str, writer: EventWriter) -> AsyncIterator[str]:
-    """Something each frame, if only an empty string.
+    """Yields something each frame, if only an empty string.
 
     A run in this process is followed in memory, and any other by its checkpoints.
     """
@@ -100,15 +101,16 @@ async def _news(token: str, discussion_id: str, writer: EventWriter) -> AsyncIte
 def _read(
     token: str, discussion_id: str, told: Mapping[int, Stage]
 ) -> tuple[Discussion, dict[int, Turn]]:
-    """The discussion, if the token may still see it, and the turns that may have news."""
+    """Returns the discussion as the token may see it now, and the turns that may have news."""
     user = user_for_token(token)
     if user is None:
         raise RefusedError(401, "unauthorized", "The token has been revoked. Make a new one.")
     try:
-        discussion = services.find(user, discussion_id)
-    except services.NotFoundError as error:
+        discussion = access.find(user, discussion_id)
+    except NotFoundError as error:
         detail = "The discussion has been deleted, or is no longer shared with you."
         raise RefusedError(404, "not_found", detail) from error
+    discussion.stop_reason = access.reason_for(user, discussion, discussion.stop_reason)
     stages = discussion.turns.values_list("pk", "started_at", "status")
     changed = [
         pk
@@ -119,9 +121,9 @@ def _read(
 
 
 def _give_back_thread() -> None:
-    """Django keeps a thread for each request until its response ends, and has no way to say no.
+    """Ends the thread that Django keeps for each request until its response is closed.
 
-    Another is made when the response is closed.
+    asgiref has no public way to do this, so a test pins it.
     """
     request = SyncToAsync.thread_sensitive_context.get(None)
     if request and (executor := SyncToAsync.context_to_thread_executor.pop(request, None)):

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from django.core.files import File
+
 from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from councillib.text import printable
@@ -33,11 +35,11 @@ DOCUMENTED: dict[str, Any] = {
 def start_once(
     call: Call, body: Body, uploads: Uploads, prepare: Callable[[str], Prepared]
 ) -> Discussion:
-    """`prepare` is given the request's key, and is not called for a repeat."""
+    """Starts it unless it is a repeat, in which case `prepare` is not called with the key."""
     key = _key(call)
     if not key:
         return services.start(prepare(""))
-    files = [(name, hashlib.sha256(data).digest()) for name, data in uploads]
+    files = [(name, _file_digest(file)) for name, file in uploads]
     digest = _digest(
         call.path, json.dumps(body.model_dump(exclude_none=True), sort_keys=True), files
     )
@@ -80,6 +82,13 @@ def _key(call: Call) -> str:
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _file_digest(file: "File[bytes]") -> bytes:
+    digest = hashlib.sha256()
+    for chunk in file.chunks():
+        digest.update(chunk)
+    return digest.digest()
 
 
 def _reused(result: str) -> RefusedError:

@@ -9,7 +9,7 @@ from councilsite.api import idempotency
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, read_with_files
 from councilsite.option_types import option_types
-from discussions import services
+from discussions.actions import Action, Actions
 from discussions.models import Discussion
 from discussions.start.options import Options
 from discussions.start.prepare import Prepared, prepare
@@ -50,8 +50,8 @@ def start(call: Call, parent: Discussion | None) -> Status[Discussion]:
     options = Options.of(values | {name: values[old] for name, old in PUBLISHED_AS.items()})
 
     def prepared(request_key: str) -> Prepared:
-        if parent and parent.is_active:
-            raise services.WrongStateError("It is still running. Interject, or wait until it ends.")
+        if parent:
+            Actions.of(parent).check(Action.FOLLOW_UP)
         proposal = Proposal(
             question.topic, options, uploads=uploads, parent=parent, request_key=request_key
         )

@@ -21,7 +21,7 @@ class Actor:
     async def __call__(
         self, work: Callable[Concatenate[User | None, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """On a thread, where it runs to its end even if the request is cancelled."""
+        """Runs the work on a thread, to its end even if the request is cancelled."""
 
         def run() -> T:
             try:

@@ -14,8 +14,9 @@ from councilsite.mcp.actor import Actor
 from councilsite.mcp.outcome import History, Outcome, listing, outcome
 from councilsite.mcp.progress import wait
 from councilsite.option_types import CostCap
-from discussions import services
-from discussions.models import Access, Status
+from discussions import access, services
+from discussions.access import Permission
+from discussions.models import Status
 
 STOP_PATIENCE_SECONDS = 5
 
@@ -83,7 +84,7 @@ class DiscussionTools:
 
     async def stop_discussion(self, context: Context[Any, Any], id: arg.Id) -> Outcome:
         """Stop a running discussion, and with it the spending. What was said is kept."""
-        found = await self.actor(services.find, id, Access.OWN)
+        found = await self.actor(access.find, id, Permission.STEER)
         await self.actor(lambda user: services.stop(found))
         await wait(self.actor, context, found.pk, time.monotonic() + STOP_PATIENCE_SECONDS)
         return await self.actor(outcome, found.pk)
@@ -106,11 +107,11 @@ class DiscussionTools:
 
     async def _result(self, context: Context[Any, Any], id: str, deadline: float) -> Outcome:
         await wait(self.actor, context, id, deadline)
-        result = await self.actor(outcome, id)
-        if result.status == Status.FAILED:
+        ended = await self.actor(outcome, id)
+        if ended.status == Status.FAILED:
             retry = (
                 f"Once that is put right, call resume_discussion with the id {id}. "
                 "To use another model, convene again."
             )
-            raise CouncilError("\n".join([*result.caveats, retry]))
-        return result
+            raise CouncilError("\n".join([*ended.caveats, retry]))
+        return ended

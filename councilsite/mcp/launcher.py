@@ -9,12 +9,13 @@ from django.contrib.auth.models import User
 from councillib.errors import CouncilError
 from councillib.paths import typed_path
 from councillib.providers.local import weights
-from discussions import services
-from discussions.models import Access
+from discussions import access, services
+from discussions.access import Permission
+from discussions.models import Status
 from discussions.start.options import Options
 from discussions.start.prepare import prepare
 from discussions.start.proposal import Proposal
-from discussions.terminal.built_in import REMEDY
+from discussions.transcript.phrases import BETTER_MODELS
 
 # Sets a queued discussion running, given its id, and returns without waiting for it.
 Launch = Callable[[str], None]
@@ -32,7 +33,7 @@ def start(
         topic,
         Options.of(options),
         paths=[_attachment(name) for name in attach],
-        parent=None if follows is None else services.find(user, follows, Access.TAKE_PART),
+        parent=None if follows is None else access.find(user, follows, Permission.FOLLOW_UP),
         from_command=True,
     )
     prepared = prepare(user, proposal)
@@ -44,9 +45,10 @@ def start(
 
 
 def resume(user: User | None, ref: str, launch: Launch, cost_cap: float | None) -> str:
-    discussion = services.find(user, ref, Access.OWN)
-    if not discussion.is_active:
-        services.resume(discussion, on_server=False, cost_cap=cost_cap)
+    discussion = access.find(user, ref, Permission.STEER)
+    resumed = services.resume(discussion, on_server=False, cost_cap=cost_cap)
+    # A stop that was taken back leaves the run with the process that had it.
+    if resumed and discussion.status == Status.QUEUED:
         launch(discussion.pk)
     return discussion.pk
 
@@ -71,7 +73,7 @@ def _check_built_in(model: str) -> None:
             f"Nothing was started: this needs the built-in model {model}, a download of several "
             "gigabytes. Ask the user. To agree, they run "
             '`council discuss "A first question" --backend local --yes` once in a terminal. '
-            f"A hosted model is far better: {REMEDY}. `council config import` saves a key where "
-            "this server finds it."
+            f"A hosted model is far better: {BETTER_MODELS}. `council config import` saves a key "
+            "where this server finds it."
         )
     weights.check_can_run(model)

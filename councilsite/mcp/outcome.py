@@ -1,16 +1,15 @@
-"""What an agent is told of a discussion. Its context is dear, so all of it is bounded."""
+"""What an agent is told of a discussion. All of it is bounded, to spare the agent's context."""
 
 from django.contrib.auth.models import User
 from django.utils.text import Truncator
 from pydantic import BaseModel, Field
 
 from councillib.errors import CouncilError
-from discussions import history, services
+from discussions import access, history
 from discussions.exports.markdown import as_markdown, position_map_markdown, ranking_markdown
 from discussions.models import Status
 from discussions.models.discussion import ACTIVE
-from discussions.terminal import report
-from discussions.transcript import phrases
+from discussions.transcript import phrases, result
 from discussions.transcript.document import Document, document
 
 PAGE_CHARACTERS = 20_000
@@ -37,7 +36,7 @@ class History(BaseModel):
 
 
 def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> Outcome:
-    whole = document(services.find(user, ref), user, images=False)
+    whole = document(access.find(user, ref), user, images=False)
     transcript, advice = None, _advice(whole)
     if transcript_page:
         transcript, advice = _page(as_markdown(whole), transcript_page)
@@ -65,7 +64,7 @@ def listing(user: User | None, words: str, limit: int) -> History:
 def _conclusion(whole: Document) -> str:
     if whole["status"] in ACTIVE:
         return ""
-    blocks = [report.answer(whole)]
+    blocks = [result.answer(whole)]
     if ranking := whole["ranking"]:
         blocks += ["## Ranking", ranking_markdown(ranking)]
     if positions := whole["positionMap"]:
@@ -79,7 +78,7 @@ def _conclusion(whole: Document) -> str:
 def _caveats(whole: Document) -> list[str]:
     built_in = any(seat["backend"] == "local" for seat in whole["councilors"])
     lines = [BUILT_IN_CAVEAT] if built_in else []
-    lines += [*report.warnings(whole, opened=False), *whole["notices"]]
+    lines += [*result.warnings(whole), *whole["notices"]]
     shown = [Truncator(line).chars(CAVEAT_CHARACTERS) for line in lines[:MOST_CAVEATS]]
     if more := len(lines) - len(shown):
         shown.append(f"The transcript has {more} more.")
@@ -95,7 +94,7 @@ def _advice(whole: Document) -> str:
 
 
 def _page(text: str, number: int) -> tuple[str, str]:
-    """The page, and where it stands among the others."""
+    """Returns the page, and where it stands among the others."""
     pages = -(-len(text) // PAGE_CHARACTERS)
     if number > pages:
         raise CouncilError(f"The transcript has {phrases.counted(pages, 'page')}, not {number}.")

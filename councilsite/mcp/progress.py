@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from mcp.server.mcpserver import Context
 
 from councilsite.mcp.actor import Actor
-from discussions import services
+from discussions import access
 from discussions.formats.values import TurnStatus
 from discussions.transcript.phrases import counted
 
@@ -33,8 +33,8 @@ async def wait(actor: Actor, context: Context[Any, Any], ref: str, deadline: flo
 
 
 def _look(user: User | None, ref: str) -> tuple[str, str]:
-    """Its id, and what is going on unless it has ended."""
-    discussion = services.find(user, ref)
+    """Returns its id, and what is going on unless it has ended."""
+    discussion = access.find(user, ref)
     if not discussion.is_active:
         return discussion.pk, ""
     turns = list(discussion.turns.values_list("name", "status"))

@@ -62,7 +62,7 @@ class CouncilServer(MCPServer[None]):
             if isinstance(error.__cause__, CouncilError):
                 raise ToolError(str(error.__cause__)) from error
             raise UnexpectedToolError(
-                "A fault in Council ended this call. See council.log in its home folder."
+                "An internal error ended this call. See council.log in its home folder."
             ) from error
 
     async def _refuse_unknown_arguments(self, name: str, arguments: dict[str, Any]) -> None:

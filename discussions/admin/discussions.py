@@ -1,17 +1,19 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from councillib.admin import ExplainingAdmin
-from discussions import history, services
+from discussions import access, history, services
+from discussions.access import Permission
 from discussions.admin import pages, transcript
-from discussions.admin.actions import ACTS, act, allowed, controls, find, press
-from discussions.models import Access, Discussion
+from discussions.admin.actions import act_on_selected, find, may, press, resume, stop
+from discussions.models import Discussion
+from discussions.transcript.phrases import FOLLOW_UPS_KEEP
 
 
 @admin.register(Discussion)
@@ -35,13 +37,15 @@ class DiscussionAdmin(ExplainingAdmin):
     # Access
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Discussion]:
-        return allowed(request, Access.READ).prefetch_related("owner")
+        return access.visible(request.user, admin=True).prefetch_related("owner")
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_delete_permission(request) and (obj is None or controls(request, obj))
+        return super().has_delete_permission(request) and (
+            obj is None or may(request, Permission.DELETE, obj)
+        )
 
     # The list
 
@@ -56,20 +60,28 @@ class DiscussionAdmin(ExplainingAdmin):
     @admin.action(description="Stop selected discussions")
     def stop(self, request: HttpRequest, queryset: QuerySet[Discussion]) -> None:
         for discussion in queryset:
-            act(request, discussion, *ACTS["stop"])
+            act_on_selected(request, discussion, stop)
 
     @admin.action(description="Resume selected discussions")
     def resume(self, request: HttpRequest, queryset: QuerySet[Discussion]) -> None:
         for discussion in queryset:
-            act(request, discussion, *ACTS["resume"])
+            act_on_selected(request, discussion, resume)
 
     # Deleting
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Django would load and list every turn and source."""
+        """Lists only the discussions, where Django would load every turn and source."""
         doomed = list(objs)
-        refused = {"discussion" for each in doomed if not controls(request, each)}
-        return list(map(str, doomed)), {"discussions": len(doomed)}, refused, []
+        refused = {"discussion" for each in doomed if not may(request, Permission.DELETE, each)}
+        listed: list[str | list[str]] = []
+        for each in doomed:
+            listed += [str(each), [FOLLOW_UPS_KEEP]] if each.follow_ups.exists() else [str(each)]
+        return listed, {"discussions": len(doomed)}, refused, []
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        """Logs ids alone, since a title or a question would outlive its discussion."""
+        blanks = [Discussion(pk=each.pk, title=f"Discussion {each.pk}") for each in queryset]
+        return super().log_deletions(request, blanks)  # type: ignore[arg-type]
 
     def delete_view(
         self, request: HttpRequest, object_id: str, extra_context: Any = None
@@ -77,9 +89,10 @@ class DiscussionAdmin(ExplainingAdmin):
         # Django's own runs in a transaction, which would hide the stop request from the runner.
         if request.method != "POST":
             return super().delete_view(request, object_id, extra_context)
-        discussion = find(request, object_id, Access.OWN)
-        self.log_deletions(request, [discussion])  # type: ignore[arg-type]
-        act(request, discussion, services.delete, "Deleted “{}”.")
+        discussion = find(request, object_id, Permission.DELETE)
+        self.log_deletions(request, [discussion])
+        services.delete(discussion)
+        messages.success(request, "Deleted the discussion.")
         return redirect("admin:discussions_discussion_changelist")
 
     def delete_queryset(self, request: HttpRequest, queryset: Iterable[Discussion]) -> None:

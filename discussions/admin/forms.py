@@ -10,14 +10,14 @@ from councillib.fields import FilesField, FilesInput
 from councilors.models import Councilor
 from councilors.services import up_to_date
 from discussions.formats.registry import ROLES
-from discussions.forms import contents
+from discussions.forms import StrictForm
 from discussions.models import Discussion
 from discussions.start.fields import option_fields, options_in
 from discussions.start.proposal import Proposal
 
 
 class LongSelect(forms.SelectMultiple):
-    """Django renders a template for each option, which is slow for thousands of councilors."""
+    """Draws thousands of options quickly, where Django would render a template for each."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         chosen = self.format_value(value)
@@ -34,7 +34,8 @@ class ImportForm(forms.Form):
     uploads = FilesField(
         required=False,
         widget=FilesInput({"accept": ".json"}),
-        help_text="The original's history files, or Council's JSON exports. They become yours.",
+        help_text="Council's JSON exports, or the history files of the Node tool "
+        "@statechange/council. They become yours.",
     )
     from_home = forms.BooleanField(
         required=False, label="Import the files in history/ in the home folder"
@@ -50,8 +51,17 @@ class ImportForm(forms.Form):
             raise forms.ValidationError("Choose what to import.")
 
 
+class SteeringForm(StrictForm):
+    """Reads the fields beside the buttons of a discussion's page."""
+
+    cost_cap = forms.FloatField(required=False)
+    turn = forms.IntegerField(required=False)
+    backend = forms.CharField(required=False)
+    model = forms.CharField(required=False)
+
+
 class StartForm(forms.Form):
-    """Whatever is left empty comes from the earlier discussion, or else from the defaults."""
+    """Takes a question. What is left empty comes from any earlier discussion, or the defaults."""
 
     topic = forms.CharField(label="Question", widget=forms.Textarea({"rows": 5, "dir": "auto"}))
     attachments = FilesField(required=False)
@@ -75,12 +85,11 @@ class StartForm(forms.Form):
         groups = {None: first, "Options": rest, "Roles": list(ROLES)}
         return [(heading, {"fields": names}) for heading, names in groups.items()]
 
-    def proposal(self, request_key: str) -> Proposal:
+    def proposal(self) -> Proposal:
         given = self.cleaned_data
         return Proposal(
             given["topic"],
             options_in(given),
-            uploads=contents(given["attachments"]),
+            uploads=[(file.name, file) for file in given["attachments"]],
             parent=self._parent,
-            request_key=request_key,
         )

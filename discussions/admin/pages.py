@@ -1,23 +1,22 @@
 """The admin's forms for starting and importing discussions."""
 
-import secrets
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import AdminForm
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from councillib.errors import CouncilError
-from discussions import services
-from discussions.admin.actions import find
+from discussions import access, services
+from discussions.access import Permission
+from discussions.admin.actions import find, person
 from discussions.admin.forms import ImportForm, StartForm
-from discussions.forms import request_key
-from discussions.models import Access, Discussion
+from discussions.models import Discussion
 from discussions.start.prepare import prepare
-from discussions.views.access import person
 
 MOST_PROBLEMS_SHOWN = 20
 
@@ -26,7 +25,8 @@ def start(request: HttpRequest, parent: Discussion | None = None) -> HttpRespons
     form = StartForm(person(request), parent, *_sent(request))
     if form.is_valid():
         try:
-            return redirect("admin:discussions_discussion_change", _start(request, form).pk)
+            discussion = services.start(prepare(person(request), form.proposal()))
+            return redirect("admin:discussions_discussion_change", discussion.pk)
         except CouncilError as error:
             form.add_error(None, str(error))
     title = f"Follow up “{parent}”" if parent else "Start a discussion"
@@ -34,7 +34,11 @@ def start(request: HttpRequest, parent: Discussion | None = None) -> HttpRespons
 
 
 def follow_up(request: HttpRequest, pk: str) -> HttpResponse:
-    return start(request, find(request, pk, Access.TAKE_PART))
+    parent = find(request, pk)
+    # Not even for a superuser, whose follow-up would remember nothing that is not shared.
+    if not access.may(request.user, Permission.FOLLOW_UP, parent):
+        raise PermissionDenied
+    return start(request, parent)
 
 
 def import_history(request: HttpRequest) -> HttpResponse:
@@ -57,11 +61,6 @@ def import_history(request: HttpRequest) -> HttpResponse:
     return redirect("admin:discussions_discussion_changelist")
 
 
-def _start(request: HttpRequest, form: StartForm) -> Discussion:
-    key = request_key(request.POST, form.cleaned_data["attachments"])
-    return services.start(prepare(person(request), form.proposal(key)))
-
-
 def _sent(request: HttpRequest) -> tuple[Any, ...]:
     return (request.POST, request.FILES) if request.method == "POST" else ()
 
@@ -74,6 +73,5 @@ def _page(
         "title": title,
         "button": button,
         "adminform": AdminForm(form, fieldsets, {}),  # type: ignore[arg-type]
-        "request_key": secrets.token_hex(12),
     }
     return TemplateResponse(request, "admin/discussions/form.html", context)

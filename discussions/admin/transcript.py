@@ -1,5 +1,7 @@
 """One discussion in the admin, and its downloads."""
 
+from typing import Any
+
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -7,21 +9,21 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
-from discussions.admin.actions import allowed, controls, find
-from discussions.engine import leases
+from discussions import access, threads
+from discussions.access import Permission
+from discussions.actions import Action, Actions
+from discussions.admin.actions import find, may, person
 from discussions.exports.downloads import as_download, as_picture
 from discussions.exports.html import report_context
 from discussions.formats.values import TurnStatus
-from discussions.models import Access, Discussion
+from discussions.models import AdminReading, Discussion
 from discussions.transcript import outline, phrases
 from discussions.transcript.document import document
-from discussions.views.access import person
 
 
 def page(request: HttpRequest, pk: str) -> HttpResponse:
-    leases.settle_abandoned()
     discussion = find(request, pk)
-    reader = _reader(request, discussion)
+    reader = _reader(request, discussion, AdminReading.What.TRANSCRIPT)
     whole = document(discussion, reader, images=False)
     context = {
         **admin.site.each_context(request),
@@ -29,14 +31,8 @@ def page(request: HttpRequest, pk: str) -> HttpResponse:
         "opts": Discussion._meta,
         "title": str(discussion),
         "discussion": discussion,
-        "may_act": controls(request, discussion),
-        "may_follow_up": allowed(request, Access.TAKE_PART).filter(pk=pk).exists(),
-        "in_portal": Discussion.objects.visible_to(request.user).filter(pk=pk).exists(),
-        "failed": [
-            (turn["id"], phrases.step_name(turn))
-            for turn in (*whole["turns"], *whole["proceedings"])
-            if turn["status"] == TurnStatus.FAILED
-        ],
+        "is_shared": access.may(request.user, Permission.READ, discussion),
+        **_buttons(request, discussion),
         "pictures": [
             reverse("admin:discussions_discussion_infographic", args=[pk, each["id"]])
             for each in outline.drawn(whole)
@@ -47,15 +43,37 @@ def page(request: HttpRequest, pk: str) -> HttpResponse:
 
 def export(request: HttpRequest, pk: str, format: str) -> HttpResponse:
     discussion = find(request, pk)
-    return as_download(discussion, _reader(request, discussion), format)
+    return as_download(discussion, _reader(request, discussion, AdminReading.What.EXPORT), format)
 
 
 def infographic(request: HttpRequest, pk: str, infographic_id: int) -> HttpResponse:
-    drawn = find(request, pk).infographics.filter(status=TurnStatus.COMPLETE)
-    row = get_object_or_404(drawn, pk=infographic_id)
+    discussion = find(request, pk)
+    row = get_object_or_404(discussion.infographics, pk=infographic_id, status=TurnStatus.COMPLETE)
+    access.record_reading(person(request), discussion, AdminReading.What.PICTURE)
     return as_picture(bytes(row.image), row.media_type, "infographic")
 
 
-def _reader(request: HttpRequest, discussion: Discussion) -> User | None:
-    """A superuser sees a thread as its owner does."""
-    return discussion.owner if person(request).is_superuser else person(request)
+def _reader(request: HttpRequest, discussion: Discussion, what: AdminReading.What) -> User | None:
+    """Returns whose view to show. A superuser gets the owner's, and the owner is told."""
+    user = person(request)
+    if not user.is_superuser:
+        return user
+    access.record_reading(user, discussion, what, threads.ancestors(discussion, discussion.owner))
+    return discussion.owner
+
+
+def _buttons(request: HttpRequest, discussion: Discussion) -> dict[str, Any]:
+    turns = list(discussion.turns.defer("text"))
+    actions = Actions.of(discussion)
+    offered = {
+        "may_follow_up": actions.allows(Action.FOLLOW_UP)
+        and access.may(request.user, Permission.FOLLOW_UP, discussion),
+        "may_delete": may(request, Permission.DELETE, discussion),
+    }
+    if not may(request, Permission.STEER, discussion):
+        return offered
+    return offered | {
+        "allowed": actions.allowed,
+        "failed": [(t, phrases.step_name(t)) for t in turns if actions.allows(Action.RETRY, t)],
+        "speaking": [turn for turn in turns if actions.allows(Action.SKIP, turn)],
+    }

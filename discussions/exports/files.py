@@ -80,7 +80,7 @@ def _pictures(whole: Document, stem: str) -> dict[str, bytes]:
 
 
 def _create_all(folder: Path, contents: Mapping[str, bytes]) -> bool:
-    """All or none. False if a name is taken, if only by a writer who was a moment quicker."""
+    """Creates all or none. False if a name is taken, if only by a quicker writer."""
     with ExitStack() as undo:
         for name, content in contents.items():
             try:

@@ -18,10 +18,10 @@ from councilors.appearance import hue_of, initials_of
 from councilors.storage import avatars
 from discussions import threads
 from discussions.exports.excerpts import Excerpts
-from discussions.formats.values import TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion
 from discussions.transcript import outline, phrases, shape
-from discussions.transcript.markup import render_markdown
+from discussions.transcript.markup import render_markdown, render_typed
 from discussions.transcript.position_map import position_map_svg
 
 STYLESHEETS = ("council.css", "discussions/transcript.css", "discussions/report.css")
@@ -52,12 +52,17 @@ def as_html(discussion: Discussion, reader: User | None, document: shape.Documen
 def report_context(
     discussion: Discussion, reader: User | None, document: shape.Document
 ) -> dict[str, Any]:
-    """For exports/report.html, which also takes `pictures`: the infographics' addresses."""
+    """Returns the context of exports/report.html, all but the addresses of its `pictures`."""
     excerpts = Excerpts(threads.attachments(discussion, reader), document)
     hues = {councilor["seat"]: hue_of(councilor["id"]) for councilor in document["councilors"]}
 
     def look(seat: int | None, name: str) -> dict[str, Any]:
         return {"hue": f"hue-{hues[seat]}" if seat in hues else "", "initials": initials_of(name)}
+
+    def words(turn: shape.Turn) -> SafeString:
+        if turn["kind"] == Kind.INTERJECTION:
+            return render_typed(turn["content"])
+        return render_markdown(turn["content"], turn["citations"], excerpts.link_for)
 
     def shown(turn: shape.Turn) -> dict[str, Any]:
         return {
@@ -66,16 +71,20 @@ def report_context(
             "speaker": outline.speaker(turn),
             "call": phrases.call_phrase(turn),
             "problem": turn.get("error") if turn["status"] != TurnStatus.COMPLETE else "",
-            "html": render_markdown(turn["content"], turn["citations"], excerpts.link_for),
+            "html": words(turn),
         }
 
     conclusion, positions = outline.conclusion(document["proceedings"]), document["positionMap"]
+    earlier = document["follows"]
     sections = outline.sections(outline.all_turns(document), discussion.format)
     return {
         "document": document,
         "heading": phrases.heading(document),
         "byline": phrases.byline(document),
-        "question": render_markdown(document["topic"]),
+        "question": render_typed(document["topic"]),
+        "earlier": earlier
+        and (render_typed(earlier["topic"]), render_markdown(earlier["summary"] or "")),
+        "conclusion_name": discussion.format.conclusion_name,
         "caveats": list(phrases.caveats(document)),
         "conclusion": conclusion and shown(conclusion),
         "svg": positions and position_map_svg(positions, hues),

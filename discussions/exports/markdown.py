@@ -2,19 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from discussions.exports.inert import inert, literal
+from discussions.exports.inert import inert, literal, typed
 from discussions.formats.registry import FORMATS
 from discussions.formats.values import Kind, TurnStatus
 from discussions.transcript import outline, phrases, shape
 
 
 def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:
-    """`pictures` names the infographics' files, if they lie beside the export."""
-    blocks = [
+    """Returns the export. `pictures` names the infographics' files, if they lie beside it."""
+    return "\n\n".join(blocks(document, pictures)) + "\n"
+
+
+def blocks(document: shape.Document, pictures: Sequence[str] = ()) -> list[str]:
+    parts = [
         f"# {literal(phrases.heading(document))}",
         f"*{literal(phrases.byline(document))}*",
+        *_follows(document),
         "## Question",
-        inert(document["topic"]),
+        typed(document["topic"]),
         *_result(document),
         *(f"![Infographic]({name})" for name in pictures),
         *_council(document),
@@ -25,7 +30,7 @@ def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:
         f"**Total:** {phrases.total_phrase(document)}",
         f"*Discussion {document['id']}, {document['status']}.*",
     ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return list(filter(None, parts))
 
 
 def ranking_markdown(ranking: shape.Ranking) -> str:
@@ -34,10 +39,10 @@ def ranking_markdown(ranking: shape.Ranking) -> str:
         for s in ranking["standings"]
     ]
     table = _table(["Place", "Councilor", "Score", "First places", "Ballots"], rows)
-    blocks = [table, phrases.SCORE] if rows else [phrases.NO_BALLOTS]
+    parts = [table, phrases.SCORE] if rows else [phrases.NO_BALLOTS]
     if ranking["abstained"]:
-        blocks.append(f"Abstained: {literal(', '.join(ranking['abstained']))}.")
-    return "\n\n".join(blocks)
+        parts.append(f"Abstained: {literal(', '.join(ranking['abstained']))}.")
+    return "\n\n".join(parts)
 
 
 def position_map_markdown(positions: shape.PositionMap) -> str:
@@ -45,30 +50,37 @@ def position_map_markdown(positions: shape.PositionMap) -> str:
         return f"The position map could not be made: {literal(positions['error'])}"
     stances = [(s["name"], s["first"], s["last"], _move(s)) for s in positions["stances"]]
     tally = [(t["option"], str(t["first"]), str(t["last"])) for t in positions["tally"]]
-    blocks = [
+    parts = [
         _table(["Councilor", "First", "Last", "Move"], stances),
         _table(["Option", "At first", "At last"], tally),
     ]
     if positions["unplaced"]:
-        blocks.append(f"Could not be placed: {literal(', '.join(positions['unplaced']))}.")
+        parts.append(f"Could not be placed: {literal(', '.join(positions['unplaced']))}.")
     if positions["oneModel"]:
-        blocks.append(phrases.ONE_MODEL)
-    return "\n\n".join(blocks)
+        parts.append(phrases.ONE_MODEL)
+    return "\n\n".join(parts)
 
 
 def _move(stance: shape.Stance) -> str:
-    if stance["once"]:
+    if stance.get("once"):
         return "Spoke once"
     if stance["first"] == stance["last"]:
         return "Held"
     return f"“{stance['quote']}”" if stance["verified"] else phrases.UNVERIFIED
 
 
+def _follows(document: shape.Document) -> Iterator[str]:
+    if earlier := document["follows"]:
+        yield from ("## Earlier question", typed(earlier["topic"]))
+        if earlier["summary"]:
+            yield from ("## Earlier conclusion", inert(earlier["summary"]))
+
+
 def _result(document: shape.Document) -> Iterator[str]:
     if caveats := _bullets(phrases.caveats(document)):
         yield from ("## Read this first", caveats)
     if conclusion := outline.conclusion(document["proceedings"]):
-        yield "## Conclusion"
+        yield f"## {FORMATS[document['mode']].conclusion_name}"
         yield from _turn(conclusion)
     if ranking := document["ranking"]:
         yield from ("## Ranking", ranking_markdown(ranking))
@@ -99,11 +111,15 @@ def _transcript(document: shape.Document) -> Iterator[str]:
 
 
 def _turn(turn: shape.Turn) -> Iterator[str]:
-    yield _bullets(f"Tool: {call['summary']}" for call in turn["toolCalls"])
+    for call in turn["toolCalls"]:
+        yield _bullets([f"Tool: {call['summary']}"])
+        yield from (typed(call.get("query", "")), typed(call.get("result", "")))
     yield f"*{literal(phrases.voice(turn) or phrases.call_phrase(turn))}*"
     if turn["status"] != TurnStatus.COMPLETE:
         yield f"> **Not complete.** {literal(turn['error'])}"
-    yield inert(turn["content"])
+    if "outdated" in turn:
+        yield f"> **Out of date.** {literal(turn['outdated'])}"
+    yield (typed if turn["kind"] == Kind.INTERJECTION else inert)(turn["content"])
     if turn["citations"]:
         yield from ("Citations, checked by code:", "\n".join(map(_citation, turn["citations"])))
     yield "\n>\n".join(f"> Note: {literal(note)}" for note in turn["notes"])

@@ -1,1 +1,1 @@
-"""Brings in the original's history files, and Council's own JSON exports."""
+"""Brings in the history files of @statechange/council, and Council's own JSON exports."""

@@ -34,7 +34,7 @@ def default_folder() -> Path:
 
 
 def import_paths(paths: Sequence[Path], owner: User | None) -> list[Outcome]:
-    """Files, and the JSON files directly inside folders. They are only read."""
+    """Imports files, and the JSON files directly inside folders. They are only read."""
     return import_files(_files_in(paths), owner)
 
 
@@ -92,7 +92,7 @@ def _store(file: HistoryFile, name: str, owner: User | None) -> Outcome:
 
 
 def _top_up(earlier: Discussion, rows: Rows) -> bool:
-    """Adds what the original wrote to the file later on. Nothing that is there changes."""
+    """Adds what was written to the file later on. Nothing that is there changes."""
     held = {bytes(image) for image in earlier.infographics.values_list("image", flat=True)}
     pictures = [row for row in rows.infographics if row.image and row.image not in held]
     for picture in pictures:
@@ -101,7 +101,7 @@ def _top_up(earlier: Discussion, rows: Rows) -> bool:
     before = (earlier.title, earlier.imported["keys"])
     keys = rows.discussion.imported["keys"] | earlier.imported["keys"]
     if earlier.parent_id:
-        keys.pop("continuedFrom", None)
+        _forget_parent(keys)
     earlier.title, earlier.imported["keys"] = earlier.title or rows.discussion.title, keys
     if before == (earlier.title, keys):
         return bool(pictures)
@@ -109,8 +109,14 @@ def _top_up(earlier: Discussion, rows: Rows) -> bool:
     return True
 
 
+def _forget_parent(keys: dict[str, object]) -> None:
+    """Drops the file's copy of what it follows, which would outlive the linked discussion."""
+    keys.pop("continuedFrom", None)
+    keys.pop("follows", None)
+
+
 def _request_key(file: HistoryFile) -> str:
-    """The same for a file that was renamed, saved in another encoding or exported again."""
+    """Identifies a file, even if it was renamed, saved in another encoding or exported again."""
     started = file.started_at.isoformat(timespec="milliseconds")
     said = [started, file.topic, file.summary, *(turn.content for turn in file.turns)]
     return f"import:{hashlib.sha256(json.dumps(said).encode()).hexdigest()}"
@@ -126,7 +132,7 @@ def _link_follow_ups(owner: User | None) -> None:
         named = child.imported["keys"]["continuedFrom"]
         earlier = Discussion.objects.filter(owner=owner, created_at__lt=child.created_at)
         if parent := earlier.filter(pk=ids.get(named, named)).only("thread").first():
-            del child.imported["keys"]["continuedFrom"]
+            _forget_parent(child.imported["keys"])
             child.parent = parent
             child.save(update_fields=["parent", "imported"])
             Discussion.objects.filter(thread=child.pk).update(thread=parent.thread)

@@ -22,7 +22,7 @@ SECRETARY = schema.Councilor(id=Role.SECRETARY, name="Secretary", role=Role.SECR
 
 
 class Rows:
-    """Whatever has no field goes into `discussion.imported`, and comes out again in exports."""
+    """Makes the rows. What has no field goes into `discussion.imported`, for exports."""
 
     def __init__(self, file: schema.HistoryFile, known_as: str) -> None:
         self._file = file
@@ -90,7 +90,7 @@ class Rows:
         return self._add_seat(schema.Councilor(id=turn.councilor_id, name=turn.councilor_name))
 
     def _spoken(self) -> Iterator[Turn]:
-        """In the file's order. An interjection in round 0 joins the round that it interrupted."""
+        """Yields turns in order. An interjection in round 0 joins the round it interrupted."""
         latest, taken = 1, Counter[int]()
         for number, entry in enumerate(self._file.turns, 1):
             latest = max(latest, entry.round)
@@ -148,9 +148,10 @@ class Rows:
             started_at=moment,
             finished_at=moment,
             data=entry.data.model_dump(exclude_unset=True),
-            **entry.model_dump(
-                include={"backend", "model", "error", "notes", "tool_calls", "citations"}
-            ),
+            error=entry.error or entry.outdated,
+            outdated={"text": entry.content} if entry.outdated else {},
+            tool_calls=[call.model_dump(exclude_unset=True) for call in entry.tool_calls],
+            **entry.model_dump(include={"backend", "model", "notes", "citations"}),
         )
 
     def _infographics(self) -> Iterator[Infographic]:
@@ -189,6 +190,8 @@ class Rows:
         file = self._file
         if file.continued_from:
             self._keys["continuedFrom"] = file.continued_from
+            if file.follows:
+                self._keys["follows"] = file.follows.model_dump()
         if file.sources:
             self._keys["sources"] = [source.model_dump(by_alias=True) for source in file.sources]
         if file.total_token_usage:

@@ -17,13 +17,13 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from councillib.documents.limits import MAX_UPLOAD_BYTES, MB
 from councillib.errors import CouncilError
 from councillib.text import decode, printable
 from discussions.formats.registry import FORMATS, ROLES
 from discussions.formats.values import Kind, Role, TurnStatus
 from discussions.models import Status
 
-MAX_BYTES = 100_000_000
 MAX_TURNS = 10_000
 
 
@@ -101,6 +101,8 @@ class Citation(Entry):
 class ToolCall(Entry):
     name: str
     summary: str
+    query: str = ""
+    result: str = ""
 
 
 class Tally(Entry):
@@ -146,6 +148,7 @@ class Turn(Entry):
     content: str = ""
     status: TurnStatus | None = None
     error: str = ""
+    outdated: str = ""
     timestamp: Time | None = None
     backend: str = ""
     model: str = ""
@@ -173,6 +176,12 @@ class Picture(Entry):
     cost: Cost | None = None
 
 
+class Earlier(Entry):
+    id: str
+    topic: str
+    summary: str | None = None
+
+
 class HistoryFile(Entry):
     id: str = ""
     imported_id: str = ""
@@ -186,6 +195,7 @@ class HistoryFile(Entry):
     started_at: Time
     completed_at: Time | None = None
     continued_from: str = ""
+    follows: Earlier | None = None
     notices: list[str] = []
     summary: str = ""
     councilors: list[Councilor] = Field(
@@ -209,8 +219,10 @@ class HistoryFile(Entry):
 
 
 def check_size(size: int, name: str) -> None:
-    if size > MAX_BYTES:
-        raise CouncilError(f"{name} is larger than {MAX_BYTES // 10**6} MB, the most for one file.")
+    if size > MAX_UPLOAD_BYTES:
+        raise CouncilError(
+            f"{name} is larger than {MAX_UPLOAD_BYTES // MB} MB, the most for one file."
+        )
 
 
 def read_history(data: bytes, name: str) -> HistoryFile:
@@ -220,7 +232,7 @@ def read_history(data: bytes, name: str) -> HistoryFile:
     except json.JSONDecodeError as error:
         raise CouncilError(
             f"{name} is not valid JSON at line {error.lineno}, column {error.colno} "
-            f"({error.msg}). Mend it and import it again."
+            f"({error.msg}). Fix it and import it again."
         ) from error
     except (ValueError, RecursionError) as error:
         raise CouncilError(f"{name} holds a value that cannot be stored ({error}).") from error

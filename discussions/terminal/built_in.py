@@ -5,8 +5,7 @@ from councillib.errors import CouncilError
 from councillib.providers.local import weights
 from councillib.providers.local.memory import GB
 from discussions.models import Seat
-
-REMEDY = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY, or start Ollama"
+from discussions.transcript.phrases import BETTER_MODELS
 
 
 def get_ready(model: str, command: CouncilCommand, *, agreed: bool) -> None:
@@ -18,12 +17,12 @@ def get_ready(model: str, command: CouncilCommand, *, agreed: bool) -> None:
     )
     command.warn(
         f"Using the built-in model {model} on this computer. {source}\n"
-        f"It is small and slow, and a hosted model is far better: {REMEDY}."
+        f"It is small and slow, and a hosted model is far better: {BETTER_MODELS}."
     )
     used_before = here and Seat.objects.filter(backend="local", model=model).exists()
     if not (agreed or used_before or command.confirm("Go on with the built-in model?")):
         raise CouncilError(
-            f"Nothing was started. Add --yes to use the built-in model, or {REMEDY}."
+            f"Nothing was started. Add --yes to use the built-in model, or {BETTER_MODELS}."
         )
     if not here:
         _download(model)

@@ -2,25 +2,30 @@
 
 import os
 from argparse import BooleanOptionalAction
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from councillib.commands import add_user_option
+from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from councillib.paths import typed_path
-from discussions import services
+from discussions import access
+from discussions.access import Permission
 from discussions.exports import FILE_FORMATS
-from discussions.models import Access
 from discussions.start.options import Inherited, Option, Options, described
 from discussions.start.proposal import Proposal
+from discussions.terminal import stdin
 from discussions.terminal.topic import read_topic
 
 # These, and the options but for `RESUMABLE`, shape a new discussion, so cannot change an old one.
 SHAPING = ("topic", "council", "attach", "continue")
 RESUMABLE = ("cost_cap", "infographic")
+ATTACH_HELP = (
+    "a file or folder to read; repeatable. Piped input is attached anyway, and - waits for it"
+)
 NAMING = (
     "council",
     "councilors",
@@ -40,7 +45,7 @@ def add_options(parser: CommandParser) -> None:
     for option in described():
         add(*_flags(option), dest=option.name, help=_as_help(option.help), **_reading(option))
     add("-c", "--council", metavar="DIR", help="seat each subfolder that has an ABOUT.md")
-    add("--attach", action="append", metavar="PATH", help="a file or folder to read; repeatable")
+    add("--attach", action="append", metavar="PATH", help=ATTACH_HELP)
     add("--continue", metavar="ID|last", help="ask a follow-up to this discussion")
     add("--resume", metavar="ID|last", help="finish a discussion, or retry its failed turns")
     add("-o", "--output", default="./output", metavar="DIR", help="default: ./output")
@@ -69,11 +74,18 @@ def check_only_resuming(options: Mapping[str, Any]) -> None:
             )
 
 
-def proposal_from(options: Mapping[str, Any], user: User | None) -> Proposal:
+def proposal_from(
+    options: Mapping[str, Any], user: User | None, warn: Callable[[str], None]
+) -> Proposal:
     if options["topic"] is None:
-        raise CouncilError('There is no topic. Put it first: council discuss "Should we…?"')
+        raise CouncilError(
+            'There is no topic. Put it first: council discuss "Should we…?" Or give - to read it '
+            "from standard input."
+        )
+    earlier, attached = options["continue"], options["attach"] or []
+    parent = None if earlier is None else access.find(user, earlier, Permission.FOLLOW_UP)
+    uploads = _standard_input(options["topic"], attached, warn)
     topic, source = read_topic(options["topic"])
-    earlier = options["continue"]
     lists = {
         "councilors": [ref for word in options["councilors"] or () for ref in _refs(word)],
         "roles": dict(map(_role, options["roles"] or ())),
@@ -83,10 +95,22 @@ def proposal_from(options: Mapping[str, Any], user: User | None) -> Proposal:
         Options.of({**options, **lists}),
         topic_source=source,
         council_folder=typed_path(options["council"]) if options["council"] else None,
-        paths=[typed_path(path) for path in options["attach"] or ()],
-        parent=None if earlier is None else services.find(user, earlier, Access.TAKE_PART),
+        paths=[typed_path(path) for path in attached if path not in stdin.SPELLINGS],
+        uploads=uploads,
+        parent=parent,
         from_command=True,
     )
+
+
+def _standard_input(topic: str, attached: list[str], warn: Callable[[str], None]) -> list[Upload]:
+    is_attached = any(path in stdin.SPELLINGS for path in attached)
+    if topic not in stdin.SPELLINGS:
+        return stdin.attached() if is_attached else stdin.piped(warn)
+    if is_attached:
+        raise CouncilError(
+            "Standard input cannot be both the topic and an attachment. Write the topic as text."
+        )
+    return []
 
 
 def _flags(option: Option) -> tuple[str, ...]:

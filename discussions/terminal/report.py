@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
 from discussions.formats.prompts import tokens_in
-from discussions.formats.values import Kind, TurnStatus
 from discussions.start.prepare import Prepared
-from discussions.transcript import outline, phrases
+from discussions.transcript import phrases
 from discussions.transcript.document import Document
 
 MOST_SOURCES_LISTED = 8
@@ -43,35 +42,11 @@ def opening(document: Document) -> Iterator[str]:
         yield from (f"  Read {s['name']} ({phrases.source_phrase(s)})" for s in sources)
 
 
-def answer(document: Document) -> str:
-    """The conclusion or, with no secretary, the councilors' last words."""
-    if document["summary"] or document["secretary"]:
-        return document["summary"] or ""
-    spoken = [
-        t
-        for t in document["turns"]
-        if t["kind"] == Kind.SPEECH and t["status"] == TurnStatus.COMPLETE
-    ]
-    last = [turn for turn in spoken if turn["round"] == spoken[-1]["round"]]
-    return "\n\n".join(f"{turn['councilorName']}:\n{turn['content']}" for turn in last)
-
-
 def findings(document: Document) -> Iterator[str]:
-    """Markdown blocks."""
+    """Yields the conclusion, the ranking and the position map, as Markdown."""
     if document["summary"]:
         yield from (f"# {document['title'] or 'Conclusion'}", document["summary"])
     if ranking := document["ranking"]:
         yield from ("## Ranking", ranking_markdown(ranking))
     if positions := document["positionMap"]:
         yield from ("## Position map", position_map_markdown(positions))
-
-
-def warnings(document: Document, *, opened: bool) -> Iterator[str]:
-    """An opening that was shown has named the stand-ins already."""
-    yield from phrases.caveats(
-        {**document, "councilors": [], "secretary": None} if opened else document
-    )
-    if conclusion := outline.conclusion(document["proceedings"]):
-        misses = conclusion["data"].get("misses", [])
-        yield from (note for note in conclusion["notes"] if note not in misses)
-        yield from (phrases.not_found(c) for c in conclusion["citations"] if not c["found"])

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 
 from councillib.documents.files import read_paths
@@ -10,6 +9,7 @@ from councillib.errors import CouncilError
 from councillib.paths import typed_path
 from councillib.text import decode
 from discussions.start.proposal import MAX_TOPIC_CHARACTERS
+from discussions.terminal import stdin
 
 _START = r"(?:\.{0,2}[/\\]|~[/\\]|[A-Za-z]:\\)"
 _ENDING = r"\.(?:md|markdown|txt|text|rst|pdf|docx|html|json|csv)"
@@ -21,9 +21,9 @@ _MOST_BYTES = 4 * MAX_TOPIC_CHARACTERS + 4
 
 
 def read_topic(argument: str) -> tuple[str, str]:
-    """The topic, and whether it was given `inline` or as a `file`."""
-    if argument == "-":
-        return _from_bytes(sys.stdin.buffer.read(_MOST_BYTES + 1), "Standard input"), "inline"
+    """Returns the topic, and whether it was given `inline` or as a `file`."""
+    if argument in stdin.SPELLINGS:
+        return _from_bytes(stdin.stream().read(_MOST_BYTES + 1), "Standard input"), "inline"
     # Unlike pathlib, os.path takes a whole paragraph as a name without raising.
     path = typed_path(argument)
     if os.path.isfile(path):  # noqa: PTH113

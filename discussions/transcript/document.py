@@ -9,10 +9,12 @@ from typing import Any, TypeVar, cast
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from discussions import threads
+from discussions import access, threads
+from discussions.access import Permission
+from discussions.actions import is_outdated
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
-from discussions.transcript import findings, outline, shape
+from discussions.transcript import findings, outline, phrases, shape
 from discussions.transcript.shape import Document
 from discussions.transcript.totals import total
 
@@ -26,7 +28,6 @@ UNFINISHED: dict[str, str] = {
     TurnStatus.STOPPED: "This turn was stopped before it was finished.",
     TurnStatus.FAILED: "This turn failed.",
 }
-NOT_REWRITTEN = "No reason was recorded."
 
 
 def document(discussion: Discussion, reader: User | None, *, images: bool = True) -> Document:
@@ -34,6 +35,7 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
     seats, turns = list(discussion.seats.all()), list(discussion.turns.all())
     pictures = list(discussion.infographics.defer(*([] if images else ["image"])))
     kept = discussion.imported
+    _hide_what_is_the_owners(discussion, reader, turns, pictures)
     by_pk: dict[int | None, Seat] = {seat.pk: seat for seat in seats}
     people = {s: _with(_councilor(s), kept.get("seats", {}).get(str(s.number))) for s in seats}
     calls = [_with(_turn(t, by_pk.get(t.seat_id)), kept.get("turns", {}).get(t.key)) for t in turns]
@@ -47,10 +49,11 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
         mode=str(discussion.mode),
         rounds=discussion.rounds,
         status=str(discussion.status),
-        stopReason=discussion.stop_reason or None,
+        stopReason=access.reason_for(reader, discussion, discussion.stop_reason) or None,
         startedAt=_time(discussion.created_at),
         completedAt=_time(discussion.completed_at) if discussion.completed_at else None,
         continuedFrom=discussion.parent_id,
+        follows=_follows(discussion, reader),
         notices=discussion.notices,
         summary=conclusion.text if conclusion else None,
         verdict=findings.verdict_of(turns) if discussion.format.checks_conclusion else None,
@@ -73,6 +76,27 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
         ],
     )
     return _with(whole, kept.get("keys"))
+
+
+def _hide_what_is_the_owners(
+    discussion: Discussion, reader: User | None, turns: list[Turn], pictures: list[Infographic]
+) -> None:
+    """Changes these copies of the rows, which are never saved."""
+    for picture in pictures:
+        picture.error = access.reason_for(reader, discussion, picture.error)
+    searchers = [turn for turn in turns if "search_suggestions" in turn.data]
+    if searchers and not access.may(reader, Permission.READ_PRIVATE, discussion):
+        for turn in searchers:
+            del turn.data["search_suggestions"]
+
+
+def _follows(discussion: Discussion, reader: User | None) -> shape.Earlier | None:
+    parent = discussion.parent
+    if not parent or not access.may(reader, Permission.READ, parent):
+        return None
+    conclusion = outline.finished_conclusion(parent.turns.filter(kind=Kind.CONCLUSION))
+    summary = conclusion.text if conclusion else None
+    return shape.Earlier(id=parent.pk, topic=parent.topic, summary=summary)
 
 
 def _with(entry: Entry, imported: Mapping[str, Any] | None) -> Entry:
@@ -113,15 +137,20 @@ def _turn(turn: Turn, seat: Seat | None) -> shape.Turn:
         tokenUsage=total([turn]).tokens,
         cost=_dollars(turn.cost),
         notes=turn.notes,
-        toolCalls=turn.tool_calls,
+        toolCalls=[_tool_call(call) for call in turn.tool_calls],
         citations=[_citation(citation) for citation in turn.citations],
         data=turn.data,
     )
     if turn.status != TurnStatus.COMPLETE:
         entry["error"] = turn.error or UNFINISHED[turn.status]
-    elif turn.outdated:
-        entry["outdated"] = turn.error or NOT_REWRITTEN
+    elif is_outdated(turn):
+        entry["outdated"] = turn.error or phrases.OUTDATED
     return entry
+
+
+def _tool_call(stored: Mapping[str, Any]) -> shape.ToolCall:
+    # The arguments are stored only so that a resumed turn repeats no call.
+    return cast(shape.ToolCall, {key: value for key, value in stored.items() if key != "arguments"})
 
 
 def _citation(stored: Mapping[str, Any]) -> shape.Citation:

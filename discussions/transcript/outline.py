@@ -9,7 +9,7 @@ from discussions.models import Turn
 from discussions.transcript import shape
 
 AnyTurn = Turn | shape.Turn
-T = TypeVar("T", Turn, shape.Turn)
+T = TypeVar("T", bound=AnyTurn)
 
 IN_ROUNDS = (Kind.SPEECH, Kind.INTERJECTION, Kind.ROUND_SUMMARY)
 
@@ -50,8 +50,7 @@ def sections(turns: Iterable[T], format: Format) -> list[Section[T]]:
             rounds[latest].turns.append(turn)
         elif kind in (Kind.TRIAGE, Kind.BALLOT):
             (triage if kind == Kind.TRIAGE else ballots).turns.append(turn)
-    found: list[Section[T]] = [triage, *rounds.values(), ballots]
-    return [section for section in found if section.turns]
+    return [section for section in (triage, *rounds.values(), ballots) if section.turns]
 
 
 def speaker(turn: AnyTurn) -> str:

@@ -18,6 +18,11 @@ NO_BALLOTS = "No valid ballot was cast, so there is no ranking."
 SCORE = "The score is the share of its pairings with other answers that an answer won."
 UNVERIFIED = "Not verified: no supporting quotation was found in their later turns."
 OUTDATED = "It was written before a turn was retried, and could not be rewritten."
+FOLLOW_UPS_KEEP = (
+    "Its follow-ups stay. Each keeps its own turns, which may quote this one, its seats and its "
+    "own files. It forgets this one's question, conclusion and sources."
+)
+BETTER_MODELS = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY, or start Ollama"
 UNFINISHED: dict[str, str] = {
     Status.QUEUED: "This discussion is waiting to run.",
     Status.RUNNING: "This discussion is still running.",
@@ -140,6 +145,6 @@ def _failures(turns: Iterable[shape.Turn]) -> Iterator[str]:
         if turn["status"] == TurnStatus.FAILED and not Kind(turn["kind"]).is_extra:
             failures.setdefault(turn["error"], []).append(step_name(turn))
         elif "outdated" in turn:
-            yield f"{step_name(turn)} is out of date. {OUTDATED} {turn['outdated']}"
+            yield f"{step_name(turn)} is out of date. {turn['outdated']}"
     for error, steps in failures.items():
         yield f"{', '.join(steps)} failed: {error}"

@@ -51,7 +51,7 @@ def position_map_svg(positions: shape.PositionMap, hues: Mapping[int, int]) -> S
     lasts, lines = dict(firsts), []
     # Those who held come first, so that their lines run straight.
     for stance in sorted(positions["stances"], key=lambda each: each["first"] != each["last"]):
-        moved = stance["first"] != stance["last"] and not stance["once"]
+        moved = stance["first"] != stance["last"] and not stance.get("once")
         lines.append(
             Line(
                 name=stance["name"],

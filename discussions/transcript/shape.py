@@ -57,7 +57,7 @@ class Turn(TypedDict):
     content: str
     status: str
     error: NotRequired[str]
-    # Why a summary that a retry has overtaken could not be rewritten.
+    # The caveat on a summary that a retry has overtaken, and that was not rewritten.
     outdated: NotRequired[str]
     timestamp: str
     backend: str
@@ -99,7 +99,7 @@ class Ranking(TypedDict):
 
 class Stance(position_map.Stance):
     # They spoke once, so they can have neither held nor moved.
-    once: bool
+    once: NotRequired[bool]
 
 
 class PositionMap(TypedDict):
@@ -120,6 +120,12 @@ class Infographic(TypedDict):
     cost: float | None
 
 
+class Earlier(TypedDict):
+    id: str
+    topic: str
+    summary: str | None
+
+
 class Document(TypedDict):
     id: str
     title: str
@@ -132,6 +138,7 @@ class Document(TypedDict):
     startedAt: str
     completedAt: str | None
     continuedFrom: str | None
+    follows: Earlier | None
     notices: list[str]
     summary: str | None
     verdict: Verdict | None

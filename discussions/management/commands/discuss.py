@@ -11,15 +11,17 @@ from councillib.commands import CouncilCommand
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
 from councillib.paths import typed_path
-from discussions import infographics, services
+from discussions import access, infographics, services
+from discussions.access import Permission
+from discussions.actions import Action, Actions
 from discussions.engine.events import Event
 from discussions.exports import FILE_FORMATS
 from discussions.exports.files import write_files
-from discussions.models import Access, Discussion, Status
+from discussions.models import Discussion, Status
 from discussions.start.prepare import prepare
 from discussions.terminal import built_in, options, process, report
 from discussions.terminal.plain import PlainView
-from discussions.transcript import phrases
+from discussions.transcript import phrases, result
 from discussions.transcript.document import Document, document
 from settings_app.backends.catalog import Backends
 
@@ -52,20 +54,18 @@ class Command(CouncilCommand):
         if discussion.is_active:
             with view:
                 process.run_here(discussion, (lambda event: None) if quiet else view)
-        discussion = services.find(user, discussion.pk, Access.OWN)
+        discussion = access.find(user, discussion.pk)
         drawn = self._draw(discussion, given)
-        result = document(discussion, user, images=False)
-        said_anything = any(turn["content"] for turn in result["turns"]) or result["summary"]
-        self._conclude(result, view, quiet=quiet)
+        whole = document(discussion, user, images=False)
+        said_anything = any(turn["content"] for turn in whole["turns"]) or whole["summary"]
+        self._conclude(whole, view, quiet=quiet)
         files = (
             write_files(discussion, user, folder, FILE_FORMATS[given["format"]])
             if said_anything
             else []
         )
         if not quiet:
-            self.say(
-                "\n".join([phrases.total_phrase(result), *(f"Wrote {path}" for path in files)])
-            )
+            self.say("\n".join([phrases.total_phrase(whole), *(f"Wrote {path}" for path in files)]))
         if discussion.status != Status.COMPLETE:
             self.warn(f"To go on from here: council discuss --resume {discussion.pk}")
         if status := EXIT_STATUS.get(discussion.status, INTERRUPTED) or (
@@ -74,7 +74,7 @@ class Command(CouncilCommand):
             sys.exit(status)
 
     def _start(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
-        prepared = prepare(user, options.proposal_from(given, user))
+        prepared = prepare(user, options.proposal_from(given, user, self.warn))
         _check_writable(folder)
         for notice in report.cautions(prepared, rounds_given=given["rounds"] is not None):
             self.warn(notice)
@@ -88,13 +88,13 @@ class Command(CouncilCommand):
 
     def _resume(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
         options.check_only_resuming(given)
-        discussion = services.find(user, given["resume"], Access.OWN)
+        discussion = access.find(user, given["resume"], Permission.STEER)
         _check_writable(folder)
         backends = Backends(user)
         if given["infographic"]:
             infographics.painters(backends)
         # A command killed at the very end has a complete discussion, and only its files to write.
-        if discussion.status != Status.COMPLETE:
+        if discussion.status != Status.COMPLETE or Actions.of(discussion).allows(Action.RESUME):
             if discussion.is_active:
                 self.warn(
                     "Another process held this discussion a moment ago. Waiting for it to let go."
@@ -111,7 +111,7 @@ class Command(CouncilCommand):
         return LiveView(discussion)
 
     def _draw(self, discussion: Discussion, given: dict[str, Any]) -> bool:
-        """False if a picture was wanted and could not be made."""
+        """Draws any picture that is wanted. False if it could not be made."""
         wanted = given["infographic"] or discussion.wants_infographic
         if not wanted or discussion.status not in (Status.COMPLETE, Status.PARTIAL):
             return True
@@ -123,10 +123,12 @@ class Command(CouncilCommand):
             self.warn(str(error))
             return False
 
-    def _conclude(self, result: Document, view: View, *, quiet: bool) -> None:
-        for warning in report.warnings(result, opened=not quiet):
+    def _conclude(self, whole: Document, view: View, *, quiet: bool) -> None:
+        # The opening has named any stand-ins already.
+        unsaid: Document = whole if quiet else {**whole, "councilors": [], "secretary": None}
+        for warning in result.warnings(unsaid):
             self.warn(warning)
-        if text := report.answer(result) if quiet else "\n\n".join(report.findings(result)):
+        if text := result.answer(whole) if quiet else "\n\n".join(report.findings(whole)):
             view.show(text)
 
 

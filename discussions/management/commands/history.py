@@ -8,10 +8,12 @@ from councillib.commands import CouncilCommand, add_json_option, add_user_option
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
 from councillib.paths import typed_path
-from discussions import history
+from discussions import access, history
 from discussions.exports import FILE_FORMATS
-from discussions.models import Access, Discussion
+from discussions.models import Discussion
 from discussions.search import fulltext
+from discussions.transcript import phrases
+from discussions.transcript.document import document
 
 DEFAULT_LIMIT, NO_LIMIT = 20, 10**9
 
@@ -42,17 +44,23 @@ class Command(CouncilCommand):
         if options["id"] is None:
             self._list(user, options["search"] or "", options["limit"], as_json=options["json"])
             return
+        if options["delete"]:
+            discussion = access.find(user, options["id"], access.Permission.DELETE)
+            self._delete(discussion, agreed=options["yes"])
+        else:
+            discussion = access.find(user, options["id"])
+            self._export(discussion, user, options["format"], options["output"], options["json"])
+
+    def _delete(self, discussion: Discussion, *, agreed: bool) -> None:
         # A listing needs neither the services nor the Markdown parser, and starts sooner without.
         from discussions import services
 
-        discussion = services.find(user, options["id"], Access.OWN)
-        if not options["delete"]:
-            self._export(discussion, options["format"], options["output"], options["json"])
-        elif options["yes"] or self.confirm(f"Delete “{discussion}” for good?"):
-            services.delete(discussion)
-            self.say(f"Deleted {discussion.pk}: {discussion}")
-        else:
+        if discussion.follow_ups.exists():
+            self.warn(phrases.FOLLOW_UPS_KEEP)
+        if not (agreed or self.confirm(f"Delete “{discussion}” for good?")):
             raise CouncilError("Nothing was deleted. To delete without being asked, add --yes.")
+        services.delete(discussion)
+        self.say(f"Deleted {discussion.pk}: {discussion}")
 
     def _list(self, user: User | None, words: str, limit: int | None, *, as_json: bool) -> None:
         limit = DEFAULT_LIMIT if limit is None else min(limit or NO_LIMIT, NO_LIMIT)
@@ -65,33 +73,37 @@ class Command(CouncilCommand):
         elif page.words:
             self.say("\n\n".join(map(_described, page.hits())))
         else:
-            header = ("ID", "STARTED (UTC)", "MODE", "STATUS", "TITLE")
+            header = ("ID", "STARTED", "MODE", "STATUS", "TITLE")
             self.print_table(header, map(_cells, page.discussions))
         if page.has_more:
             self.warn(f"These are the latest {limit}. `--limit 0` lists all.")
 
     def _export(
-        self, discussion: Discussion, format: str | None, folder: Path | None, as_json: bool
+        self,
+        discussion: Discussion,
+        user: User | None,
+        format: str | None,
+        folder: Path | None,
+        as_json: bool,
     ) -> None:
         from discussions.exports.files import render, write_files
 
         format = "json" if as_json else format
         if folder or format == "both":
             wanted = FILE_FORMATS[format or "both"]
-            for path in write_files(discussion, discussion.owner, folder or Path("output"), wanted):
+            for path in write_files(discussion, user, folder or Path("output"), wanted):
                 self.say(str(path))
         elif format:
             # A file's worth of text is UTF-8, whatever the terminal's encoding.
             if reconfigure := getattr(self.stdout, "reconfigure", None):
                 reconfigure(encoding="utf-8")
-            self.say(render(discussion, discussion.owner, format))
+            self.say(render(discussion, user, format))
         elif self.stdout.isatty():
-            from rich.console import Console
-            from rich.markdown import Markdown
+            from discussions.terminal.pages import print_discussion
 
-            Console().print(Markdown(render(discussion, discussion.owner, "md"), hyperlinks=False))
+            print_discussion(document(discussion, user, images=False))
         else:
-            self.say(render(discussion, discussion.owner, "md"))
+            self.say(render(discussion, user, "md"))
 
 
 def _check_together(options: dict[str, Any]) -> None:
@@ -109,7 +121,7 @@ def _check_together(options: dict[str, Any]) -> None:
 
 
 def _cells(discussion: Discussion) -> tuple[str, ...]:
-    started = f"{discussion.created_at:%Y-%m-%d %H:%M}"
+    started = f"{discussion.created_at:%Y-%m-%d %H:%M} UTC"
     return discussion.pk, started, discussion.mode, discussion.status, str(discussion)
 
 

@@ -12,7 +12,7 @@ NOTHING_IMPORTED, SOME_FAILED = 1, 3
 
 
 class Command(CouncilCommand):
-    help = "Import the original's history files, or Council's JSON exports."
+    help = "Import Council's JSON exports, or the history of the Node tool @statechange/council."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

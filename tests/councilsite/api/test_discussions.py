@@ -6,11 +6,12 @@ from discussions.models import Access, Discussion
 from discussions.transcript.shape import Document
 from tests.councilsite.api.conftest import Caller, refusal
 from tests.discussions.driving import TOPIC, discuss, propose, run
+from tests.discussions.exports import samples
 from tests.loopback import Answer
 
 SMALL = {"councilors": ["critic"], "rounds": 1}
 TAKING_PART = [("interjections", {"text": "Hello"}), ("follow-ups", {"topic": TOPIC})]
-OWNING = [(action, "") for action in ("stop", "wrap-up", "resume", "turns/1/retry")]
+OWNING = [(action, "") for action in ("stop", "wrap-up", "resume", "turns/1/retry", "turns/1/skip")]
 
 
 def ids(response):
@@ -117,6 +118,26 @@ def test_stop_resume_retry_and_wrap_up(api, loopback):
     assert status_after(f"turns/{failed['id']}/retry") == "queued"
     assert status_after("wrap-up") == "queued"
     assert Discussion.objects.get().wrap_up
+
+
+def test_a_retry_takes_another_model(api):
+    discussion = samples.troubled(api.user)
+    turn = discussion.turns.get(kind="speech", status="failed")
+    choice = {"backend": "google", "model": "gemini-flash-latest"}
+    assert api.post(f"discussions/{discussion.pk}/turns/{turn.pk}/retry", choice).status_code == 202
+    assert discussion.seats.get(number=2).voice == "google/gemini-flash-latest"
+
+
+def test_only_a_councilor_who_is_speaking_can_be_skipped(api):
+    discussion = samples.stored(api.user, status="running", on_server=True)
+    done, stalled = (
+        samples.say(discussion, 1, "Yes."),
+        samples.say(discussion, 2, "", status="running"),
+    )
+    turns = f"discussions/{discussion.pk}/turns"
+    assert refusal(api.post(f"{turns}/{done.pk}/skip")) == (409, "wrong_state")
+    assert api.post(f"{turns}/{stalled.pk}/skip").status_code == 202
+    assert Discussion.objects.get().skipped_seats == [2]
 
 
 def test_delete_takes_an_id_and_never_last(api):

@@ -1,8 +1,9 @@
 import asyncio
 import json
+import threading
 
 import pytest
-from asgiref.sync import async_to_sync, sync_to_async
+from asgiref.sync import ThreadSensitiveContext, async_to_sync, sync_to_async
 from django.test import AsyncClient
 from django.utils import timezone
 
@@ -13,6 +14,7 @@ from discussions import services
 from discussions.live.hub import hub
 from discussions.models import Access, Discussion, Turn
 from tests.discussions.driving import discuss, propose
+from tests.discussions.exports import samples
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -101,6 +103,27 @@ def test_it_is_kept_alive_until_access_is_lost(api, other, monkeypatch, code):
     lost = ApiToken.objects.all() if code == "unauthorized" else discussion.shares.all()
     name, data = listen(other, discussion, (": still here", lost.delete))[-1]
     assert (name, data["code"]) == ("error", code)
+
+
+def test_only_the_owner_hears_why_it_stopped(api, other):
+    reason = "Your budget of $7 is spent."
+    discussion = samples.stored(api.user, status="stopped", stop_reason=reason, site_access=1)
+    assert listen(api, discussion)[-1][1]["stopReason"] == reason
+    assert "$7" not in listen(other, discussion)[-1][1]["stopReason"]
+
+
+def test_a_stream_gives_back_the_thread_that_asgiref_keeps_for_its_request():
+    """If this fails, asgiref has changed, and each open stream holds a thread again."""
+
+    async def request():
+        async with ThreadSensitiveContext():
+            thread = await sync_to_async(threading.current_thread)()
+            events._give_back_thread()
+            thread.join(10)
+            assert not thread.is_alive()
+            assert await sync_to_async(lambda: "closed")() == "closed"
+
+    asyncio.run(request())
 
 
 def test_a_turn_that_starts_over_empties_its_text():

@@ -110,7 +110,7 @@ def test_a_bad_form_is_explained(api, monkeypatch):
     ]:
         response = api.form("discussions", ASK | fields)
         assert (response.status_code, words in response.json()["detail"]) == (status, True)
-    monkeypatch.setattr(bodies, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(bodies, "MAX_UPLOAD_BYTES", 100)
     assert refusal(api.form("discussions", {**ASK, "files": file()})) == (413, "too_large")
     assert not Discussion.objects.exists()
 

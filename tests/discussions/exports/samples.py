@@ -52,6 +52,12 @@ def save(order: Order) -> None:
 | Write first | 2 ms |
 | Keep the queue | 0 ms |
 """
+QUERY = {
+    "name": "query_tables",
+    "summary": "Queried the tables",
+    "query": "SELECT count(*) AS lost__orders FROM orders WHERE total * 2 > 100",
+    "result": "lost__orders\n12",
+}
 POSITIONS = {
     "tally": [
         {"option": "Write before answering", "first": 1, "last": 3},
@@ -100,6 +106,13 @@ def stored(owner=None, names=("The Strategist", "The Critic"), **fields):
     return discussion
 
 
+def following(parent, **fields):
+    discussion = stored(parent.owner, topic="And then?", parent=parent, **fields)
+    discussion.thread = parent.thread
+    discussion.save()
+    return discussion
+
+
 def say(discussion, seat_number, text, kind="speech", round=1, **fields):
     seat = discussion.seats.filter(number=seat_number).first()
     count = discussion.turns.count()
@@ -132,7 +145,7 @@ def verdict(owner=None):
     discussion.seats.filter(number=4).update(stands_in_for="google/gemini-flash-latest")
     Attachment.objects.attach([SOURCE], discussion)
     say(discussion, 1, "Settle where orders are held.", "triage", 0, data={"debate": True})
-    tools = [{"name": "read", "summary": "Read shop/orders.py, lines 1 to 60"}]
+    tools = [{"name": "read", "summary": "Read shop/orders.py, lines 1 to 60"}, QUERY]
     say(discussion, 2, EVIDENCE, citations=cited(EVIDENCE), tool_calls=tools)
     say(discussion, 3, "Crashes are rare, so the queue can stay.")
     say(discussion, 4, "The provider's log is the real record.")
@@ -171,7 +184,7 @@ def troubled(owner=None):
 
 def hostile(owner=None):
     discussion = stored(owner, (HOSTILE,), topic=HOSTILE, title=HOSTILE, notices=[HOSTILE])
-    tools = [{"name": "read", "summary": HOSTILE}]
+    tools = [{"name": "read", "summary": HOSTILE, "query": HOSTILE, "result": HOSTILE}]
     say(discussion, 1, HOSTILE, status="failed", error=HOSTILE, notes=[HOSTILE], tool_calls=tools)
     say(discussion, 2, HOSTILE, "conclusion", 1000)
     stance = {"seat": 1, "verified": True} | dict.fromkeys(("name", "first", "quote"), HOSTILE)

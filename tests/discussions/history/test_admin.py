@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.contrib.admin.models import LogEntry
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -88,10 +89,8 @@ def test_start_stop_resume_follow_up_and_delete(client, staff, monkeypatch):
         "belongs to verdict mode"
         in client.post(url("add"), {"topic": "?", "always_debate": 1}).text
     )
-    for _ in range(2):
-        notes = SimpleUploadedFile("notes.txt", b"Facts.")
-        sent = {"topic": "Tabs?", "mode": "debate", "attachments": notes, "request_key": "once"}
-        client.post(url("add"), sent)
+    notes = SimpleUploadedFile("notes.txt", b"Facts.")
+    client.post(url("add"), {"topic": "Tabs?", "mode": "debate", "attachments": notes})
     first = Discussion.objects.get()
     assert (first.owner, first.on_server, first.attachments.get().content.text) == (
         staff,
@@ -114,13 +113,55 @@ def test_a_refused_form_keeps_its_councilors(client, staff):
     assert '<option value="creative">' in page
 
 
-def test_retry(client, superuser, stranger):
-    discussion = samples.troubled(stranger)
+def test_retry_on_another_model(client, superuser, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-test")
+    discussion = samples.troubled(superuser)
     assert "Retry: The Critic in round 1" in client.get(url("change", discussion.pk)).text
     turn = discussion.turns.get(kind="speech", status="failed")
-    client.post(url("act", discussion.pk), {"retry": turn.pk})
-    turn.refresh_from_db()
-    assert (turn.retried, Discussion.objects.get().status) == (True, "queued")
+    sent = {"act": "retry", "turn": turn.pk, "model": "claude-sonnet-4-5"}
+    client.post(url("act", discussion.pk), sent)
+    assert Discussion.objects.get().status == "queued"
+    assert discussion.seats.get(number=2).model == "claude-sonnet-4-5"
+
+
+def test_going_on_without_a_seat(client, superuser):
+    discussion = samples.stored(superuser, status="running", on_server=True)
+    turn = samples.say(discussion, 2, "", status="running")
+    assert 'value="skip"' in client.get(url("change", discussion.pk)).text
+    client.post(url("act", discussion.pk), {"act": "skip", "turn": turn.pk})
+    assert Discussion.objects.get().skipped_seats == [2]
+
+
+def test_a_finished_discussion_is_not_said_to_be_stopping(client, superuser):
+    chosen = {"action": "stop", "_selected_action": samples.review(superuser).pk}
+    text = client.post(url("changelist"), chosen, follow=True).text
+    assert "already ended" in text
+    assert "Asked" not in text
+
+
+def test_a_superusers_readings_are_recorded_with_what_the_page_follows(client, superuser, stranger):
+    first = samples.review(stranger)
+    second = samples.following(first)
+    client.get(url("change", second.pk))
+    client.get(url("export", first.pk, "md"))
+    assert sorted(first.admin_readings.values_list("what", flat=True)) == ["export", "transcript"]
+    assert second.admin_readings.get().reader == superuser
+
+
+def test_a_superuser_follows_up_only_what_is_shared(client, superuser, stranger):
+    assert client.get(url("follow_up", samples.review(stranger).pk)).status_code == 403
+
+
+@pytest.mark.parametrize("selected", [False, True])
+def test_deleting_says_what_follow_ups_keep_and_logs_no_words(client, superuser, selected):
+    first = samples.stored(superuser, title="The secret merger")
+    samples.following(first)
+    chosen = {"action": "delete_selected", "_selected_action": first.pk}
+    address = url("changelist") if selected else url("delete", first.pk)
+    asked = client.post(address, chosen) if selected else client.get(address)
+    assert "may quote this one" in asked.text
+    assert "merger" not in client.post(address, chosen | {"post": "yes"}, follow=True).text
+    assert LogEntry.objects.get().object_repr == f"Discussion {first.pk}"
 
 
 def test_staff_import_uploads_but_not_the_homes_files(client, staff, home):

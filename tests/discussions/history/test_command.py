@@ -26,7 +26,22 @@ def test_lists_only_the_acting_users_newest_first(history, owner, member):
     assert older.pk not in history("--limit", "1")
     assert theirs.pk in history("--user", "member")
     with pytest.raises(CommandError, match="You have no discussion"):
-        history(theirs.pk)
+        history(samples.stored(member).pk)
+
+
+def test_a_shared_discussion_can_be_read_but_not_deleted(history, owner, member):
+    theirs = samples.stored(member, site_access=1)
+    assert theirs.topic in history(theirs.pk)
+    with pytest.raises(CommandError, match="Ask its owner"):
+        history(theirs.pk, "--delete", "--yes")
+
+
+def test_deleting_says_what_a_follow_up_keeps(capsys):
+    first = samples.stored()
+    samples.stored(parent=first)
+    with pytest.raises(CommandError):
+        call_command("history", first.pk, "--delete")
+    assert "may quote this one" in capsys.readouterr().err
 
 
 def test_a_run_whose_command_died_is_listed_as_interrupted(history):
@@ -66,3 +81,30 @@ def test_arguments_that_do_not_go_together(history, arguments):
         history(*arguments.split())
     assert caught.value.returncode == 2
     assert Discussion.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "said", "snippet"),
+    [
+        (
+            "speech",
+            "## Plan\n- **Ship** the [zebra](https://a.test) at `12*40`",
+            "Plan Ship the zebra at 12*40",
+        ),
+        ("speech", "| A | B |\n|---|---|\n| zebra | 2*3*4 |", "A B zebra 2*3*4"),
+        ("speech", "```\na = 1\n\nzebra = _b_ * 2\n```\n*Done*", "…zebra = _b_ * 2 Done"),
+        ("interjection", "A **zebra** in __init__.py", "A **zebra** in __init__.py"),
+    ],
+)
+def test_a_snippet_has_a_models_plain_words_and_a_persons_as_typed(history, kind, said, snippet):
+    samples.say(samples.stored(), 1, said, kind)
+    assert json.loads(history("--search", "zebra", "--json"))[0]["snippet"] == snippet
+
+
+def test_a_terminal_is_shown_the_words_as_written(history, monkeypatch):
+    discussion = samples.stored(topic="Is __init__.py <b>needed</b>?")
+    samples.say(discussion, 1, "It costs 12*40*52 in List<String>, **in all**.")
+    monkeypatch.setattr("django.core.management.base.OutputWrapper.isatty", lambda self: True)
+    shown = history("last")
+    assert "Is __init__.py <b>needed</b>?" in shown
+    assert "It costs 12*40*52 in List<String>, in all." in shown
