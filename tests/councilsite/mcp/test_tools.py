@@ -50,7 +50,7 @@ def test_a_new_councilor_is_cast_reads_a_file_and_is_asked_a_follow_up(as_agent,
         assert any(seat.startswith("The Lawyer") for seat in second["council"])
         assert any("ninth of March" in call.system + call.prompt for call in loopback.calls)
         [found] = (await agent.call("list_discussions", search="licence"))["discussions"]
-        assert (found["id"], found["follows"]) == (second["id"], first["id"])
+        assert (found["id"], found["continuedFrom"]) == (second["id"], first["id"])
 
 
 def test_a_long_run_gives_its_id_early_and_can_be_stopped_and_resumed(as_agent, loopback):
