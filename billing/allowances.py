@@ -8,6 +8,7 @@ from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
 
 from billing.models import Allowance, Charge
+from councillib.providers.contract import Usage
 
 
 def allowance(user: User | None) -> Allowance:
@@ -41,6 +42,20 @@ def budgeted_charges(user: User | None) -> QuerySet[Charge]:
 
 def spent_this_month(user: User | None) -> Decimal:
     return Decimal(budgeted_charges(user).aggregate(total=Sum("counted", default=0))["total"])
+
+
+def counted(usage: Usage, limits: Allowance) -> Decimal:
+    """Returns what a call counts for. Tokens of an unknown price count at one flat rate."""
+    if usage.cost is not None:
+        return usage.cost
+    return (usage.input + usage.output) * Decimal(limits.unknown_price) / 1_000_000
+
+
+def cap_too_small(cap: Decimal, one_call: Decimal) -> str:
+    return (
+        f"One call here could cost ${one_call:.2f}, more than the cap of ${cap:.2f} for a whole "
+        "discussion. Use a cheaper model, less source material or a higher cap."
+    )
 
 
 def lock_account(user: User | None) -> None:

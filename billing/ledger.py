@@ -11,7 +11,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet, Sum
 
-from billing.allowances import allowance, budgeted_charges, lock_account
+from billing.allowances import allowance, budgeted_charges, counted, lock_account
 from billing.models import Charge
 from councillib.db import StorageError, brief_transaction, persistently, release_connection
 from councillib.errors import CouncilError
@@ -19,7 +19,6 @@ from councillib.providers.contract import Endpoint, Settle, Usage
 
 logger = logging.getLogger(__name__)
 
-MILLION = 1_000_000
 # What a picture counts for against limits while, or if, its price is unknown.
 PICTURE_DOLLARS = Decimal("0.25")
 POLL_SECONDS = 0.5
@@ -122,14 +121,10 @@ class Ledger:
             logger.warning("A call stays charged at its largest cost. %s", error)
 
     def _amounts(self, usage: Usage) -> dict[str, Any]:
-        if usage.cost is not None:
-            counted = usage.cost
-        elif self._purpose == Charge.Purpose.INFOGRAPHIC:
-            counted = PICTURE_DOLLARS
-        else:
-            counted = (usage.input + usage.output) * Decimal(self.allowance.unknown_price) / MILLION
+        is_picture = self._purpose == Charge.Purpose.INFOGRAPHIC and usage.cost is None
+        dollars = PICTURE_DOLLARS if is_picture else counted(usage, self.allowance)
         tokens = {"input_tokens": usage.input, "output_tokens": usage.output}
-        return {"cost": usage.cost, "counted": counted, **tokens}
+        return {"cost": usage.cost, "counted": dollars, **tokens}
 
 
 def _total(charges: QuerySet[Charge]) -> Decimal:

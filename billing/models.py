@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -99,3 +100,7 @@ class Allowance(models.Model):
 
     def __str__(self) -> str:
         return str(self.user or "Everyone who is not staff")
+
+    def lower_cap(self, chosen: Decimal | None) -> Decimal | None:
+        """Returns the cap that holds for a discussion that was started with this one."""
+        return min((cap for cap in (self.discussion_cap, chosen) if cap is not None), default=None)

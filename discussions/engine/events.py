@@ -34,6 +34,15 @@ class TurnRestarted:
 
 
 @dataclass(frozen=True)
+class TurnWaiting:
+    """Its next attempt is held back for about this long, as by a provider's rate limit."""
+
+    turn_id: int
+    reason: str
+    seconds: float
+
+
+@dataclass(frozen=True)
 class ToolUsed:
     turn_id: int
     summary: str
@@ -51,5 +60,5 @@ class RunEnded:
     status: Status
 
 
-Event = TurnStarted | TextAdded | TurnRestarted | ToolUsed | TurnEnded | RunEnded
+Event = TurnStarted | TextAdded | TurnRestarted | TurnWaiting | ToolUsed | TurnEnded | RunEnded
 Sink = Callable[[Event], None]

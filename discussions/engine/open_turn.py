@@ -1,12 +1,13 @@
 """A turn while it is being spoken."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.utils import timezone
 
 from councillib.documents.source import Source
 from councillib.providers.contract import Listener, Usage
-from discussions.engine.events import Sink, TextAdded, ToolUsed, TurnRestarted
+from discussions.engine.events import Sink, TextAdded, ToolUsed, TurnRestarted, TurnWaiting
 from discussions.formats.values import Step, Transcript, TurnStatus
 from discussions.models import Turn
 
@@ -19,6 +20,8 @@ class OpenTurn(Listener):
     step: Step
     transcript: Transcript
     sink: Sink
+    # How this try ended. The row may say otherwise, if it went back to its earlier words.
+    status: TurnStatus = TurnStatus.RUNNING
     fetched: list[Source] = field(default_factory=list)
     checkpointed: str = ""
 
@@ -32,11 +35,14 @@ class OpenTurn(Listener):
         self.turn.text = ""
         self.sink(TurnRestarted(self.turn.pk, reason))
 
+    def waiting(self, reason: str, seconds: float) -> None:
+        self.sink(TurnWaiting(self.turn.pk, reason, seconds))
+
     def spent(self, usage: Usage) -> None:
         self.turn.add_usage(usage)
 
-    def used_tool(self, name: str, summary: str) -> None:
-        self.turn.tool_calls.append({"name": name, "summary": summary})
+    def used_tool(self, name: str, summary: str, **details: Any) -> None:
+        self.turn.tool_calls.append({"name": name, "summary": summary, **details})
         self.sink(ToolUsed(self.turn.pk, summary))
 
     def note(self, note: str) -> None:
@@ -44,5 +50,9 @@ class OpenTurn(Listener):
             self.turn.notes.append(note)
 
     def end(self, status: TurnStatus, error: str = "") -> None:
-        self.turn.status, self.turn.error = status, error
-        self.turn.finished_at = timezone.now()
+        turn, self.status = self.turn, status
+        turn.status, turn.error, turn.finished_at = status, error, timezone.now()
+        if status == TurnStatus.COMPLETE:
+            turn.outdated = {}
+        elif turn.outdated:
+            turn.keep_outdated_words(error)

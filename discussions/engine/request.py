@@ -1,11 +1,14 @@
-"""Builds each request: the seat's character, its share of the sources, and the step."""
+"""Builds each request: the sources that all seats share, the seat's character, and the step."""
 
 import asyncio
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
+from typing import cast
 
 from councillib.documents.links import links_in
 from councillib.errors import CouncilError
 from councillib.providers.contract import (
+    Effort,
     Endpoint,
     Image,
     Message,
@@ -29,6 +32,7 @@ USUAL_TURN = 700
 # A small model reads slowly.
 SMALL_MODEL_SOURCES = 700
 OLLAMA_LEAST_CONTEXT = 8_192
+MOST_TOOL_TOKENS = MAX_TOOL_CALLS * MAX_OUTPUT_CHARS // BYTES_PER_TOKEN
 
 
 class TooSmallError(CouncilError):
@@ -52,70 +56,88 @@ class _Voice:
     window: int
 
 
+@dataclass(frozen=True)
+class _Material:
+    """What a seat is shown of the sources."""
+
+    text: str = ""
+    notice: str = ""
+    # Whether there is more to them than that: what did not fit, or tables to query.
+    has_more: bool = False
+
+
 class RequestBuilder:
     def __init__(self, store: Store, gateway: Gateway) -> None:
         self._store, self._gateway = store, gateway
         self._topic = store.discussion.topic
         self._evidence = Evidence(store.sources)
-        self._systems: dict[tuple[int, int, bool], tuple[str, list[str]]] = {}
+        self._systems: dict[tuple[int, int, bool], tuple[str, str]] = {}
+        self._materials: dict[tuple[int, bool], _Material] = {}
 
     async def build(self, open_turn: OpenTurn, shrink: int) -> CallPlan:
-        """`shrink` divides the room, after a provider has found the prompt too long."""
-        seat = self._store.seats[open_turn.step.speaker.seat]
-        voice = await self._voice(open_turn.turn.backend, open_turn.turn.model)
-        traits, task = voice.traits, open_turn.step.task
+        """Plans a turn's call. `shrink` divides the room, after a prompt was found too long."""
+        step, turn, options = open_turn.step, open_turn.turn, self._store.options
+        seat, task = self._store.seats[step.speaker.seat], step.task
+        voice = await self._voice(turn.backend, turn.model)
+        traits = voice.traits
         if traits.small and not task.brief:
-            raise TooSmallError(f"{open_turn.turn.model} is too small a model for this.")
-        answer = task.brief_tokens if traits.small else min(LONGEST_ANSWER, voice.window // 4)
-        room = (voice.window - answer) // shrink
-        researches = task.researches
-        may_search = task.may_search and open_turn.step.kind == Kind.SPEECH
-        searches = may_search and bool(self._store.options.web_search)
+            raise TooSmallError(f"{turn.model} is too small a model for this.")
+        longest = min(LONGEST_ANSWER, voice.window // 4)
+        room = (voice.window - (task.brief_tokens if traits.small else longest)) // shrink
+        system, clipped = self._system(seat, room, small=traits.small)
+        has_tools = traits.tools and shrink == 1 and not seat.is_secretary
+        material = await self._material(seat, traits, room, tokens_in(system), tools=has_tools)
+        left = room - tokens_in(system) - tokens_in(material.text)
+
+        searches = bool(options.web_search) and task.may_search and not seat.is_secretary
+        # Tools come before the sources in a provider's cache, so all seats declare the same ones.
+        for_a_researcher = self._store.discussion.format.has_researcher and bool(material.text)
+        uses_tools = material.has_more or task.researches or (searches and traits.web_search)
         toolbox = None
-        if researches and traits.tools and shrink == 1:
-            toolbox = self._toolbox(room, searches=searches and traits.web_search)
-        system, notes = await self._system(seat, voice, room, has_tools=toolbox is not None)
-        # Half of the room is kept for what the tools return.
-        left = (room // 2 if toolbox else room) - tokens_in(system)
-        if tokens_in(self._topic) > left * 0.8:
+        if has_tools and (uses_tools or for_a_researcher):
+            for_results = min(left // 2, MOST_TOOL_TOKENS)
+            toolbox = self._toolbox(for_results, searches=searches and traits.web_search)
+            left -= for_results if uses_tools else 0
+        may_call = uses_tools and task.schema is None
+
+        fitted = self._message(open_turn, left, small=traits.small)
+        images, blind = self._images(seat, traits)
+        request = Request(
+            model=turn.model,
+            shared=material.text,
+            system=system,
+            messages=(Message("user", fitted.parts, images),),
+            max_tokens=task.brief_tokens if traits.small else longest,
+            effort=cast(
+                Effort | None, "low" if task.is_routine else options.effort or seat.effort or None
+            ),
+            temperature=seat.temperature,
+            tools=toolbox.tools if toolbox else (),
+            may_call_tools=may_call or not toolbox,
+            web_search=searches and traits.web_search and (bool(toolbox) or may_call),
+            json_schema=task.schema,
+            context_tokens=voice.window,
+            person=self._store.discussion.owner_id,
+        )
+        cannot_search = searches and not traits.web_search and step.kind == Kind.SPEECH
+        no_search = f"{turn.backend} has no web search." if cannot_search else ""
+        notes = (clipped, material.notice, fitted.notice, blind, no_search)
+        return CallPlan(voice.endpoint, request, traits.small, toolbox if may_call else None, notes)
+
+    def _message(self, open_turn: OpenTurn, room: int, *, small: bool) -> prompts.Fitted:
+        if tokens_in(self._topic) > room * 0.8:
             raise ProviderError(
                 "too_long",
                 f"The question is too long for {open_turn.turn.model}. Shorten it and attach "
                 "the rest as a file, or use a model with a larger context.",
             )
-        fitted = prompts.user_message(
+        return prompts.user_message(
             self._topic,
             self._store.earlier,
             open_turn.step,
             open_turn.transcript,
-            room=left,
-            small=traits.small,
-        )
-        images, blind = self._images(seat, traits)
-        request = Request(
-            model=open_turn.turn.model,
-            system=system,
-            messages=(Message("user", fitted.parts, images),),
-            max_tokens=answer,
-            temperature=seat.temperature,
-            web_search=searches and traits.web_search,
-            json_schema=task.schema,
-            context_tokens=voice.window,
-            person=self._store.discussion.owner_id,
-        )
-        no_search = (
-            f"{open_turn.turn.backend} has no web search."
-            if searches and not traits.web_search
-            else ""
-        )
-        if toolbox:
-            request = replace(request, tools=toolbox.tools)
-        return CallPlan(
-            voice.endpoint,
-            request,
-            traits.small,
-            toolbox,
-            (*notes, fitted.notice, blind, no_search),
+            room=room,
+            small=small,
         )
 
     async def _voice(self, backend: str, model: str) -> _Voice:
@@ -127,7 +149,7 @@ class RequestBuilder:
         return _Voice(endpoint, traits, window)
 
     def _context_needed(self) -> int:
-        """The same for every call of the run, because Ollama reloads the model when it changes."""
+        """Returns one size for the whole run, because Ollama reloads the model when it changes."""
         store = self._store
         sources = sum(len(source.text) for source in store.sources) // BYTES_PER_TOKEN
         prompt = (
@@ -138,54 +160,49 @@ class RequestBuilder:
         needed = 2 * prompt + USUAL_TURN * len(store.seats) * store.discussion.rounds
         return max(OLLAMA_LEAST_CONTEXT, 1 << needed.bit_length())
 
-    def _toolbox(self, room: int, *, searches: bool) -> Toolbox | None:
-        toolbox = Toolbox(
+    def _toolbox(self, tokens: int, *, searches: bool) -> Toolbox:
+        return Toolbox(
             self._evidence,
             links=links_in(self._topic),
             allow_private=self._store.discussion.trusted,
-            max_chars=max(1_000, min(MAX_OUTPUT_CHARS, room * BYTES_PER_TOKEN // MAX_TOOL_CALLS)),
+            max_chars=max(1_000, tokens * BYTES_PER_TOKEN // MAX_TOOL_CALLS),
             searches=searches,
             read_before=self._store.sources,
         )
-        return toolbox if toolbox.tools else None
 
-    async def _system(
-        self, seat: Seat, voice: _Voice, room: int, *, has_tools: bool
-    ) -> tuple[str, list[str]]:
-        key = (seat.number, room, has_tools)
+    def _system(self, seat: Seat, room: int, *, small: bool) -> tuple[str, str]:
+        """Returns the seat's system prompt, and a note if it had to be cut."""
+        key = (seat.number, room, small)
         if key not in self._systems:
-            notes, character = [], seat.prompt
-            if tokens_in(character) > room // 2:
-                character = prompts.clip(character, room // (4 if has_tools else 2))
-                notes.append(
+            character, note = prompts.clip(seat.prompt, room // 2), ""
+            if character != seat.prompt:
+                note = (
                     f"The prompt of {seat.name} outgrows this model's context: it was given the "
                     f"first {len(character):,} of {len(seat.prompt):,} characters."
                 )
-            sources = ""
-            if self._evidence.texts and has_tools:
-                sources = f"Read these with your tools:\n\n{self._evidence.overview()}"
-            elif self._evidence.texts and not seat.is_secretary:
-                sources, notice = await self._excerpt(voice, (room - tokens_in(character)) * 2 // 3)
-                notes.append(notice)
-            small = voice.traits.small
-            self._systems[key] = (
-                prompts.system_prompt(character, seat.speaker, sources, small=small),
-                notes,
-            )
+            self._systems[key] = prompts.system_prompt(character, seat.speaker, small=small), note
         return self._systems[key]
 
-    async def _excerpt(self, voice: _Voice, tokens: int) -> tuple[str, str]:
-        if voice.traits.small:
-            tokens = min(tokens, SMALL_MODEL_SOURCES)
-        characters = tokens * BYTES_PER_TOKEN
-        while True:
+    async def _material(
+        self, seat: Seat, traits: ModelTraits, room: int, character: int, *, tools: bool
+    ) -> _Material:
+        if seat.is_secretary or not self._evidence.texts:
+            return _Material()
+        # Rounded up, so that seats with prompts of about one size are given the same passages.
+        step = max(room // 32, 1)
+        tokens = (room - math.ceil(character / step) * step) * 2 // 3
+        key = (min(tokens, SMALL_MODEL_SOURCES) if traits.small else tokens, tools)
+        if key not in self._materials:
             excerpt = await asyncio.to_thread(
-                self._evidence.excerpt, self._topic, characters, numbered=True
+                self._evidence.excerpt,
+                self._topic,
+                key[0] * BYTES_PER_TOKEN,
+                numbered=True,
+                tools=tools,
             )
-            if tokens_in(excerpt.text) <= tokens + 1 or not excerpt.text:
-                return excerpt.text, excerpt.notice
-            # Scripts other than Latin take more tokens for each character.
-            characters = len(excerpt.text) * tokens // tokens_in(excerpt.text)
+            has_more = not excerpt.complete or bool(self._evidence.database)
+            self._materials[key] = _Material(prompts.shared(excerpt.text), excerpt.notice, has_more)
+        return self._materials[key]
 
     def _images(self, seat: Seat, traits: ModelTraits) -> tuple[tuple[Image, ...], str]:
         if not self._evidence.images or seat.is_secretary:

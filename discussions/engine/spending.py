@@ -6,6 +6,7 @@ from functools import partial
 
 from django.db.models import Q
 
+from billing.allowances import cap_too_small
 from billing.ledger import Ledger, Limit
 from billing.models import Charge
 from discussions.engine.leases import Lease, LeaseLostError
@@ -19,8 +20,7 @@ class RunLedger(Ledger):
         self._charges = Charge.objects.filter(
             discussion_id=discussion.pk, purpose=Charge.Purpose.TURN, at__gte=discussion.queued_at
         )
-        caps = (self.allowance.discussion_cap, discussion.options.cap)
-        self._cap = min((cap for cap in caps if cap is not None), default=None)
+        self._cap = self.allowance.lower_cap(discussion.options.cap)
 
     def limits(self, charge: Charge) -> Iterator[Limit]:
         yield from super().limits(charge)
@@ -38,10 +38,7 @@ class RunLedger(Ledger):
 
 def _over_cap(cap: Decimal, most: Decimal, left: Decimal) -> str:
     if most > cap:
-        return (
-            f"One call here could cost ${most:.2f}, more than the cap of ${cap:.2f} for a whole "
-            "discussion. Use a cheaper model, less source material or a higher cap."
-        )
+        return cap_too_small(cap, most)
     return (
         f"The next call could take this discussion past its cap of ${cap:.2f}. Resume it to allow "
         "as much again."

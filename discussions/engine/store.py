@@ -1,6 +1,8 @@
 """A run's side of the database. Every method blocks, and every write needs the lease."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 
 from django.utils import timezone
@@ -23,6 +25,7 @@ class Advance:
     interjections: list[Turn]
     started: list[OpenTurn]
     requests: Requests
+    skipped_seats: list[int]
     status: Status | None
 
 
@@ -41,11 +44,11 @@ class Store:
         self.ledger = RunLedger(self.discussion, lease)
         self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
         self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
-        # Copies, because a open_turn changes its turn on the event loop while a plan is being made.
+        # Copies, because a turn changes on the event loop while a plan is being made.
         self._said = {
             key: turn.said(self._numbers.get(turn.seat_id))
             for key, turn in self._turns.items()
-            if turn.status != TurnStatus.STOPPED
+            if turn.status != TurnStatus.STOPPED and not turn.outdated
         }
 
     def advance(self, ended: Sequence[OpenTurn], *, still_open: bool, halt: str | None) -> Advance:
@@ -53,10 +56,9 @@ class Store:
 
         `halt` is the reason, if any, to start nothing more.
         """
-        with self.lease.writing():
-            self._save(ended)
-            rounds, stop, wrap_up = self.lease.row.values_list(
-                "rounds", "stop_requested", "wrap_up"
+        with self._writing(ended):
+            rounds, stop, wrap_up, skipped = self.lease.row.values_list(
+                "rounds", "stop_requested", "wrap_up", "skipped_seats"
             ).get()
             interjections = self._new_interjections()
             transcript = Transcript(self._said.values())
@@ -67,14 +69,30 @@ class Store:
             if not started and not still_open:
                 status = Status.STOPPED if due else self._outcome(transcript)
                 self.lease.release(status, halt if halt and due else "")
-        return Advance(interjections, started, Requests(stop, wrap_up), status)
+        return Advance(interjections, started, Requests(stop, wrap_up), skipped, status)
 
-    def save(self, open_turns: Sequence[OpenTurn]) -> None:
-        with self.lease.writing():
-            self._save(open_turns)
+    def save(self, open_turn: OpenTurn) -> None:
+        """Stores a turn as it stands, whether or not it has ended."""
+        with self._writing([open_turn]):
+            pass
+
+    @contextmanager
+    def _writing(self, open_turns: Sequence[OpenTurn]) -> Iterator[None]:
+        """Opens a transaction and saves these turns. If it fails, it can be tried again."""
+        before = dict(self._turns), dict(self._said)
+        try:
+            with self.lease.writing():
+                for open_turn in open_turns:
+                    self._save(open_turn)
+                yield
+        except BaseException:
+            self._turns, self._said = before
+            raise
+        for open_turn in open_turns:
+            open_turn.fetched.clear()
 
     def is_wanted(self, turn: Turn) -> bool:
-        """Whether it was asked for again after the wrap-up, which then does not cut it short."""
+        """Says whether it was asked for again after the wrap-up, and so is not cut short."""
         return turn.retried and self.discussion.wrap_up
 
     def _agenda(self, rounds: int, wrap_up: bool) -> Agenda:
@@ -96,42 +114,47 @@ class Store:
         return new
 
     def _begin(self, step: Step, transcript: Transcript) -> OpenTurn:
-        turn = self._turns.setdefault(step.key, Turn(discussion=self.discussion, key=step.key))
+        turn = copy(self._turns.get(step.key)) or Turn(discussion=self.discussion, key=step.key)
         if turn.retried and step.kind == Kind.SPEECH:
-            step = replace(step, sees=tuple(turn.seen))
+            # What it was first shown, and any of its speaker's turns that have since been retried.
+            own = {key for key, said in transcript.turns.items() if said.seat == step.speaker.seat}
+            step = replace(step, sees=tuple(key for key in step.sees if key in {*turn.seen, *own}))
         voice = self.seats[step.voice]
         turn.kind, turn.round, turn.position = step.kind, step.round, step.position
         turn.seat, turn.name = self.seats[step.speaker.seat], step.speaker.name
         turn.backend, turn.model, turn.seen = voice.backend, voice.model, list(step.sees)
         turn.status, turn.started_at, turn.finished_at = TurnStatus.RUNNING, timezone.now(), None
-        turn.text, turn.error, turn.data = "", "", {}
-        turn.notes, turn.tool_calls, turn.citations = [], [], []
-        turn.save()
-        self._said[step.key] = turn.said(step.speaker.seat)
+        turn.text, turn.error, turn.data, turn.notes, turn.citations = "", "", {}, [], []
+        # What it looked up before it was cut short is not looked up again.
+        turn.tool_calls = [call for call in turn.tool_calls if "arguments" in call]
+        turn.save(force_update=bool(turn.pk))
+        self._turns[step.key], self._said[step.key] = turn, turn.said(step.speaker.seat)
         return OpenTurn(turn, step, transcript, self._sink)
 
-    def _save(self, open_turns: Sequence[OpenTurn]) -> None:
-        """Safe to repeat, because a run that is cancelled cannot know what was already stored."""
-        for open_turn in open_turns:
-            turn = open_turn.turn
-            turn.save()
-            while open_turn.fetched:
-                Attachment.objects.attach([open_turn.fetched.pop(0)], self.discussion, by_tool=True)
-            self._said[turn.key] = turn.said(open_turn.step.speaker.seat)
-            if turn.status == TurnStatus.STOPPED:
-                del self._said[turn.key]
-            elif turn.kind == Kind.TITLE and turn.status == TurnStatus.COMPLETE:
-                self.lease.row.filter(title="").update(title=turn.text)
-            elif turn.retried:
-                self._reopen(outdated_by(self._said[turn.key]))
+    def _save(self, open_turn: OpenTurn) -> None:
+        turn, status = open_turn.turn, open_turn.status
+        turn.save(force_update=True)
+        if open_turn.fetched:
+            Attachment.objects.attach(open_turn.fetched, self.discussion, by_tool=True)
+        self._said[turn.key] = replace(turn.said(open_turn.step.speaker.seat), status=status)
+        if status == TurnStatus.STOPPED:
+            del self._said[turn.key]
+        elif turn.kind == Kind.TITLE and status == TurnStatus.COMPLETE:
+            self.lease.row.filter(title="").update(title=turn.text)
+        elif turn.retried:
+            self._reopen(outdated_by(self._said[turn.key]))
 
     def _reopen(self, keys: Sequence[str]) -> None:
-        """Not before the retry has worked: one that fails again must not cost the conclusion."""
+        """Has these turns written again, now that a retry has worked."""
         for key in keys:
-            if self._said.pop(key, None):
-                turn = self._turns[key]
-                turn.status, turn.retried = TurnStatus.STOPPED, True
-                turn.save(update_fields=["status", "retried"])
+            if key in self._said and self._said[key].status != TurnStatus.RUNNING:
+                del self._said[key]
+                turn = self._turns[key] = copy(self._turns[key])
+                if turn.status == TurnStatus.COMPLETE:
+                    turn.mark_outdated()
+                else:
+                    turn.status, turn.retried = TurnStatus.STOPPED, True
+                turn.save()
 
     def _outcome(self, transcript: Transcript) -> Status:
         if not transcript.complete(Kind.SPEECH, Kind.CONCLUSION):

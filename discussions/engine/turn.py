@@ -6,27 +6,22 @@ from functools import partial
 
 from billing.ledger import LimitReachedError
 from councillib.providers.asking import asked_again, shrinking
-from councillib.providers.contract import (
-    Message,
-    ProviderError,
-    Reply,
-    Request,
-    ToolCall,
-    ToolResult,
-)
+from councillib.providers.contract import ProviderError, Reply, Request
 from councillib.providers.gateway import Gateway
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.request import CallPlan, RequestBuilder, TooSmallError
+from discussions.engine.research import Research
 from discussions.engine.store import Store
 from discussions.evidence.citations import check_citations
-from discussions.evidence.tools import MAX_TOOL_CALLS, Toolbox
 from discussions.formats import own_words
+from discussions.formats.prompts import THRIFTY_ANSWER
 from discussions.formats.values import Checked, Kind
 
-# The output limit when a budget has no room for the usual one.
-THRIFTY_ANSWER = 6_000
-NO_MORE_TOOLS = "You have used all of your tool calls. Answer now from what you have."
 NOT_OWN_WORDS = "The answer held no words of the councilor's own."
+UNSAID = "No source says this."
+FROM_THE_WEB = (
+    "Some quotations are in no source. They may be from the web search, and are unchecked."
+)
 
 
 class TurnRunner:
@@ -34,98 +29,90 @@ class TurnRunner:
         self, open_turn: OpenTurn, builder: RequestBuilder, store: Store, gateway: Gateway
     ) -> None:
         self._open, self._builder, self._store, self._gateway = open_turn, builder, store, gateway
-        self._task = open_turn.step.task
+        self._turn, self._task = open_turn.turn, open_turn.step.task
+        self._research = Research(open_turn, store)
 
     async def run(self) -> None:
         """Fills in the turn, or raises."""
         try:
-            plan, request, reply = await shrinking(self._first_answer)
+            plan, request, reply = await self._answer_in_any_voice()
         except TooSmallError as error:
-            self._open.turn.data = {"skipped": str(error)}
+            self._turn.data = {"skipped": str(error)}
             return
         checked = self._check(reply, plan)
         if checked.misses and self._task.ask_again_on_miss:
             checked = await self._second_answer(plan, request, reply, checked)
         if NOT_OWN_WORDS in checked.misses:
             raise ProviderError("empty", f"{NOT_OWN_WORDS} Retry the turn, or use another model.")
-        turn = self._open.turn
-        turn.text = "\n\n".join([*(f"*{line}*" for line in self._task.preface), checked.text])
-        turn.data = (
-            {**checked.data, "misses": list(checked.misses)}
-            if checked.misses
-            else dict(checked.data)
-        )
+        self._turn.text = "\n\n".join([*(f"*{line}*" for line in self._task.preface), checked.text])
+        self._turn.data |= checked.data
+        if checked.misses:
+            self._turn.data["misses"] = list(checked.misses)
         for miss in checked.misses:
             self._open.note(miss)
         await self._check_citations()
 
+    async def _answer_in_any_voice(self) -> tuple[CallPlan, Request, Reply]:
+        """Tries the step's own model and then, for a summary, those of the other seats."""
+        turn, step = self._turn, self._open.step
+        seats = [self._store.seats[number] for number in (step.voice, *step.spare_voices)]
+        failures: list[tuple[str, ProviderError]] = []
+        for turn.backend, turn.model in dict.fromkeys((s.backend, s.model) for s in seats):
+            if failures:
+                self._open.restart(str(failures[-1][1]))
+            try:
+                answer = await shrinking(self._first_answer)
+            except ProviderError as error:
+                failures.append((turn.model, error))
+                continue
+            for model, failure in failures:
+                self._open.note(f"{turn.model} wrote this, because {model} failed. {failure}")
+            return answer
+        turn.backend, turn.model = seats[0].backend, seats[0].model
+        raise failures[0][1]
+
     async def _first_answer(self, shrink: int) -> tuple[CallPlan, Request, Reply]:
         while True:
             plan = await self._builder.build(self._open, shrink)
-            self._open.turn.notes = list(filter(None, plan.notes))
+            self._turn.notes = list(filter(None, plan.notes))
             try:
-                return plan, *await self._research(plan)
+                return plan, *await self._answer_with_tools(plan)
             except ProviderError as error:
                 if error.kind in ("too_long", "no_tools"):
                     self._open.restart(str(error))
                 # The gateway remembers a model that has no tools, so the next plan has none.
-                if not (error.kind == "no_tools" and plan.toolbox):
+                if not (error.kind == "no_tools" and plan.request.tools):
                     raise
+
+    async def _answer_with_tools(self, plan: CallPlan) -> tuple[Request, Reply]:
+        request, toolbox, research = plan.request, plan.toolbox, self._research
+        if toolbox and (recalled := await research.recalled(toolbox)):
+            [message] = request.messages
+            parts = (*message.parts[:-1], *recalled, message.parts[-1])
+            request = replace(request, messages=(replace(message, parts=parts),))
+        while True:
+            reply = await self._ask(plan, request)
+            research.note_searches(reply, toolbox)
+            if not (toolbox and reply.message.tool_calls and request.may_call_tools):
+                return request, reply
+            self._open.restart("")
+            messages = (*request.messages, reply.message, await research.answer(toolbox, reply))
+            request = replace(request, messages=messages, may_call_tools=research.may_go_on)
 
     async def _second_answer(
         self, plan: CallPlan, request: Request, reply: Reply, first: Checked
     ) -> Checked:
         complaint = " ".join(first.misses)
-        request = asked_again(request, reply, complaint)
         self._open.restart(f"Asked again: {complaint}")
         try:
-            second = self._check(await self._ask(plan, request), plan)
+            second = self._check(
+                await self._ask(plan, asked_again(request, reply, complaint)), plan
+            )
         except ProviderError as error:
             self._open.note(f"A second asking failed: {error}")
             return first
         # Between two answers that both miss, the nearer one stands.
         return min(second, first, key=lambda c: (NOT_OWN_WORDS in c.misses, len(c.misses)))
-
-    async def _research(self, plan: CallPlan) -> tuple[Request, Reply]:
-        request, toolbox, calls = plan.request, plan.toolbox, 0
-        while True:
-            reply = await self._ask(plan, request)
-            self._show_searches(reply, toolbox)
-            if not (toolbox and reply.message.tool_calls and request.may_call_tools):
-                return request, reply
-            self._open.restart("")
-            results = []
-            for call in reply.message.tool_calls:
-                calls += 1
-                allowed = calls <= MAX_TOOL_CALLS
-                results.append(
-                    ToolResult(call, await self._use(toolbox, call) if allowed else NO_MORE_TOOLS)
-                )
-            request = replace(
-                request,
-                messages=(
-                    *request.messages,
-                    reply.message,
-                    Message("user", tool_results=tuple(results)),
-                ),
-                may_call_tools=calls < MAX_TOOL_CALLS,
-            )
-
-    async def _use(self, toolbox: Toolbox, call: ToolCall) -> str:
-        outcome = await toolbox.run(call)
-        self._open.used_tool(call.name, outcome.summary)
-        if outcome.fetched:
-            self._open.fetched.append(outcome.fetched)
-            self._store.sources.append(outcome.fetched)
-        return outcome.text
-
-    def _show_searches(self, reply: Reply, toolbox: Toolbox | None) -> None:
-        for query in reply.web_queries:
-            self._open.used_tool("web_search", f"Searched the web for “{query}”")
-        for result in reply.web_results:
-            self._open.used_tool("web_result", f"Found {result.title} {result.url}")
-        if toolbox:
-            toolbox.allow_links(result.url for result in reply.web_results)
 
     async def _ask(self, plan: CallPlan, request: Request) -> Reply:
         ask = partial(
@@ -149,7 +136,7 @@ class TurnRunner:
         return self._task.check(text) if text else Checked("", misses=(NOT_OWN_WORDS,))
 
     def _own_words(self, text: str, plan: CallPlan) -> str:
-        text = own_words.without_own_label(text, self._open.turn.name)
+        text = own_words.without_own_label(text, self._turn.name)
         names = [seat.name for seat in self._store.seats.values()]
         own = own_words.before_other_voices(text, names, bare_names_too=plan.small)
         if own != text:
@@ -157,9 +144,14 @@ class TurnRunner:
         return own
 
     async def _check_citations(self) -> None:
-        open_turn, sources = self._open, list(self._store.sources)
-        if sources and open_turn.step.kind in (Kind.SPEECH, Kind.CONCLUSION):
-            said = [self._store.discussion.topic]
-            said += [turn.uncited_text for turn in open_turn.transcript.turns.values()]
-            citations = await asyncio.to_thread(check_citations, open_turn.turn.text, sources, said)
-            open_turn.turn.citations = [asdict(citation) for citation in citations]
+        sources = list(self._store.sources)
+        if not sources or self._open.step.kind not in (Kind.SPEECH, Kind.CONCLUSION):
+            return
+        said = [self._store.discussion.topic, *self._research.passages]
+        said += [turn.uncited_text for turn in self._open.transcript.turns.values()]
+        citations = await asyncio.to_thread(check_citations, self._turn.text, sources, said)
+        # Most providers never show the pages that their search read.
+        if self._research.searched and any(each.problem == UNSAID for each in citations):
+            citations = [each for each in citations if each.problem != UNSAID]
+            self._open.note(FROM_THE_WEB)
+        self._turn.citations = [asdict(citation) for citation in citations]

@@ -87,10 +87,16 @@ def _stance(given: Mapping[str, Any], own: list[Said], options: Mapping[str, str
     first, last = (options.get(_option(given.get(end)).casefold()) for end in ("first", "last"))
     if not first or not last:
         return None
+    last = last if own[1:] else first
     quote = text_in(given.get("quote")) if first != last else ""
     verified = bool(quote) and any(contains_quote(turn.text, quote) for turn in own[1:])
     return Stance(
-        seat=own[0].seat, name=own[0].name, first=first, last=last, quote=quote, verified=verified
+        seat=own[0].seat,
+        name=own[0].name,
+        first=first,
+        last=last,
+        quote=quote,
+        verified=verified,
     )
 
 

@@ -157,7 +157,7 @@ class Task:
     schema: Mapping[str, Any] | None = None
     check: Callable[[str], Checked] = Checked
     ask_again_on_miss: bool = True
-    # Reads the sources through tools, however short they are.
+    # Has tools even when its prompt holds all of the sources.
     researches: bool = False
     # May use the web, in a discussion that allows it.
     may_search: bool = True
@@ -208,6 +208,8 @@ class Format:
     own_options: tuple[str, ...] = ()
     speaks_in_turn: bool = False
     sums_up_rounds: bool = False
+    # Whether any of its tasks `researches`.
+    has_researcher: bool = False
     # Whether code checks the conclusion, and reports its confidence and the rules that it missed.
     checks_conclusion: bool = False
     # What to say beforehand about a panel of this size, if anything.

@@ -45,6 +45,7 @@ TRIAGE = Task(
     ),
     schema=record(debate={"type": "boolean"}, agenda=TEXT),
     check=_read_triage,
+    may_search=False,
     ask_again_on_miss=False,
 )
 CITE = (
@@ -115,10 +116,12 @@ VERDICT = Task(
     brief=f"Fill in this form, with one sentence under each heading:\n\n{verdict_rules.SHAPE}",
     brief_tokens=260,
     check=verdict_rules.check_verdict,
+    may_search=False,
 )
 DIRECT_ANSWER = Task(
     instruction="This question needs no council. Answer it directly and briefly.",
     brief="Answer the question in three sentences.",
+    may_search=False,
     preface=(NO_COUNCIL,),
 )
 
@@ -175,5 +178,6 @@ FORMAT = Format(
     round_names=("independent analysis", "debate"),
     conclusion_name="Verdict",
     own_options=("always_debate",),
+    has_researcher=True,
     checks_conclusion=True,
 )

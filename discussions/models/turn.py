@@ -11,6 +11,10 @@ from discussions.models.content import Content
 from discussions.models.discussion import Discussion
 from discussions.models.fields import choices
 
+# The fields that hold what a turn said, and who said it.
+WORDS = ("text", "data", "notes", "citations", "tool_calls", "backend", "model")
+OUTDATED = "This was written before a turn was retried, and does not take that turn into account."
+
 
 class SeatQuerySet(models.QuerySet["Seat"]):
     def councilors(self) -> Self:
@@ -131,6 +135,17 @@ class Turn(models.Model):
         total = self.usage + usage
         self.input_tokens, self.output_tokens, self.cost = total.input, total.output, total.cost
         self.cache_read_tokens, self.cache_write_tokens = total.cache_read, total.cache_write
+
+    def mark_outdated(self) -> None:
+        """Sets its words aside, to be shown until they have been written again."""
+        self.outdated = {name: getattr(self, name) for name in WORDS}
+        self.error, self.retried = OUTDATED, True
+
+    def keep_outdated_words(self, error: str) -> None:
+        for name in WORDS:
+            setattr(self, name, self.outdated[name])
+        self.status = TurnStatus.COMPLETE
+        self.error = f"{OUTDATED} Writing it again failed. {error}" if error else OUTDATED
 
     def said(self, seat_number: int | None) -> Said:
         return Said(

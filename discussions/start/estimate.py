@@ -1,16 +1,17 @@
 """What a discussion is likely to cost, by playing its format through with made-up turns."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from billing.allowances import allowance, cap_too_small, counted
 from councillib.providers import pricing
 from councillib.providers.adapters.families import hosted_traits
-from councillib.providers.contract import Usage
+from councillib.providers.contract import Endpoint, Usage
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.formats.plan import ready_steps
-from discussions.formats.prompts import tokens_in
+from discussions.formats.prompts import THRIFTY_ANSWER, tokens_in
 from discussions.formats.registry import FORMATS
 from discussions.formats.values import Agenda, Kind, Said, Step, Transcript, TurnStatus
 from discussions.models import Seat
@@ -24,12 +25,48 @@ INSTRUCTIONS = 200
 
 @dataclass(frozen=True)
 class Estimate:
-    """Dollars, before any discount for caching. The `unpriced` models are not counted in them."""
+    """Dollars, with the saving from caching. The `unpriced` models are not counted in them."""
 
     calls: int
     low: Decimal
     high: Decimal
     unpriced: list[str]
+    # The least that a cap must be for every seat to make its first call.
+    largest_call: Decimal
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Calls:
+    """The calls to one model, with the tokens in each seat's prompt and in the sources."""
+
+    endpoint: Endpoint
+    model: str
+    steps: list[Step]
+    prompts: dict[int, int]
+    sources: int
+
+    def cost(self, answer: int) -> Decimal | None:
+        steps = self.steps
+        given = sum(self._given(step) + len(step.sees) * answer for step in steps)
+        total = Usage(given, sum(step.kind != Kind.TITLE for step in steps) * answer)
+        readers = sum(not step.speaker.is_secretary for step in steps)
+        total += pricing.cached(self.endpoint, self.sources, readers)
+        for seat, calls in Counter(step.speaker.seat for step in steps).items():
+            total += pricing.cached(self.endpoint, self.prompts[seat], calls)
+        # The average call is priced, because some rates rise with the size of one prompt.
+        counts = (total.input, total.output, total.cache_read, total.cache_write)
+        tokens, output, read, written = (count // len(steps) for count in counts)
+        price = pricing.price(self.endpoint, self.model, Usage(tokens, output, read, written))
+        return None if price is None else price * len(steps)
+
+    def least_reserved(self) -> Usage:
+        prompt = max(map(self._given, self.steps))
+        usage = Usage(prompt, THRIFTY_ANSWER, cache_write=prompt)
+        return replace(usage, cost=pricing.price(self.endpoint, self.model, usage))
+
+    def _given(self, step: Step) -> int:
+        return self.prompts[step.speaker.seat] + self.sources * (not step.speaker.is_secretary)
 
 
 def estimate(
@@ -41,32 +78,30 @@ def estimate(
     source_bytes: int = 0,
 ) -> Estimate:
     by_number = {seat.number: seat for seat in seats}
-    prompts = {seat.number: tokens_in(seat.prompt) for seat in seats}
-    question = INSTRUCTIONS + tokens_in(topic)
+    prompts = {seat.number: INSTRUCTIONS + tokens_in(seat.prompt + topic) for seat in seats}
     by_model = defaultdict(list)
     for step in _steps(seats, options):
         voice = by_number[step.voice]
         by_model[voice.backend, voice.model].append(step)
 
-    totals, unpriced = [Decimal(0), Decimal(0)], set()
+    limits = allowance(backends.user)
+    low = high = largest = Decimal(0)
+    unpriced = []
     for (backend, model), steps in by_model.items():
         # Past two thirds of its context a seat is given a selection. Only hosted models cost.
         sources = min(source_bytes // BYTES_PER_TOKEN, hosted_traits(model).context_tokens * 2 // 3)
-        given = sum(
-            question + prompts[step.speaker.seat] + sources * (not step.speaker.is_secretary)
-            for step in steps
-        )
-        heard = sum(len(step.sees) for step in steps)
-        spoken = sum(step.kind != Kind.TITLE for step in steps)
-        for index, answer in enumerate(ANSWERS):
-            # The average call is priced, because some rates rise with the size of one prompt.
-            usage = Usage((given + heard * answer) // len(steps), spoken * answer // len(steps))
-            price = pricing.price(backends.endpoint(backend), model, usage)
-            if price is None:
-                unpriced.add(f"{backend}/{model}")
-            else:
-                totals[index] += price * len(steps)
-    return Estimate(sum(map(len, by_model.values())), totals[0], totals[1], sorted(unpriced))
+        calls = _Calls(backends.endpoint(backend), model, steps, prompts, sources)
+        largest = max(largest, counted(calls.least_reserved(), limits))
+        least, most = map(calls.cost, ANSWERS)
+        if least is None or most is None:
+            unpriced.append(f"{backend}/{model}")
+        else:
+            low, high = low + least, high + most
+    cap = limits.lower_cap(options.cap)
+    warnings = [cap_too_small(cap, largest)] if cap is not None and largest > cap else []
+    return Estimate(
+        sum(map(len, by_model.values())), low, high, sorted(unpriced), largest, warnings
+    )
 
 
 def _steps(seats: Sequence[Seat], options: Options) -> Iterator[Step]:

@@ -1,6 +1,8 @@
 """Everything that can be checked and read before anything is stored or paid for."""
 
+import threading
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from django.contrib.auth.models import User
 
@@ -11,12 +13,16 @@ from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
 from discussions import infographics, threads
+from discussions.evidence.tables.database import Database
 from discussions.formats.registry import FORMATS
 from discussions.models import Discussion, Seat
 from discussions.start.options import DEFAULT_ROUNDS
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
 from settings_app.backends.catalog import Backends
+
+# One person's sources are read one request at a time, which bounds the memory that they can take.
+_readers: WeakValueDictionary[object, threading.Semaphore] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -64,17 +70,19 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
             raise CouncilError(
                 "An infographic is drawn from the summary. Keep the summary, or go without both."
             )
-    read = _read(proposal, topic)
-    discussion.notices = warnings + read.notices
-    names = {source.name for source in read.sources}
-    earlier = threads.sources(threads.ancestors(discussion, user))
-    inherited = [source for source in earlier if source.name not in names]
-    check_limits([*inherited, *read.sources], local=proposal.from_command)
+    release_connection()
+    with _readers.setdefault(user and user.pk, threading.Semaphore()):
+        read = _read(proposal, topic)
+        names = {source.name for source in read.sources}
+        earlier = threads.sources(threads.ancestors(discussion, user))
+        inherited = [source for source in earlier if source.name not in names]
+        check_limits([*inherited, *read.sources], local=proposal.from_command)
+        tables = Database(source for source in read.sources if not source.in_folder)
+        discussion.notices = warnings + read.notices + tables.notices()
     return Prepared(discussion, seats, read.sources, inherited, read.failures, backends)
 
 
 def _read(proposal: Proposal, topic: str) -> ReadResult:
-    release_connection()
     results = []
     if proposal.paths:
         results.append(read_paths(proposal.paths))

@@ -1,6 +1,7 @@
 """Runs discussions in this process, against the loopback provider."""
 
 import asyncio
+import re
 
 from asgiref.sync import async_to_sync, sync_to_async
 
@@ -27,7 +28,7 @@ async def _run(discussions, events, when, then):
         runner = Runner(gateway, on_server=False)
         runs = asyncio.gather(*(runner.run(each.pk, events.append) for each in discussions))
         if when:
-            while not when():  # noqa: ASYNC110
+            while not (when() or runs.done()):  # noqa: ASYNC110
                 await asyncio.sleep(0.005)
             await sync_to_async(then)()
         await runs
@@ -54,4 +55,4 @@ def conclusion(discussion):
 
 def asked(loopback, name):
     """The calls made for the starter or role of this name."""
-    return [call for call in loopback.calls if call.system.startswith(f"You are the {name}")]
+    return [call for call in loopback.calls if re.search(f"^You are the {name}", call.system, re.M)]

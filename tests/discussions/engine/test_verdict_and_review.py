@@ -26,12 +26,13 @@ def test_the_scholar_reads_with_tools_and_a_false_quotation_is_flagged(
     loopback, monkeypatch, protocol
 ):
     def script(call):
-        if call.tools and not call.tool_results:
+        is_scholar = "You are the Scholar" in call.system
+        if is_scholar and not call.tool_results:
             return Answer(
                 "Let me look.",
                 tool_calls=[("search", {"query": "write"}), ("read_file", {"path": "store.py"})],
             )
-        if call.tools:
+        if is_scholar:
             return f"At store.py:2 it says {TRUE_QUOTE}.\n\nIt also claims {FALSE_QUOTE}."
         if "council's verdict" in call.prompt:
             return VERDICT.replace("Keep the monolith.", f"It claims {FALSE_QUOTE}.")
@@ -58,13 +59,15 @@ def test_the_scholar_reads_with_tools_and_a_false_quotation_is_flagged(
     ]
     assert "[not found in the sources]" in asked(loopback, "Captain")[-1].prompt
     assert [citation["found"] for citation in conclusion(discussion).citations] == [False]
-    assert not any(call.tools for call in asked(loopback, "Logician"))
+    assert not any(call.tools and call.may_call_tools for call in asked(loopback, "Logician"))
 
 
 def test_tool_calls_are_bounded(loopback):
     def script(call):
         if call.tools and call.may_call_tools:
-            return Answer(tool_calls=[("list_files", {})] * 5)
+            return Answer(
+                tool_calls=[("search", {"query": f"{call.number} {n}"}) for n in range(5)]
+            )
         return obedient(call)
 
     loopback.script = script
