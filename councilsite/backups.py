@@ -110,8 +110,10 @@ def _new_file(path: Path) -> Iterator[io.BufferedWriter]:
 def _copy_database(source: Path, target: Path) -> list[str]:
     """As it was at one moment, with writers carrying on. Returns the added folders' paths."""
     try:
-        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
-            live.backup(copy)
+        with closing(sqlite3.connect(source)) as live:
+            # Unlike a copy of the pages, this holds no scrap of what has been deleted.
+            live.execute("VACUUM INTO ?", [str(target)])
+        with closing(sqlite3.connect(target)) as copy:
             _check(copy)
             rows = copy.execute("SELECT location FROM councilors_source WHERE kind = 'folder'")
             return [location for (location,) in rows]

@@ -1,11 +1,35 @@
-from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from typing import Any
 
-from discussions.search.triggers import create_triggers
+from django.apps import AppConfig
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models.signals import post_delete, post_migrate
+
+from councillib import scrub
+from discussions.search.triggers import WORDS_TABLE, create_triggers
+
+
+def _remove_traces(**kwargs: Any) -> None:
+    # Models cannot be imported while apps load.
+    from discussions.storage import remove_traces
+
+    transaction.on_commit(remove_traces, robust=True)
+
+
+def _after_migrating(**kwargs: Any) -> None:
+    if "discussions_search" not in connection.introspection.table_names():
+        return
+    create_triggers()
+    # Once in a database's life. It also clears what an earlier release left of deleted text.
+    if not scrub.can_shrink():
+        scrub.merge_search_index(WORDS_TABLE)
+        scrub.database_file()
 
 
 class DiscussionsConfig(AppConfig):
     name = "discussions"
 
     def ready(self) -> None:
-        post_migrate.connect(create_triggers, sender=self)
+        post_migrate.connect(_after_migrating, sender=self)
+        # A person's discussions go with their account.
+        post_delete.connect(_remove_traces, sender=settings.AUTH_USER_MODEL)

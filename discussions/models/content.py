@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Self
 
-from django.db import models
+from django.db import models, transaction
 
 from councillib.documents.source import Sheet
 from councillib.providers.contract import Image
@@ -13,13 +13,24 @@ BATCH = 500
 
 
 class ContentManager(models.Manager["Content"]):
-    def store(self, contents: Iterable["Content"]) -> None:
-        """Saves those that are new. Needs a transaction, which keeps the rest from being freed."""
-        remaining = iter({each.pk: each for each in contents}.values())
+    def store(self, contents: Iterable["Content"]) -> int:
+        """Saves those that are new, and counts them. Its transaction keeps the rest from going."""
+        remaining, count = iter({each.pk: each for each in contents}.values()), 0
         while batch := list(islice(remaining, BATCH)):
             rows = self.filter(pk__in=[each.pk for each in batch]).select_for_update(no_key=True)
             held = set(rows.order_by("pk").values_list("pk", flat=True))
-            self.bulk_create((each for each in batch if each.pk not in held), ignore_conflicts=True)
+            new = [each for each in batch if each.pk not in held]
+            count += len(self.bulk_create(new, ignore_conflicts=True))
+        return count
+
+    def free_unused(self) -> None:
+        unused = self.filter(attachments=None, seats=None).values_list("pk", flat=True)
+        remaining = iter(list(unused))
+        while batch := list(islice(remaining, BATCH)):
+            with transaction.atomic():
+                # Locked and then checked again, because a new discussion may be taking one up.
+                list(self.filter(pk__in=batch).order_by("pk").select_for_update().values_list("pk"))
+                self.filter(pk__in=list(unused.filter(pk__in=batch))).only("pk").delete()
 
 
 class Content(models.Model):

@@ -3,10 +3,9 @@
 SQLite drops a table's triggers whenever Django rebuilds it, so they are made after each migration.
 """
 
-from typing import Any
+from django.db import connection
 
-from django.db import connections
-
+WORDS_TABLE = "discussions_search_words"
 NOTE = "INSERT INTO discussions_search_due (discussion_id) VALUES ({});"
 FORGET = "DELETE FROM discussions_search WHERE discussion_id = OLD.id;" + NOTE.format("OLD.id")
 SETTLED = "WHEN (NEW.status <> 'running')"
@@ -36,10 +35,7 @@ STATEMENTS = {
 }
 
 
-def create_triggers(using: str, **kwargs: Any) -> None:
-    connection = connections[using]
-    if "discussions_search_due" not in connection.introspection.table_names():
-        return
+def create_triggers() -> None:
     statement = STATEMENTS[connection.vendor]
     with connection.cursor() as cursor:
         for name, (event, condition, body) in TRIGGERS.items():
