@@ -13,31 +13,40 @@ SENTENCE = (
 WORDS = SENTENCE.split()
 OPENXML = "http://schemas.openxmlformats.org"
 RELATION = f"{OPENXML}/officeDocument/2006/relationships"
+SCAN = "q 612 0 0 792 0 0 cm /Scan Do Q"
 
 
-def pdf(pages):
-    """Each page is a list of lines, or None for a picture with no text, as a scanner makes."""
+def pdf(pages, annotations=(), font=""):
+    """Each page is a list of lines, drawing operators, or None for a scan with no text.
+
+    Operators may use the font /F and the picture /Scan. `annotations` go on every page.
+    """
+    has_scan = any(page is None or "/Scan" in page for page in pages)
+    form = "/AcroForm << /Fields [] >>" if annotations else ""
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R {form} >>",
         "<< /Type /Pages /Count {} /Kids [{}] >>".format(
             len(pages), " ".join(f"{5 + 2 * index} 0 R" for index in range(len(pages)))
         ),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+        f"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica {font} >>",
         _stream(
-            "x" * 640_000 if None in pages else "x",
+            "x" * 640_000 if has_scan else "x",
             "/Type /XObject /Subtype /Image /ColorSpace /DeviceGray /BitsPerComponent 8 "
-            + ("/Width 800 /Height 800" if None in pages else "/Width 1 /Height 1"),
+            + ("/Width 800 /Height 800" if has_scan else "/Width 1 /Height 1"),
         ),
     ]
     for lines in pages:
         if lines is None:
-            resources, content = "/XObject << /Scan 4 0 R >>", "q 612 0 0 792 0 0 cm /Scan Do Q"
+            content = SCAN
+        elif isinstance(lines, str):
+            content = lines
         else:
             shown = " ".join(f"({line}) Tj T*" for line in lines)
-            resources, content = "/Font << /F 3 0 R >>", f"BT /F 10 Tf 14 TL 60 720 Td {shown} ET"
+            content = f"BT /F 10 Tf 14 TL 60 720 Td {shown} ET"
         objects.append(
-            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << {resources} >> "
-            f"/Contents {len(objects) + 2} 0 R >>"
+            "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] "
+            "/Resources << /Font << /F 3 0 R >> /XObject << /Scan 4 0 R >> >> "
+            f"/Annots [{' '.join(annotations)}] /Contents {len(objects) + 2} 0 R >>"
         )
         objects.append(_stream(content))
     body, table = "%PDF-1.4\n", "0000000000 65535 f \n"
@@ -47,6 +56,10 @@ def pdf(pages):
     size = len(objects) + 1
     trailer = f"trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
     return f"{body}xref\n0 {size}\n{table}{trailer}".encode("latin-1")
+
+
+def drawn(text, x, y, size=10):
+    return f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET "
 
 
 def long_pdf(pages=500):
@@ -65,43 +78,89 @@ def long_pdf(pages=500):
 
 
 def docx(text):
+    return word(f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>")
+
+
+def word(body, files=None, **parts):
+    """Each keyword is a kind of part, such as `comments`, with the XML inside its root."""
+    space = f'xmlns:w="{OPENXML}/wordprocessingml/2006/main"'
     return _office(
         "word/document.xml",
         "wordprocessingml.document",
-        f'<document xmlns="{OPENXML}/wordprocessingml/2006/main">'
-        f"<body><p><r><t>{text}</t></r></p></body></document>",
+        f"<w:document {space}><w:body>{body}</w:body></w:document>",
+        {
+            "word/_rels/document.xml.rels": _relationships([(k, f"{k}.xml") for k in parts]),
+            **{f"word/{k}.xml": f"<w:{k} {space}>{xml}</w:{k}>" for k, xml in parts.items()},
+            **(files or {}),
+        },
     )
 
 
 def xlsx(rows):
-    main = f'xmlns="{OPENXML}/spreadsheetml/2006/main" xmlns:r="{RELATION}"'
     cell = '<c t="inlineStr"><is><t>{}</t></is></c>'.format
-    data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+    return workbook("".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows))
+
+
+def workbook(rows, *, comments="", settings=""):
+    """One sheet, Costs, from the XML of its rows. Style 1 is a percentage, and 2 a date."""
+    main = f'xmlns="{OPENXML}/spreadsheetml/2006/main" xmlns:r="{RELATION}"'
+    styles = "".join(f'<xf numFmtId="{number}"/>' for number in (0, 9, 14))
     return _office(
         "xl/workbook.xml",
         "spreadsheetml.sheet",
-        f'<workbook {main}><sheets><sheet name="Costs" sheetId="1" r:id="r1"/></sheets></workbook>',
+        f'<workbook {main}><sheets><sheet name="Costs" sheetId="1" r:id="r1"/></sheets>'
+        f"{settings}</workbook>",
         {
-            "xl/_rels/workbook.xml.rels": _relationship("worksheet", "sheet.xml"),
-            "xl/sheet.xml": f"<worksheet {main}><sheetData>{data}</sheetData></worksheet>",
+            "xl/_rels/workbook.xml.rels": _relationships(
+                [("worksheet", "sheet.xml"), ("styles", "styles.xml")]
+            ),
+            "xl/sheet.xml": f"<worksheet {main}><sheetData>{rows}</sheetData></worksheet>",
+            "xl/styles.xml": f"<styleSheet {main}><cellXfs>{styles}</cellXfs></styleSheet>",
+            "xl/_rels/sheet.xml.rels": _relationships([("comments", "comments.xml")]),
+            "xl/comments.xml": f"<comments {main}><authors><author>Ann</author></authors>"
+            f"<commentList>{comments}</commentList></comments>",
         },
     )
 
 
-def pptx(text):
+def pptx(*texts, scan=None):
+    """A slide for each text, or each XML run. `scan` is a PNG for the last."""
     main = (
         f'xmlns="{OPENXML}/presentationml/2006/main" xmlns:r="{RELATION}" '
         f'xmlns:a="{OPENXML}/drawingml/2006/main"'
     )
-    shape = f"<sp><txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></txBody></sp>"
+    numbers = range(1, len(texts) + 1)
+    parts = {
+        "ppt/_rels/presentation.xml.rels": _relationships([("slide", f"{n}.xml") for n in numbers])
+    }
+    for number, text in zip(numbers, texts, strict=True):
+        run = text if text.startswith("<") else f"<a:r><a:t>{text}</a:t></a:r>"
+        shape = f"<sp><txBody><a:p>{run}</a:p></txBody></sp>"
+        parts[f"ppt/{number}.xml"] = f"<sld {main}><cSld><spTree>{shape}</spTree></cSld></sld>"
+    if scan:
+        parts[f"ppt/_rels/{len(texts)}.xml.rels"] = _relationships([("image", "media/a.png")])
+        parts["ppt/media/a.png"] = scan
+    listed = "".join(f'<sldId id="{255 + number}" r:id="r{number}"/>' for number in numbers)
     return _office(
         "ppt/presentation.xml",
         "presentationml.presentation",
-        f'<presentation {main}><sldIdLst><sldId id="256" r:id="r1"/></sldIdLst></presentation>',
+        f"<presentation {main}><sldIdLst>{listed}</sldIdLst></presentation>",
+        parts,
+    )
+
+
+def opendocument(kind, body, styles=""):
+    """`kind` is text, spreadsheet or presentation."""
+    odf = "urn:oasis:names:tc:opendocument:xmlns"
+    spaces = " ".join(f'xmlns:{n}="{odf}:{n}:1.0"' for n in ("office", "text", "table", "style"))
+    return archive(
         {
-            "ppt/_rels/presentation.xml.rels": _relationship("slide", "slide.xml"),
-            "ppt/slide.xml": f"<sld {main}><cSld><spTree>{shape}</spTree></cSld></sld>",
-        },
+            "mimetype": f"application/vnd.oasis.opendocument.{kind}",
+            "META-INF/manifest.xml": f'<manifest xmlns="{odf}:manifest:1.0"/>',
+            "content.xml": f'<office:document-content {spaces} xmlns:draw="{odf}:drawing:1.0">'
+            f"<office:automatic-styles>{styles}</office:automatic-styles><office:body>"
+            f"<office:{kind}>{body}</office:{kind}></office:body></office:document-content>",
+        }
     )
 
 
@@ -151,11 +210,12 @@ def _stream(content, entries=""):
     return f"<< {entries} /Length {len(content)} >>\nstream\n{content}\nendstream"
 
 
-def _relationship(kind, target):
-    return (
-        f'<Relationships xmlns="{OPENXML}/package/2006/relationships">'
-        f'<Relationship Id="r1" Type="{RELATION}/{kind}" Target="{target}"/></Relationships>'
+def _relationships(targets):
+    links = "".join(
+        f'<Relationship Id="r{number}" Type="{RELATION}/{kind}" Target="{target}"/>'
+        for number, (kind, target) in enumerate(targets, 1)
     )
+    return f'<Relationships xmlns="{OPENXML}/package/2006/relationships">{links}</Relationships>'
 
 
 def _office(main, kind, content, others=None):
@@ -163,7 +223,7 @@ def _office(main, kind, content, others=None):
         f'<Types xmlns="{OPENXML}/package/2006/content-types"><Override PartName="/{main}" '
         f'ContentType="application/vnd.openxmlformats-officedocument.{kind}.main+xml"/></Types>'
     )
-    root = _relationship("officeDocument", main)
+    root = _relationships([("officeDocument", main)])
     return archive(
         {"[Content_Types].xml": types, "_rels/.rels": root, main: content, **(others or {})}
     )

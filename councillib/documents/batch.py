@@ -13,6 +13,7 @@ from councillib.documents.content import (
     form_by_name,
     read_content,
 )
+from councillib.documents.converters.result import Bounds
 from councillib.documents.credentials import holds_credentials, refusal
 from councillib.documents.folders import LeftOut, wanted_members, worth_reading
 from councillib.documents.source import ReadResult, merge, one_line
@@ -24,9 +25,14 @@ _MAX_FOLDER_NOTICES = 10
 class Batch:
     """What one request has read so far."""
 
-    def __init__(self, *, max_bytes: int, max_characters: int) -> None:
+    def __init__(self, *, local: bool = False) -> None:
+        """`local` is for paths on this machine, which may come to more than uploads may."""
         self.left_out = LeftOut()
-        self._max_bytes, self._max_characters = max_bytes, max_characters
+        self._max_bytes = limits.MAX_TOTAL_BYTES if local else limits.MAX_UPLOAD_BYTES
+        self._max_characters = limits.MAX_TOTAL_CHARS if local else limits.MAX_UPLOAD_CHARS
+        self._memory = (
+            limits.LOCAL_CONVERSION_MEMORY_BYTES if local else limits.CONVERSION_MEMORY_BYTES
+        )
         self._files = self._unpacked = self._characters = self._images = 0
         self._lock = threading.Lock()
 
@@ -74,9 +80,9 @@ class Batch:
 
     def _read(self, file: File, depth: int) -> ReadResult:
         room = max(0, limits.MAX_IMAGES - self._images)
-        content = read_content(file, characters=self._max_characters, pictures=room)
+        bounds = Bounds(self._memory, limits.CONVERSION_SECONDS, self._max_characters, room)
         try:
-            with content as (reading, members):
+            with read_content(file, bounds) as (reading, members):
                 if members and depth >= limits.MAX_NESTING:
                     raise CouncilError(f"{file.name} lies in too many archives. Unpack it first.")
                 self._count(reading, members, admitted=not depth and _is_image(file))
@@ -127,10 +133,6 @@ class Batch:
     def _check_bytes(self, size: int) -> None:
         if size > self._max_bytes:
             raise limits.too_much(f"{self._max_bytes // limits.MB:,} MB")
-
-
-def upload_batch() -> Batch:
-    return Batch(max_bytes=limits.MAX_UPLOAD_BYTES, max_characters=limits.MAX_UPLOAD_CHARS)
 
 
 def _is_image(file: File) -> bool:

@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 
 from councillib.documents import limits
 from councillib.documents.conversion import convert, memory
-from councillib.documents.converters.result import INDEX, NOT_READABLE
+from councillib.documents.converters.result import INDEX, NOT_READABLE, Bounds
 from councillib.documents.source import ReadResult, Sheet, Source, one_line
 from councillib.errors import CouncilError
 from councillib.providers.contract import Image
@@ -79,9 +79,7 @@ def form_by_name(name: str) -> Form:
 
 
 @contextmanager
-def read_content(
-    file: File, *, characters: int, pictures: int
-) -> Iterator[tuple[ReadResult, list[File]]]:
+def read_content(file: File, bounds: Bounds) -> Iterator[tuple[ReadResult, list[File]]]:
     """Give a file's sources and notices, and the files inside it, which last until the exit."""
     with file.open() as stream:
         stream.seek(0)
@@ -89,12 +87,10 @@ def read_content(
         stream.seek(0)
         form = _form(file, head)
         if form == "text":
-            yield _read_text(file, stream, head, characters), []
+            yield _read_text(file, stream, head, bounds.characters), []
             return
         with tempfile.TemporaryFile() as output:
-            archive = convert(
-                file.name, stream, form, characters=characters, pictures=pictures, output=output
-            )
+            archive = convert(file.name, stream, form, bounds, output)
             index = json.loads(archive.read(INDEX))
             members = [
                 File(
@@ -159,7 +155,7 @@ def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> R
             text = text.replace("\r", "\n")
         reading = _as_source(file, text)
     if not reading.sources:
-        raise _empty(file)
+        raise EmptyFileError(f"{file.name} is empty. Check that it is the one you meant.")
     if encoding:
         reading.notices.append(
             f"{file.name} was read as {encoding}. If its letters are wrong, save it as UTF-8."
@@ -172,7 +168,9 @@ def _without_controls(data: bytes) -> bytes:
     if data.startswith(_WIDE_TEXT):
         return data
     colours = _COLOUR_CODE.pattern.encode()
-    return re.sub(colours, b"", data).translate(None, _CONTROL_BYTES + b"\a\b\v\f\x1b")
+    # Line endings too, while a copy costs a byte a character and not four.
+    data = re.sub(colours, b"", data).replace(b"\r\n", b"\n")
+    return data.translate(None, _CONTROL_BYTES + b"\a\b\v\f\x1b")
 
 
 def _read_converted(file: File, archive: zipfile.ZipFile, index: dict[str, Any]) -> ReadResult:
@@ -190,7 +188,11 @@ def _read_converted(file: File, archive: zipfile.ZipFile, index: dict[str, Any])
         reading.sources.append(Source(name, "image", "", size, image, in_folder=file.in_folder))
     reading.notices.extend(one_line(f"{file.name} {notice}") for notice in index["notices"])
     if not reading.sources and not index["members"]:
-        raise _empty(file)
+        if reading.notices:
+            raise CouncilError(" ".join([f"{file.name} has no text to read.", *reading.notices]))
+        raise EmptyFileError(
+            f"{file.name} has no text to read. Check that it is the one you meant."
+        )
     return reading
 
 
@@ -201,7 +203,3 @@ def _as_source(file: File, text: str) -> ReadResult:
     notices = [f"{file.name} holds what looks like a key or password, which was masked."]
     source = Source(file.name, file.kind, text, file.size, in_folder=file.in_folder)
     return ReadResult([source], notices if masked else [])
-
-
-def _empty(file: File) -> EmptyFileError:
-    return EmptyFileError(f"{file.name} is empty. Check that it is the one you meant.")

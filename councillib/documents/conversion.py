@@ -24,34 +24,35 @@ _queue = threading.Lock()
 
 
 @contextmanager
-def memory(*, whole: bool) -> Iterator[int]:
-    """Wait for one share of the allowance, or for all of it, and give its size in bytes."""
+def memory(*, whole: bool) -> Iterator[None]:
+    """Wait for one share of the allowance, or for all of it."""
     count = limits.CONVERSIONS_AT_ONCE if whole else 1
     with ExitStack() as held:
         with _queue:
             for _ in range(count):
                 held.enter_context(_shares)
-        yield limits.CONVERSION_MEMORY_BYTES * count // limits.CONVERSIONS_AT_ONCE
+        yield
 
 
 def convert(
-    name: str, stream: IO[bytes], form: str, *, characters: int, pictures: int, output: IO[bytes]
+    name: str, stream: IO[bytes], form: str, bounds: Bounds, output: IO[bytes]
 ) -> zipfile.ZipFile:
     """Convert a document into `output`, as the archive that `converters.result.save` describes."""
     with tempfile.TemporaryFile() as original:
         shutil.copyfileobj(stream, original)
         # Few documents need more than a share, and those are tried again alone.
         for whole in (False, True):
-            with memory(whole=whole) as size:
-                bounds = Bounds(size, limits.CONVERSION_SECONDS, characters, pictures)
-                if _finished(name, form, bounds, original, output):
+            with memory(whole=whole):
+                share = limits.CONVERSION_MEMORY_BYTES // limits.CONVERSIONS_AT_ONCE
+                attempt = bounds if whole else bounds._replace(memory_bytes=share)
+                if _finished(name, form, attempt, original, output):
                     break
         else:
             raise CouncilError(f"{name} {TOO_COMPLEX}")
     archive = zipfile.ZipFile(output)
     if "problem" in archive.namelist():
         raise CouncilError(f"{name} {archive.read('problem').decode()}")
-    limits.check_characters(json.loads(archive.read(INDEX))["characters"], characters)
+    limits.check_characters(json.loads(archive.read(INDEX))["characters"], bounds.characters)
     return archive
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from councillib.documents import limits
-from councillib.documents.batch import Batch, nothing_in, unopened, upload_batch
+from councillib.documents.batch import Batch, nothing_in, unopened
 from councillib.documents.content import File
 from councillib.documents.credentials import holds_credentials, refusal
 from councillib.documents.folders import LeftOut, walk, worth_reading
@@ -24,7 +24,7 @@ Upload = tuple[str, bytes | IO[Any]]
 
 def read_paths(paths: Sequence[Path]) -> ReadResult:
     """Read files, pipes and folders on this machine. Named files come first."""
-    batch = Batch(max_bytes=limits.MAX_TOTAL_BYTES, max_characters=limits.MAX_TOTAL_CHARS)
+    batch = Batch(local=True)
     files: dict[str, File] = {}
     for path in dict.fromkeys(paths):
         try:
@@ -42,7 +42,7 @@ def read_paths(paths: Sequence[Path]) -> ReadResult:
 
 def read_uploads(files: Sequence[Upload]) -> ReadResult:
     """Read a request's files one at a time. Open files are left open."""
-    return upload_batch().read_all([_uploaded(name, content) for name, content in files])
+    return Batch().read_all([_uploaded(name, content) for name, content in files])
 
 
 def _uploaded(name: str, content: bytes | IO[Any]) -> File:

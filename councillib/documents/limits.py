@@ -28,13 +28,16 @@ MAX_TOTAL_CHARS = 300_000_000
 
 # An archive in a message in an archive is as deep as people go.
 MAX_NESTING = 3
-# What the XML inside one Office document may come to.
-MAX_UNPACKED_BYTES = 300 * MB
+# What one Office document may unpack to, and the XML of its text.
+MAX_UNPACKED_BYTES = 500 * MB
+MAX_PART_BYTES = 50 * MB
 
 CONVERSION_SECONDS = 60
 # For all the conversions of this process together.
 CONVERSION_MEMORY_BYTES = 400 * MB
 CONVERSIONS_AT_ONCE = 2
+# For one of the paths that a command was given, since no server shares that memory.
+LOCAL_CONVERSION_MEMORY_BYTES = 2_000 * MB
 
 # Every provider takes an image of this size as it is.
 IMAGE_EDGE_PIXELS = 1_568

@@ -10,7 +10,7 @@ from typing import IO
 from urllib.parse import urlsplit
 
 from councillib.documents import limits
-from councillib.documents.batch import upload_batch
+from councillib.documents.batch import Batch
 from councillib.documents.content import File, Form, form_by_name
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
@@ -44,7 +44,7 @@ async def read_link(url: str, *, allow_private: bool) -> Source:
     """Read one link for a tool, which has no room for pictures of pages."""
     with tempfile.TemporaryFile() as body:
         file = await _fetched(url, body, allow_private)
-        return (await asyncio.to_thread(upload_batch().read, file)).sources[0]
+        return (await asyncio.to_thread(Batch().read, file)).sources[0]
 
 
 def read_links(urls: Iterable[str], *, allow_private: bool) -> ReadResult:
@@ -55,7 +55,7 @@ def read_links(urls: Iterable[str], *, allow_private: bool) -> ReadResult:
             f"There are {len(distinct)} links, and the limit is {limits.MAX_LINKS}. "
             "Keep the ones that matter, or put the others in a code block."
         )
-    batch = upload_batch()
+    batch = Batch()
 
     def attempt(url: str) -> ReadResult:
         try:

@@ -12,6 +12,8 @@ SECRET = "Zq81mVt0aLp3Xw7Rk2Yd"
     [
         f"refused sk-ant-api03-{SECRET}",
         f"AIza{SECRET}",
+        f"gsk_{SECRET}",
+        f"connecting with password={SECRET} failed",
         f"Authorization: Bearer {SECRET}",
         f"{{'authorization': 'Basic {SECRET}'}}",
         f"{{'x-api-key': '{SECRET}'}}",

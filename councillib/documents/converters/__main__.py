@@ -5,6 +5,7 @@ Both are files. The process fails only if it ran out of memory or time.
 
 import contextlib
 import importlib
+import re
 import sys
 import zipfile
 
@@ -30,9 +31,10 @@ def main() -> None:
         save(converter.convert(sys.stdin.buffer, bounds), output, bounds)
     except MemoryError:
         sys.exit("Out of memory")
-    except Exception as error:  # Parsers raise all manner of things at a broken file.
+    except BaseException as error:  # A broken file may even make a parser in Rust panic.
         print(repr(error))
-        if "memory" in str(error).lower():
+        # libxml2 reports exhaustion by a code, and the others in words.
+        if getattr(error, "code", None) == 2 or re.search("memory|alloc", str(error), re.I):
             sys.exit(1)
         output.seek(0)
         output.truncate()

@@ -10,8 +10,28 @@ from councillib.documents.converters.result import PROTECTED, Converted, Unreada
 
 _SHIFT = re.compile(r"<(sup|sub)>([^<]*)</\1>")
 _SLIDE = re.compile(r"^## Slide \d+$", re.MULTILINE)
-_PICTURES = "has pictures or embedded items, which went unread."
-_PICTURE_STARTS = (b"\x89PNG\r\n", b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1")
+_PICTURES = "has pictures, charts or drawn shapes, which went unread."
+# What the library passes over, known by how the records that hold it begin.
+_ANY_PICTURE = rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]|\x40\x3d\x1a\xf0|\x60\x21\x1b\xf0"
+_UNREAD = {
+    "doc": {
+        _ANY_PICTURE: _PICTURES,
+        rb"\x63\x48.\x00\x64\x68": "has tracked deletions, which went unread. Save it as .docx.",
+    },
+    "ppt": {
+        _ANY_PICTURE: _PICTURES,
+        rb"\x0f\x00\xe0\x2e..\x00\x00": "has comments, which went unread. Save it as .pptx.",
+    },
+    "xls": {
+        rb"\x5d\x00..\x15\x00\x12\x00[\x02\x03\x05\x06\x08\x1e]\x00": (
+            "has text boxes, charts or pictures, which went unread. Save it as .xlsx."
+        )
+    },
+    "rtf": {
+        rb"\\(?:pict|object)\b": _PICTURES,
+        rb"\\deleted\b": "has tracked deletions, which went unread. Save it as .docx.",
+    },
+}
 
 _RTF_ASIDE = re.compile(rb"\{\\(?:\*\\)?(annotation|header|footer)[lrf]?\b")
 # A raised stretch runs to the end of its group, or to the word that lowers it again.
@@ -22,7 +42,7 @@ _RTF_SHIFT = re.compile(
 
 def from_doc(data: bytes) -> Converted:
     with _opened(data, "doc") as document:
-        return Converted(_cleaned(document.to_markdown()) + "\n", picture_notices(data))
+        return Converted(_cleaned(document.to_markdown()) + "\n", unread(data, "doc"))
 
 
 def from_ppt(data: bytes) -> Converted:
@@ -33,10 +53,7 @@ def from_ppt(data: bytes) -> Converted:
         "\n".join([text.strip(), *(f"> {note}" for note in _texts(section.get("speaker_notes")))])
         for text, section in zip(texts, sections, strict=True)
     ]
-    converted = Converted(marks.paged(pages), picture_notices(data))
-    if "___PPT10".encode("utf-16-le") in data and b"\x0f\x00\xe0\x2e" in data:
-        converted.notices.append("has comments, which were not read. Save it as .pptx.")
-    return converted
+    return Converted(marks.paged(pages), unread(data, "ppt"))
 
 
 def from_rtf(data: bytes) -> Converted:
@@ -49,12 +66,11 @@ def from_rtf(data: bytes) -> Converted:
         return b"{\\footnote %s: " % found[1].replace(b"annotation", b"comment").title()
 
     repaired = _RTF_ASIDE.sub(as_footnote, _RTF_SHIFT.sub(shifted, data))
-    has_pictures = b"\\pict" in data or b"\\object" in data
-    return Converted(to_markdown(repaired, "rtf"), [_PICTURES] if has_pictures else [])
+    return Converted(to_markdown(repaired, "rtf"), unread(data, "rtf"))
 
 
-def picture_notices(data: bytes) -> list[str]:
-    return [_PICTURES] if any(start in data for start in _PICTURE_STARTS) else []
+def unread(data: bytes, kind: str) -> list[str]:
+    return [notice for start, notice in _UNREAD[kind].items() if re.search(start, data, re.DOTALL)]
 
 
 def _opened(data: bytes, kind: Literal["doc", "ppt"]) -> Any:

@@ -4,10 +4,12 @@ One library turns them into Markdown. What it would drop is first written into t
 """
 
 import io
+from collections import defaultdict
 from typing import IO
 
 import anydoc
 
+from councillib.documents import limits
 from councillib.documents.converters import legacy, marks, opendocument, slides, word
 from councillib.documents.converters.markdown import to_markdown
 from councillib.documents.converters.package import Package
@@ -22,6 +24,8 @@ from councillib.documents.converters.result import (
 )
 
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+# Bytes for each byte of a workbook's XML.
+_MEMORY_FOR_DETAILS = 13
 
 
 def convert(file: IO[bytes], bounds: Bounds) -> Converted:
@@ -33,8 +37,8 @@ def convert(file: IO[bytes], bounds: Bounds) -> Converted:
         raise UnreadableError(PROTECTED)
     match anydoc.format_from_bytes(data):
         case "xlsx":
-            converted = _from_excel(data, None)
-            converted.notices += legacy.picture_notices(data)
+            converted = _from_excel(data, None, bounds)
+            converted.notices += legacy.unread(data, "xls")
             return converted
         case "doc":
             return legacy.from_doc(data)
@@ -53,7 +57,7 @@ def _from_package(package: Package, bounds: Bounds) -> Converted:
     if not package.main:
         raise UnreadableError(NOT_READABLE)
     if "workbook" in package.main:
-        converted = _from_excel(b"", package)
+        converted = _from_excel(b"", package, bounds)
         add_pictures(converted, package, bounds)
         return converted
     if "presentation" in package.main:
@@ -61,17 +65,25 @@ def _from_package(package: Package, bounds: Bounds) -> Converted:
     return word.convert(package, bounds)
 
 
-def _from_excel(data: bytes, package: Package | None) -> Converted:
+def _from_excel(data: bytes, package: Package | None, bounds: Bounds) -> Converted:
     from councillib.documents.converters import sheet_details, sheets
 
     if package:
         sheet_details.repair_xlsx(package)
         data = package.saved()
     workbook = sheets.opened(io.BytesIO(data))
-    details = sheet_details.of_excel(data, "xlsx" if package else "xls", workbook.sheet_names)
+    is_large = package and package.text_bytes * _MEMORY_FOR_DETAILS > bounds.memory_bytes
+    if is_large and bounds.memory_bytes < limits.CONVERSION_MEMORY_BYTES:
+        raise MemoryError  # To be tried again with the whole allowance.
+    details: defaultdict[str, sheet_details.Details] = defaultdict(sheet_details.Details)
+    if not is_large:
+        details = sheet_details.of_excel(data, "xlsx" if package else "xls", workbook.sheet_names)
     if package and package.main.endswith(".xml"):
         sheet_details.add_xlsx_layout(package, details)
-    return sheets.convert(workbook, details)
+    converted = sheets.convert(workbook, details)
+    if is_large:
+        converted.notices.append("is so large that its units, comments and charts went unread.")
+    return converted
 
 
 def _from_epub(package: Package, bounds: Bounds) -> Converted:

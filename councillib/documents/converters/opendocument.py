@@ -50,7 +50,7 @@ def convert(package: Package, bounds: Bounds) -> Converted:
     if "presentation" not in kind:
         add_pictures(converted, package, bounds)
     if objects := sum(name.endswith("/content.xml") for name in package.names):
-        converted.notices.append(f"has {counted(objects, 'chart')} or embedded items, unread.")
+        converted.notices.append(f"has {counted(objects, 'chart')} or the like, which went unread.")
     return converted
 
 
@@ -66,6 +66,9 @@ def _repaired(package: Package) -> Element:
         position = positions.get(attribute(span, "style-name"), "")
         if position and span.text:
             span.text = marks.shifted(span.text, raised=not position.startswith(("sub", "-")))
+    # The words of neighbouring shapes would run together.
+    for paragraph in content.iterfind(f".//{_DRAW}custom-shape/{_TEXT}p"):
+        etree.SubElement(paragraph, f"{_TEXT}s")
     deleted = {
         attribute(region, "id"): odf_text(region)
         for region in content.iter(f"{_TEXT}changed-region")

@@ -14,7 +14,6 @@ from councillib.documents.converters.result import TOO_COMPLEX, UnreadableError
 Element: TypeAlias = Any
 
 _PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-_MEDIA_FOLDERS = ("media", "Pictures")
 
 
 class Package:
@@ -28,6 +27,8 @@ class Package:
     def part(self, name: str) -> Element:
         """Parse a part. Changes to the tree appear in `saved`."""
         if name not in self._parsed:
+            if self.zip.getinfo(name).file_size > limits.MAX_PART_BYTES:
+                raise UnreadableError(TOO_COMPLEX)
             with self.zip.open(name) as stream:
                 self._parsed[name] = etree.parse(stream, _PARSER).getroot()
         return self._parsed[name]
@@ -46,6 +47,10 @@ class Package:
         return {key: target for key, target in targets.items() if target in self.names}
 
     @property
+    def text_bytes(self) -> int:
+        return sum(each.file_size for each in self.zip.infolist() if not _is_media(each.filename))
+
+    @property
     def main(self) -> str:
         return next(iter(self.related("", "officeDocument").values()), "")
 
@@ -57,9 +62,13 @@ class Package:
                 with copy.open(name, "w") as target:
                     if name in self._parsed:
                         self._parsed.pop(name).getroottree().write(target, encoding="UTF-8")
-                    elif posixpath.basename(posixpath.dirname(name)) not in _MEDIA_FOLDERS:
+                    elif not _is_media(name):
                         shutil.copyfileobj(self.zip.open(name), target)
         return saved.getvalue()
+
+
+def _is_media(name: str) -> bool:
+    return posixpath.basename(posixpath.dirname(name)) in ("media", "Pictures")
 
 
 def attribute(element: Element, name: str, default: str = "") -> str:

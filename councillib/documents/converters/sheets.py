@@ -13,6 +13,8 @@ from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetVis
 from councillib.documents.converters.result import PROTECTED, Converted, UnreadableError, some
 from councillib.documents.converters.sheet_details import Details, column_name
 
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
+_DAY_ZERO = datetime.date(1899, 12, 30)
 _UNIT = re.compile(r"[^\d\s.,()+-]|^0\d")
 
 
@@ -73,28 +75,50 @@ def _lines(rows: Iterator[list[object]], details: Details, values: IO[str]) -> l
     used: set[int] = set()
     found = []
     for number, row in enumerate(rows, 1):
-        cells = [_plain(value) for value in row]
+        cells, shown = _cells(row, details, details.formulas.get(number, {}))
         writer.writerow(cells + [""] * (width - len(cells)))
         if not any(cell.strip() for cell in cells):
             continue
-        formulas = details.formulas.get(number, {})
-        saved = any(cell.strip() for column, cell in enumerate(cells) if column not in formulas)
-        for column, shown in enumerate(next(details.shown, []) if saved else []):
-            if column < len(row) and _shows(shown, row[column]):
-                cells[column] = shown
-        for column in formulas:
-            cells[column] += " [formula with no saved value]"
-        used.update(column for column, cell in enumerate(cells) if cell)
+        used.update(column for column, cell in enumerate(shown) if cell)
         # Joined until the columns are known, since a string for each cell takes far more memory.
-        found.append((number, "\0".join(cell.replace("\0", "") for cell in cells)))
+        found.append((number, "\0".join(cell.replace("\0", "") for cell in shown)))
     columns = sorted(used)
     heads = [column_name(n) + (" [hidden]" if n in details.hidden_columns else "") for n in columns]
     lines = [" | ".join(["Row", *heads])] if found else []
     for number, joined in found:
         cells = joined.replace("|", "\\|").replace("\n", " ").split("\0")
-        shown = " | ".join(cells[n] for n in columns if n < len(cells)).rstrip(" |")
-        lines.append(f"{number} | {shown}" + (" [hidden row]" * (number in details.hidden_rows)))
+        text = " | ".join(cells[n] for n in columns if n < len(cells)).rstrip(" |")
+        lines.append(f"{number} | {text}" + (" [hidden row]" * (number in details.hidden_rows)))
     return lines
+
+
+def _cells(
+    row: list[object], details: Details, formulas: dict[int, str]
+) -> tuple[list[str], list[str]]:
+    """Give a row's true values, and the same as a reader should see them."""
+    cells = [_plain(value) for value in row]
+    shown = [*cells]
+    if any(cell.strip() for column, cell in enumerate(cells) if column not in formulas):
+        for column, (value, display) in enumerate(zip(row, next(details.shown, []), strict=False)):
+            if display == cells[column] or isinstance(value, str):
+                continue
+            if _adds_unit(display, value):
+                shown[column] = display
+            elif _is_no_date(display, value):
+                cells[column] = shown[column] = display
+    for column in formulas:
+        shown[column] += " [formula with no saved value]"
+    return cells, shown
+
+
+def _is_no_date(display: str, value: object) -> bool:
+    """Whether a plain number was taken for a date, as happens in files from Excel 95."""
+    if isinstance(value, datetime.time):
+        value = _DAY_ZERO
+    if not isinstance(value, datetime.date) or not _NUMBER.fullmatch(display):
+        return False
+    # Excel counts a 29 February 1900, so earlier days are one out.
+    return abs(value.toordinal() - _DAY_ZERO.toordinal() - float(display)) < 2
 
 
 def _plain(value: object) -> str:
@@ -114,7 +138,7 @@ def _plain(value: object) -> str:
     return str(value)
 
 
-def _shows(shown: str, value: object) -> bool:
+def _adds_unit(shown: str, value: object) -> bool:
     """Whether a cell's display adds a unit to this number, as "£4,250.46" or "15%" does.
 
     The display comes from another library, so it is believed only if its digits agree.

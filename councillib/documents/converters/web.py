@@ -47,7 +47,7 @@ def read(html: str) -> Converted:
     text = (markdown.content or "").strip()
     if text and title not in text:
         text = f"# {title}\n\n{text}"
-    notice = f"has {counted(pictures, 'picture')} or embedded items, which could not be read."
+    notice = f"has {counted(pictures, 'picture')} or the like, which went unread."
     return Converted(f"{text}\n" if text else "", [notice] if pictures else [])
 
 

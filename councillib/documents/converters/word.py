@@ -1,5 +1,7 @@
 """Word documents, with their comments, tracked changes, headers and raised figures."""
 
+from copy import deepcopy
+
 from lxml import etree
 
 from councillib.documents.converters import marks
@@ -19,14 +21,24 @@ _OFF = ("0", "false", "off")
 
 
 def convert(package: Package, bounds: Bounds) -> Converted:
+    margins, notices = _repair(package)
+    text = "\n".join([to_markdown(package.saved(), "docx"), *margins])
+    converted = Converted(f"{text.strip()}\n", notices)
+    add_pictures(converted, package, bounds)
+    return converted
+
+
+def _repair(package: Package) -> tuple[list[str], list[str]]:
+    """Write into the text what would be dropped. Return the headers and footers, and notices."""
+
     def parts(*kinds: str) -> list[Element]:
         names = (name for kind in kinds for name in package.related(package.main, kind).values())
         return [package.part(name) for name in names]
 
+    styles = {attribute(style, "styleId"): style for part in parts("styles") for style in part}
     shifts = {
-        attribute(style, "styleId"): attribute(shift, "val")
-        for styles in parts("styles")
-        for style in styles
+        name: attribute(shift, "val")
+        for name, style in styles.items()
         for shift in style.iterfind("{*}rPr/{*}vertAlign")
     }
     stories = [package.part(package.main), *parts("footnotes", "endnotes")]
@@ -42,14 +54,12 @@ def convert(package: Package, bounds: Bounds) -> Converted:
         for part in parts(kind)
         if (text := _margin_text(part))
     ]
-    text = to_markdown(package.saved(), "docx")
-    converted = Converted("\n".join([text, *dict.fromkeys(margins)]).strip() + "\n")
-    add_pictures(converted, package, bounds)
+    notices = []
+    if _number_by_style(stories[0], styles):
+        notices.append("skips a level of numbering, so some later numbers may be one too low.")
     if package.related(package.main, "aFChunk"):
-        converted.notices.append(
-            "holds another document, which was not read. Save it again in Word."
-        )
-    return converted
+        notices.append("holds another document, which went unread. Save it again in Word.")
+    return list(dict.fromkeys(margins)), notices
 
 
 def _spell_out_runs(part: Element, shifts: dict[str, str]) -> None:
@@ -97,6 +107,28 @@ def _place_comments(story: Element, comments: dict[str, Element]) -> None:
             (run.getparent() if run.getparent().tag.endswith("}del") else run).addnext(
                 _run(reference, f" {words}")
             )
+
+
+def _number_by_style(story: Element, styles: dict[str, Element]) -> bool:
+    """Give paragraphs their style's level of numbering, or clause 1.1 would be called 2.
+
+    Return whether a level is skipped, which Word counts and the library does not.
+    """
+    depths: dict[str, int] = {}
+    skips = False
+    for name in list(story.iter("{*}pStyle")):
+        style = styles.get(attribute(name, "val"))
+        numbering = own = name.getparent().find("{*}numPr")
+        if own is None and style is not None:
+            numbering = style.find("{*}pPr/{*}numPr[{*}numId]")
+        if numbering is not None:
+            values = {etree.QName(each).localname: attribute(each, "val") for each in numbering}
+            series, level = values.get("numId", ""), int(values.get("ilvl", 0))
+            if own is None and level:
+                name.addnext(deepcopy(numbering))
+                skips |= level > depths.get(series, level) + 1
+            depths[series] = level
+    return skips
 
 
 def _margin_text(part: Element) -> str:

@@ -1,7 +1,10 @@
 import io
+import os
+import threading
 from pathlib import Path
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
 from councillib.documents import limits
@@ -23,6 +26,10 @@ def upload(name, data):
         ("report.PDF", documents.pdf([[FACT]])),
         ("download", documents.pdf([[FACT]])),
         ("report.docx", documents.docx(FACT)),
+        ("template.dotx", documents.docx(FACT)),
+        ("stdin", documents.docx(FACT)),
+        ("statement.xls", f"<table><tr><td>{FACT}</td></tr></table>".encode()),
+        ("export.xls", f"{FACT}\t5\n".encode()),
         ("report.pptx", documents.pptx(FACT)),
         ("report.xlsx", documents.xlsx([["Item", "Cost"], [FACT, "5"]])),
         ("report.epub", documents.epub(FACT)),
@@ -95,6 +102,41 @@ def test_a_photograph_is_turned_upright_scaled_down_and_stripped():
     sent = Image.open(io.BytesIO(source.image.data))
     assert (source.kind, source.image.media_type) == ("image", "image/jpeg")
     assert (sent.size, dict(sent.getexif())) == ((784, 1568), {})
+
+
+def test_a_sixteen_bit_picture_keeps_its_shades():
+    deep, saved = Image.new("I;16", (2, 1), 1_000), io.BytesIO()
+    deep.putpixel((1, 0), 4_000)
+    deep.save(saved, "PNG")
+    sent = Image.open(io.BytesIO(upload("scan.png", saved.getvalue()).image.data))
+    assert [sent.getpixel((x, 0))[0] // 10 for x in (0, 1)] == [6, 25]
+
+
+def test_each_page_of_a_tiff_is_an_image():
+    fax = documents.picture(kind="TIFF", save_all=True, append_images=[Image.new("L", (9, 9))])
+    names = [source.name for source in read_uploads([("fax.tif", fax)]).sources]
+    assert names == ["fax.tif", "fax.tif page 2"]
+
+
+def test_a_regional_encoding_is_named():
+    reading = read_uploads([("costs.csv", "city,cost\r\nŁódź,12\r\n".encode("cp1250"))])
+    assert reading.sources[0].text == "city,cost\nŁódź,12\n"
+    assert reading.sources[0].sheets == ()
+    assert reading.notices[0].startswith("costs.csv was read as Windows-1250.")
+
+
+def test_uploaded_files_are_read_from_the_start_and_left_open():
+    file = SimpleUploadedFile("a.docx", documents.docx(FACT))
+    file.read()
+    assert upload(file.name, file).text == f"{FACT}\n"
+    assert not file.closed
+
+
+def test_a_pipe_is_read():
+    os.mkfifo("63")
+    threading.Thread(target=Path("63").write_text, args=[FACT], daemon=True).start()
+    [source] = read_paths([Path("63")]).sources
+    assert (source.name, source.text) == ("pipe", FACT)
 
 
 def test_transparency_becomes_white():

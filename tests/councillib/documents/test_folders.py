@@ -26,6 +26,14 @@ def test_names_are_relative_and_each_file_is_read_once(tmp_path):
     assert names(tmp_path / "other", tmp_path / "b.txt") == ["b.txt", "other/a.txt"]
 
 
+@pytest.mark.parametrize("paths", [[".", "a.txt"], ["a.txt", "."]])
+def test_a_file_both_named_and_in_a_folder_counts_as_named(paths):
+    write({"a.txt": "a", "b.txt": "b", "c.zip": documents.archive({"d.txt": "d"})})
+    sources = read_paths(list(map(Path, paths))).sources
+    found = [(source.name, source.in_folder) for source in sources]
+    assert found == [("a.txt", False), ("b.txt", True), ("c.zip/d.txt", True)]
+
+
 @pytest.mark.parametrize(
     "rules",
     [

@@ -1,7 +1,9 @@
+import textwrap
 import threading
 
 import pytest
 
+from councillib.documents import limits
 from councillib.documents.links import links_in, read_links
 from councillib.errors import CouncilError
 from tests import documents
@@ -28,6 +30,39 @@ def test_a_links_own_punctuation_is_kept(link):
 
 def test_code_and_bare_schemes_are_not_links():
     assert links_in(f"Is https://. safe?\n```\nget('{LINK}/code')\n```\n{LINK}") == [LINK]
+
+
+DIFF = f"--- a/a.md\n+++ b/a.md\n@@ -1,3 +1,3 @@ {LINK}/0\n {LINK}/1\n\n-{LINK}/2\n+{LINK}/3\n"
+
+
+@pytest.mark.parametrize(
+    "diff",
+    [
+        DIFF,
+        DIFF * 2,
+        DIFF.replace("\n", "\r\n"),
+        DIFF.replace("\n ", "\n"),
+        DIFF.replace(",3", ",1"),
+        textwrap.indent(DIFF, "    "),
+        textwrap.indent(DIFF, "> "),
+        f"```diff\n{DIFF}```\n",
+        f"commit {'a' * 40}\n\n    Closes {LINK}/4\n\n{DIFF}",
+    ],
+)
+def test_links_in_a_diff_are_not_links(diff):
+    assert links_in(f"Does {LINK} allow this?\n{diff}") == [LINK]
+
+
+def test_a_link_after_a_diff_is_one():
+    assert links_in(f"{DIFF}\nSee {LINK}") == [LINK]
+
+
+def test_links_are_bounded_together(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UPLOAD_CHARS", 15)
+    with website() as site:
+        urls = [site.page(f"/{number}", b"ten chars.", "text/plain") for number in range(2)]
+        with pytest.raises(CouncilError, match="limit of 15 characters"):
+            read_links(urls, allow_private=True)
 
 
 def test_links_are_fetched_together_and_failures_are_kept_apart():
