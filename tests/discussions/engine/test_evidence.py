@@ -74,11 +74,10 @@ def test_the_web_is_open_to_every_format(loopback, mode):
 
 
 def test_a_quotation_from_a_search_is_not_called_false(loopback):
-    loopback.use("openai")
     said = 'The report says "prices rose by nine percent last year", and plan.txt:40 agrees.'
     loopback.queue(Answer(said, web_results=[("https://example.com/report", "Report")]))
     uploads = [("plan.txt", b"Open in May.")]
-    turn = discuss(uploads=uploads, web_search=True, backend="openai", **ALONE).turns.get()
+    turn = discuss(uploads=uploads, web_search=True, backend="anthropic", **ALONE).turns.get()
     assert [each["text"] for each in turn.citations if not each["found"]] == ["plan.txt:40"]
     assert FROM_THE_WEB in turn.notes
 
