@@ -72,7 +72,8 @@ class Warmups:
         def on_begun() -> None:
             self._used_at.pop(key, None)
             self._used_at[key] = time.monotonic()
-            release()
+            # Also if the writer is another call, which hangs.
+            self._writing.pop(key, begun).set()
 
         try:
             yield on_begun

@@ -85,7 +85,7 @@ def _body(request: Request) -> Json:
         for tool in request.tools
     ]
     tools += [WEB_SEARCH] if request.web_search else []
-    system = _text_blocks((request.shared, request.system))
+    system = common.text_blocks((request.shared, request.system))
     messages = [{"role": m.role, "content": _blocks(m)} for m in request.messages]
     if "cache_marks" not in request.without:
         for block in (system + _recurring(messages))[:MOST_BREAKPOINTS]:
@@ -109,13 +109,6 @@ def _recurring(messages: list[Json]) -> list[Json]:
     return results[-1:] + recurring[-1:] + recurring[:1]
 
 
-def _text_blocks(parts: tuple[str, ...]) -> list[Json]:
-    return [
-        {"type": "text", "text": PARAGRAPH_BREAK + part if index else part}
-        for index, part in enumerate(filter(str.strip, parts))
-    ]
-
-
 def _blocks(message: Message) -> list[Json]:
     if message.native:
         return list(message.native)
@@ -126,7 +119,7 @@ def _blocks(message: Message) -> list[Json]:
     for image in message.images:
         source = {"type": "base64", "media_type": image.media_type, "data": common.encoded(image)}
         blocks.append({"type": "image", "source": source})
-    blocks += _text_blocks(message.parts)
+    blocks += common.text_blocks(message.parts)
     return blocks + [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": dict(call.arguments)}
         for call in message.tool_calls

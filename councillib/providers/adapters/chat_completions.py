@@ -61,7 +61,7 @@ def _body(request: Request) -> Json:
     # Most servers know only the older name, and OpenAI's newer models refuse it.
     renamed = reasoner != ("limit_name" in request.without)
     mark = _cache_mark(request)
-    parts = [{"type": "text", "text": t, **mark} for t in (request.shared, request.system) if t]
+    parts = [block | mark for block in common.text_blocks((request.shared, request.system))]
     system = [{"role": "system", "content": parts if mark else request.whole_system}]
     messages = [item for message in request.messages for item in _items(message, request)]
     body: Json = {

@@ -50,6 +50,14 @@ def bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"}
 
 
+def text_blocks(parts: Iterable[str], kind: str = "text") -> list[Json]:
+    """Makes a block of each paragraph. Servers join them with nothing in between."""
+    return [
+        {"type": kind, "text": PARAGRAPH_BREAK + part if index else part}
+        for index, part in enumerate(filter(str.strip, parts))
+    ]
+
+
 def links(pages: Iterable[tuple[str, str]]) -> str:
     """Writes (URL, label) pairs as Markdown links in brackets. With no label, the site is named."""
     written = []

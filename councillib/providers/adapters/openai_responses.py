@@ -74,8 +74,8 @@ def _body(request: Request) -> Json:
 def _input(request: Request, *, marked: bool) -> list[Json]:
     """Puts the system text in a message, since `instructions` come last and are never cached."""
     mark = common.CACHE_BREAKPOINT if marked else {}
-    texts = filter(None, [request.shared, request.system])
-    content = [{"type": "input_text", "text": text, **mark} for text in texts]
+    blocks = common.text_blocks((request.shared, request.system), "input_text")
+    content = [block | mark for block in blocks]
     # Other makers' models may know no developer.
     role = "developer" if is_openai_reasoner(request.model) else "system"
     items = [item for message in request.messages for item in _items(message)]

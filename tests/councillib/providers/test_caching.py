@@ -126,11 +126,13 @@ def test_a_first_call_that_hangs_holds_nobody_for_long(backend, loopback, monkey
     async def three_answer():
         step = asyncio.create_task(everyone(backend, "Speak."))
         await until(lambda: len(backend.heard.bills) == 3)
+        await backend.asking(shared=SOURCES)
         step.cancel()
         await asyncio.wait([step])
 
     backend.run(three_answer())
-    assert [bool(call.answer) for call in loopback.calls] == [False, True, True, True]
+    assert [bool(call.answer) for call in loopback.calls] == [False, *[True] * 4]
+    assert len(backend.heard.waits) == 3
 
 
 @HOSTED

@@ -60,7 +60,7 @@ def _reasoning_field(call):
 def said(message):
     blocks = as_blocks(message.get("content") or [])
     texts = [block["text"] for block in blocks if "text" in block]
-    return Said(message["role"], "\n\n".join(texts), len(blocks) - len(texts))
+    return Said(message["role"], "".join(texts), len(blocks) - len(texts))
 
 
 def read_options(call, output_format):
