@@ -3,6 +3,7 @@
 Services enforce these answers and pages offer them. Who may act is the business of `access`.
 """
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -77,6 +78,10 @@ class Actions:
         is_fixed = discussion.format.rounds or discussion.wrap_up
         return not (self._has_turns_left or is_fixed) and discussion.rounds < MAX_ROUNDS
 
+    @property
+    def is_concluding(self) -> bool:
+        return bool(self._started(Kind.CONCLUSION))
+
     def turn(self, turn_id: int) -> Turn | None:
         return next((turn for turn in self.turns if turn.pk == turn_id), None)
 
@@ -125,7 +130,7 @@ class Actions:
 
     def _interject(self) -> str:
         discussion = self.discussion
-        if not self._is_unfinished or self._started(Kind.CONCLUSION):
+        if not self._is_unfinished or self.is_concluding:
             return "The council has finished listening. Ask this as a follow-up."
         if self._started(Kind.INTERJECTION) >= MAX_INTERJECTIONS:
             return f"There are {MAX_INTERJECTIONS} interjections already. Ask a follow-up."
@@ -165,7 +170,11 @@ class Actions:
         return self._count(kind, TurnStatus.RUNNING, TurnStatus.COMPLETE, TurnStatus.FAILED)
 
     def _count(self, kind: Kind, *statuses: TurnStatus) -> int:
-        return sum(turn.kind == kind and turn.status in statuses for turn in self.turns)
+        return sum(self._counts[kind, status] for status in statuses)
+
+    @cached_property
+    def _counts(self) -> Counter[tuple[str, str]]:
+        return Counter((turn.kind, turn.status) for turn in self.turns)
 
 
 def is_outdated(turn: Turn) -> bool:

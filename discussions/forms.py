@@ -1,11 +1,9 @@
 """Forms only read what was sent. `Proposal` and the services judge it, for every front end."""
 
-import hashlib
 from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
-from django.http import QueryDict
 
 from councillib.documents.files import Upload
 from councillib.errors import CouncilError
@@ -14,6 +12,9 @@ from discussions.models import Access, Panel
 from discussions.start.fields import ListField, option_fields, options_in
 from discussions.start.options import Options, described
 from discussions.start.proposal import Proposal
+from settings_app.backends.catalog import Backends
+
+VERBATIM = {"autocapitalize": "none", "spellcheck": "false"}
 
 
 class StrictForm(forms.Form):
@@ -35,6 +36,11 @@ class DiscussionForm(StrictForm):
         super().__init__(*args, **kwargs)
         self.fields |= option_fields()
         self.fields["mode"].required = True
+        self.fields["model"].widget.attrs |= {"placeholder": "Each councilor’s own", **VERBATIM}
+
+    def offer(self, backends: Backends) -> None:
+        choices = [("", "Each councilor’s own"), *_usable(backends)]
+        self.fields["backend"].widget = forms.Select(choices=choices)
 
     @property
     def roles(self) -> list[forms.BoundField]:
@@ -61,7 +67,13 @@ class ResumeForm(StrictForm):
 
 class RetryForm(StrictForm):
     backend = forms.CharField(required=False)
-    model = forms.CharField(required=False)
+    model = forms.CharField(
+        required=False, widget=forms.TextInput({"placeholder": "Its default model", **VERBATIM})
+    )
+
+    def offer(self, backends: Backends, forced: str | None) -> None:
+        choices = [(forced, forced)] if forced else _usable(backends)
+        self.fields["backend"].widget = forms.Select(choices=choices)
 
 
 class PanelForm(StrictForm):
@@ -70,23 +82,14 @@ class PanelForm(StrictForm):
 
 
 class ShareForm(StrictForm):
-    """Without a username it is about the whole site."""
+    """Sets one person's access or, without a username, the whole site's."""
 
     username = forms.CharField(required=False)
     access = forms.TypedChoiceField(choices=Access.choices[:3], coerce=lambda n: Access(int(n)))
 
 
-def request_key(sent: QueryDict, uploads: "list[UploadedFile[bytes]]") -> str:
-    """The same for a repeated submission, and not for a form that was gone back to and changed."""
-    if not sent.get("request_key"):
-        return ""
-    fields = [
-        item
-        for item in sent.lists()
-        if item[0] not in ("csrfmiddlewaretoken", "allow_unread_links")
-    ]
-    files = [(upload.name, upload.size) for upload in uploads]
-    return hashlib.sha256(ascii([sorted(fields), files]).encode()).hexdigest()
+def _usable(backends: Backends) -> list[tuple[str, str]]:
+    return [(name, name) for name in backends.names() if not backends.problem(name)]
 
 
 def contents(uploads: "list[UploadedFile[bytes]]") -> list[Upload]:

@@ -235,4 +235,7 @@ def _rows(turns: list[Turn]) -> QuerySet[Turn]:
 def _reopen(discussion: Discussion, failed: list[Turn]) -> None:
     # If nothing at all was said, the discussion starts over, and its speakers hear each other.
     retried = discussion.status != Status.FAILED
-    _rows(failed).update(status=TurnStatus.STOPPED, retried=retried, error="")
+    # One that is out of date keeps its words meanwhile, and any run writes it again.
+    _rows(failed).filter(status=TurnStatus.FAILED).update(
+        status=TurnStatus.STOPPED, retried=retried, error=""
+    )

@@ -11,11 +11,12 @@ from django.conf import settings
 
 from councillib.db import in_database
 from discussions.engine import events
-from discussions.formats.values import Kind
 from discussions.live.background import Alarm, beside, hearing_changes
+from discussions.live.frames import Change
 from discussions.live.relay import Relay
 from discussions.live.room import FRAME_SECONDS, Room
-from discussions.live.viewer import Viewer, review, watched_by
+from discussions.live.viewer import Viewer, survey
+from discussions.live.waits import Wait
 from discussions.models import Turn
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,8 @@ class Hub:
     def __init__(self) -> None:
         self.rooms: dict[str, Room] = {}
         self.runs: dict[str, dict[int, Turn]] = {}
+        # By the id of the turn.
+        self._waits: dict[int, Wait] = {}
         self._relay: Relay | None = None
 
     @asynccontextmanager
@@ -44,7 +47,7 @@ class Hub:
 
     def join(self, viewer: Viewer) -> None:
         if viewer.discussion_id not in self.rooms:
-            self.rooms[viewer.discussion_id] = Room(viewer.discussion_id, self.runs)
+            self.rooms[viewer.discussion_id] = Room(viewer.discussion_id, self.runs, self._waits)
             if self._relay:
                 self._relay.ask_for(viewer.discussion_id)
         self.rooms[viewer.discussion_id].admit(viewer)
@@ -56,11 +59,10 @@ class Hub:
                 self.rooms.pop(room.id).close()
 
     def changed(self, discussion_id: str) -> None:
-        self._reload(discussion_id)
+        """Hears of a person's change, which may be to who has access."""
+        self._rows_changed(discussion_id)
         if discussion_id in self.rooms:
             self._alarm.ring()
-        if self._relay:
-            self._relay.announce(discussion_id)
 
     @contextmanager
     def broadcasting(self, discussion_id: str) -> Iterator[events.Sink]:
@@ -68,40 +70,57 @@ class Hub:
         try:
             yield partial(self._hear, discussion_id)
         finally:
-            del self.runs[discussion_id]
-            self.changed(discussion_id)
+            for turn_id in self.runs.pop(discussion_id):
+                self._waits.pop(turn_id, None)
+            self._rows_changed(discussion_id)
+
+    def _rows_changed(self, discussion_id: str) -> None:
+        self._reload(discussion_id)
+        if self._relay:
+            self._relay.announce(discussion_id)
 
     def _reload(self, discussion_id: str) -> None:
         if room := self.rooms.get(discussion_id):
             room.reload()
 
     def _hear(self, discussion_id: str, event: events.Event) -> None:
-        room, turns = self.rooms.get(discussion_id), self.runs[discussion_id]
         match event:
             case events.TextAdded(turn_id, text):
-                first = len(text) == len(turns[turn_id].text)
-                if room:
-                    room.text_added(first=first)
-                if first and self._relay:
-                    self._relay.hurry()
+                self._text_added(discussion_id, turn_id, text)
             case events.TurnStarted(turn) | events.TurnEnded(turn):
                 self._turn_changed(discussion_id, turn)
             case events.ToolUsed(turn_id):
-                self._turn_changed(discussion_id, turns[turn_id])
+                self._turn_changed(discussion_id, self.runs[discussion_id][turn_id])
             case events.TurnRestarted(turn_id, reason):
-                if room:
-                    room.turn_restarted(turn_id, reason)
+                self._remark(discussion_id, {"turn": turn_id, "reason": reason})
+            case events.TurnWaiting(turn_id, reason, seconds):
+                self._waits[turn_id] = Wait(turn_id, reason, seconds)
+                self._remark(discussion_id, self._waits[turn_id].change())
             case events.RunEnded():
                 pass
             case _:
                 assert_never(event)
 
+    def _text_added(self, discussion_id: str, turn_id: int, text: str) -> None:
+        first = len(text) == len(self.runs[discussion_id][turn_id].text)
+        if self._waits:
+            self._waits.pop(turn_id, None)
+        if room := self.rooms.get(discussion_id):
+            room.text_added(first=first)
+        if first and self._relay:
+            self._relay.hurry()
+
+    def _remark(self, discussion_id: str, change: Change) -> None:
+        if room := self.rooms.get(discussion_id):
+            room.remark(change)
+
     def _turn_changed(self, discussion_id: str, turn: Turn) -> None:
         turns = self.runs[discussion_id]
         # These also change rows other than their own.
-        if not turns or (turn.finished_at and (turn.kind == Kind.TITLE or turn.tool_calls)):
+        if not turns or (turn.finished_at and (turn.tool_calls or turn.retried)):
             self._reload(discussion_id)
         turns[turn.pk] = turn
+        self._waits.pop(turn.pk, None)
         if room := self.rooms.get(discussion_id):
             room.turn_changed(turn)
         if self._relay:
@@ -119,16 +138,15 @@ class Hub:
 
     async def _survey(self) -> None:
         rooms = list(self.rooms.values())
-        viewers = [viewer for room in rooms for viewer in room.viewers]
-        discussions = await in_database(watched_by, viewers)
-        for viewer, access in (await in_database(review, viewers, discussions)).items():
+        found = await in_database(survey, [viewer for room in rooms for viewer in room.viewers])
+        for viewer, access in found.changes.items():
             if not access:
                 self.leave(viewer)
             await viewer.tell(access)
         for room in rooms:
-            now = discussions.get(room.id)
-            runs_elsewhere = now and now.is_active and room.id not in self.runs
-            if now and (runs_elsewhere or not room.scene or room.scene.is_behind(now)):
+            scene, pulse = room.scene, found.pulses.get(room.id)
+            runs_elsewhere = scene and scene.discussion.is_active and room.id not in self.runs
+            if pulse and (not scene or runs_elsewhere or scene.is_drawing or scene.pulse != pulse):
                 room.reload()
 
 

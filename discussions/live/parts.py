@@ -1,26 +1,28 @@
 """A discussion's page as parts that can each be replaced. The page and its socket share them.
 
-A part is the same for every viewer. The stylesheet hides the buttons that one may not use.
+Nearly every part is the same for all viewers, and the stylesheet hides the buttons that one may
+not use. Words for the owner alone go in a part's `private` context.
 """
 
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 
+from discussions.access import NEUTRAL_REASON, Permission
+from discussions.actions import Action, Actions, is_outdated
 from discussions.formats.values import Kind, TurnStatus
 from discussions.live.progress import progress_of
-from discussions.live.scene import Scene
-from discussions.models import Status, Turn
-from discussions.transcript import findings, phrases
-
-IN_ROUNDS = (Kind.SPEECH, Kind.INTERJECTION, Kind.ROUND_SUMMARY)
+from discussions.live.scene import Scene, phase_of
+from discussions.models import Access, Status, Turn
+from discussions.transcript import findings, outline, phrases
 
 
-@dataclass(frozen=True)
+@dataclass
 class Part:
     """`facts` is whatever can change in it, so a change is noticed without rendering it."""
 
@@ -29,77 +31,123 @@ class Part:
     template: str
     context: Mapping[str, Any]
     facts: tuple[object, ...] = ()
+    private: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def version(self) -> str:
         return f"{zlib.crc32('|'.join(map(str, self.facts)).encode()):x}"
 
+    def html_for(self, level: Access) -> SafeString:
+        is_owners = self.private and level >= Permission.READ_PRIVATE.level
+        return self._private_html if is_owners else self._shared_html
+
     @cached_property
-    def html(self) -> str:
-        context = {**self.context, "part": self}
-        return render_to_string(f"discussions/parts/{self.template}.html", context)
+    def _shared_html(self) -> SafeString:
+        return self._render(self.context)
+
+    @cached_property
+    def _private_html(self) -> SafeString:
+        return self._render({**self.context, **self.private})
+
+    def _render(self, context: Mapping[str, Any]) -> SafeString:
+        name = f"discussions/parts/{self.template}.html"
+        return render_to_string(name, {**context, "id": self.id, "version": self.version})
 
 
 def parts_of(scene: Scene) -> list[Part]:
-    turns = scene.in_order()
-    return [*_frame(scene, turns), *_outcome(scene, turns), *_transcript(scene, turns)]
+    return list(_Page(scene).parts())
 
 
-def _frame(scene: Scene, turns: list[Turn]) -> Iterator[Part]:
-    discussion, progress = scene.discussion, progress_of(scene)
-    shared = {"scene": scene, "discussion": discussion}
-    named = (discussion.title, discussion.rounds, discussion.is_active)
-    yield Part("heading", "heading", "heading", shared, named)
-    if scene.sources:
-        yield Part("sources", "sources", "sources", shared, (scene.source_count,))
-    failed = [t for t in turns if t.status == TurnStatus.FAILED and not Kind(t.kind).is_extra]
-    errors = list(dict.fromkeys(turn.error for turn in failed))
-    if failed or discussion.status not in (Status.RUNNING, Status.COMPLETE):
-        context = {**shared, "state": phrases.UNFINISHED.get(discussion.status), "errors": errors}
-        context["failed"] = list(dict.fromkeys(turn.name for turn in failed))
-        facts = (discussion.status, discussion.stop_reason, context["failed"], errors)
-        yield Part("alert", "alert", "alert", context, facts)
-    state = (discussion.status, scene.phase, scene.may_wrap_up, progress)
-    yield Part("status", "status", "status", {**shared, "progress": progress}, state)
+class _Page:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.discussion = scene, scene.discussion
+        self.turns, self.actions = scene.in_order(), scene.actions()
+        self.phase, self.shared = phase_of(self.actions), {"discussion": scene.discussion}
+        self.has_others = scene.speakers > 1
+
+    def parts(self) -> Iterator[Part]:
+        yield from self._brief()
+        yield from self._dock()
+        yield from self._outcome()
+        for section in outline.sections(self.turns, self.discussion.format):
+            yield Part(section.key, "transcript", "divider", {"name": section.heading})
+            yield from (self._turn(turn, "transcript") for turn in section.turns)
+
+    def _part(self, name: str, facts: tuple[object, ...], **context: Any) -> Part:
+        return Part(name, name, name, self.shared | context, facts)
+
+    def _brief(self) -> Iterator[Part]:
+        scene, discussion, status = self.scene, self.discussion, self.discussion.status
+        rounds = phrases.rounds_phrase(discussion.format, discussion.rounds, status, self.turns)
+        yield self._part("heading", (discussion.title, rounds, discussion.is_active), rounds=rounds)
+        if scene.sources:
+            yield self._part("sources", (scene.source_count,), scene=scene)
+        stand_ins = [seat for seat in scene.seats.values() if seat.stands_in_for]
+        if stand_ins or discussion.notices:
+            counts = (len(stand_ins), len(discussion.notices))
+            yield self._part("notes", counts, stand_ins=stand_ins)
+        failed = [
+            t for t in self.turns if t.status == TurnStatus.FAILED and not Kind(t.kind).is_extra
+        ]
+        if failed or (status in phrases.UNFINISHED and status != Status.RUNNING):
+            names = list(dict.fromkeys(turn.name for turn in failed))
+            errors = list(dict.fromkeys(turn.error for turn in failed))
+            context = {"state": phrases.UNFINISHED.get(status), "is_paused": self.phase == "paused"}
+            yield self._part(
+                "alert", (status, names, errors), failed=names, errors=errors, **context
+            )
+
+    def _dock(self) -> Iterator[Part]:
+        discussion, phase, progress = self.discussion, self.phase, progress_of(self.scene)
+        if discussion.stop_reason:
+            context = {**self.shared, "reason": NEUTRAL_REASON}
+            private = {"reason": discussion.stop_reason, "cap": self.scene.own_cap}
+            yield Part("reason", "reason", "reason", context, (discussion.queued_at,), private)
+        facts = (discussion.status, phase, progress)
+        yield self._part("status", facts, phase=phase, progress=progress)
+        controls = {
+            "allowed": sorted(_offered(self.actions)),
+            "is_paused": phase == "paused",
+            "concluded": not discussion.is_active and bool(outline.finished_conclusion(self.turns)),
+        }
+        yield self._part("controls", tuple(controls.values()), **controls)
+
+    def _outcome(self) -> Iterator[Part]:
+        scene, turns = self.scene, self.turns
+        if conclusion := outline.conclusion(turns):
+            yield self._turn(conclusion, "outcome")
+        if ranking := findings.ranking_of(list(scene.seats.values()), turns):
+            yield Part("ranking", "outcome", "ranking", {"ranking": ranking}, (ranking,))
+        if positions := findings.position_map_of(turns):
+            [turn] = (turn for turn in turns if turn.kind == Kind.POSITION_MAP)
+            part = self._turn(turn, "outcome")
+            context = {**part.context, "positions": positions, "seats": scene.councilors}
+            yield Part("positions", "outcome", "positions", context, part.facts)
+        for picture in scene.infographics:
+            context = {**self.shared, "picture": picture, "reason": NEUTRAL_REASON}
+            private = {"reason": picture.error} if picture.error else {}
+            name = f"infographic-{picture.pk}"
+            yield Part(name, "outcome", "infographic", context, (picture.status,), private)
+
+    def _turn(self, turn: Turn, region: str) -> Part:
+        may_retry, outdated = self.actions.allows(Action.RETRY, turn), is_outdated(turn)
+        context = self.shared | {
+            "turn": turn,
+            "seat": self.scene.seats.get(turn.seat_id),
+            "may_retry": may_retry,
+            "may_skip": self.has_others and self.actions.allows(Action.SKIP, turn),
+            "outdated": outdated,
+        }
+        times = (turn.started_at, turn.finished_at)
+        facts = (turn.status, *times, len(turn.tool_calls), may_retry, outdated)
+        # Google's terms allow its suggestions to be shown only to the person who asked.
+        suggestions = turn.status != TurnStatus.RUNNING and turn.data.get("search_suggestions")
+        private = {"suggestions": suggestions} if suggestions else {}
+        return Part(f"turn-{turn.pk}", region, "turn", context, facts, private)
 
 
-def _outcome(scene: Scene, turns: list[Turn]) -> Iterator[Part]:
-    for turn in scene.of_kind(Kind.CONCLUSION):
-        yield _turn(scene, turn, "outcome")
-    if ranking := findings.ranking_of(list(scene.seats.values()), turns):
-        yield Part("ranking", "outcome", "ranking", {"ranking": ranking}, (ranking,))
-    if positions := findings.position_map_of(turns):
-        [turn] = scene.of_kind(Kind.POSITION_MAP)
-        context = {"positions": positions, "seats": scene.councilors, "turn": turn}
-        yield Part("positions", "outcome", "positions", context, (turn.finished_at,))
-    for picture in scene.infographics:
-        name = f"infographic-{picture.pk}"
-        yield Part(name, "outcome", "infographic", {"picture": picture}, (picture.status,))
-
-
-def _transcript(scene: Scene, turns: list[Turn]) -> Iterator[Part]:
-    sections: dict[str, list[Turn]] = {"triage": scene.of_kind(Kind.TRIAGE)}
-    names = {"triage": "Triage", "ballots": "Ballots"}
-    for turn in turns:
-        if turn.kind in IN_ROUNDS:
-            number = max(turn.round, 1)
-            sections.setdefault(f"round-{number}", []).append(turn)
-            names[f"round-{number}"] = scene.discussion.format.round_name(number)
-    sections["ballots"] = [turn for turn in turns if turn.kind == Kind.BALLOT]
-    for key, members in sections.items():
-        if members:
-            yield Part(key, "transcript", "divider", {"name": names[key]})
-            yield from (_turn(scene, turn, "transcript") for turn in members)
-
-
-def _turn(scene: Scene, turn: Turn, region: str) -> Part:
-    # A failed triage is tried again only with the whole discussion, and an import never is.
-    may_retry = turn.kind != Kind.TRIAGE and not scene.discussion.imported
-    context = {
-        "turn": turn,
-        "seat": scene.seats.get(turn.seat_id),
-        "may_retry": may_retry,
-        "format": scene.discussion.format,
-    }
-    facts = (turn.status, turn.started_at, turn.finished_at, len(turn.tool_calls))
-    return Part(f"turn-{turn.pk}", region, "turn", context, facts)
+def _offered(actions: Actions) -> frozenset[Action]:
+    """Leaves out a wrap-up that would change nothing, which the service lets pass."""
+    discussion = actions.discussion
+    is_ending = discussion.is_active and (discussion.wrap_up or actions.is_concluding)
+    return actions.allowed - {Action.WRAP_UP} if is_ending else actions.allowed

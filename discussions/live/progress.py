@@ -1,12 +1,14 @@
 """How far a discussion has got, in words and numbers."""
 
 from dataclasses import dataclass
-from decimal import Decimal
 
 from discussions.formats.values import Kind, TurnStatus
 from discussions.live.scene import Scene
 from discussions.models import Status
-from discussions.transcript import phrases, shape
+from discussions.transcript import outline, phrases
+from discussions.transcript.totals import total
+
+SPOKEN = (TurnStatus.COMPLETE, TurnStatus.FAILED)
 
 
 @dataclass(frozen=True)
@@ -18,38 +20,33 @@ class Progress:
 
 
 def progress_of(scene: Scene) -> Progress:
-    """The conclusion counts as one more turn, so that the bar is never full too soon."""
-    done = scene.of_kind(Kind.SPEECH, TurnStatus.COMPLETE, TurnStatus.FAILED)
-    total = scene.discussion.rounds * scene.speakers + 1
-    return Progress(_activity(scene), len(done), total, _usage(scene))
+    """Counts the conclusion as one more turn, so that the bar is never full too soon."""
+    turns = scene.turns.values()
+    done = sum(turn.kind == Kind.SPEECH and turn.status in SPOKEN for turn in turns)
+    spent = total(turns, scene.infographics)
+    usage = phrases.usage_phrase(*spent) if any(spent.tokens.values()) else ""
+    return Progress(_activity(scene), done, scene.discussion.rounds * scene.speakers + 1, usage)
 
 
 def _activity(scene: Scene) -> str:
-    discussion = scene.discussion
+    discussion, turns = scene.discussion, scene.turns.values()
     if not discussion.is_active:
         return ""
     if discussion.stop_requested:
         return "Stopping"
     if discussion.status == Status.QUEUED:
         return "Waiting to start"
-    if scene.phase == "concluding" or discussion.wrap_up:
+    running = {turn.kind: turn for turn in turns if turn.status == TurnStatus.RUNNING}
+    speech = running.get(Kind.SPEECH)
+    if speech and speech.retried:
+        return f"{speech.name} is speaking again"
+    if Kind.CONCLUSION in running:
         return "Writing the conclusion"
-    for triage in scene.of_kind(Kind.TRIAGE, TurnStatus.RUNNING):
-        return f"{triage.name} is weighing the question"
-    if scene.of_kind(Kind.BALLOT, TurnStatus.RUNNING):
+    if Kind.TRIAGE in running:
+        return f"{running[Kind.TRIAGE].name} is weighing the question"
+    if Kind.BALLOT in running:
         return "Ranking the answers"
-    speaking = scene.of_kind(Kind.SPEECH, TurnStatus.RUNNING) or scene.of_kind(Kind.SPEECH)
-    return f"Round {max((turn.round for turn in speaking), default=1)} of {discussion.rounds}"
-
-
-def _usage(scene: Scene) -> str:
-    turns = scene.turns.values()
-    tokens = shape.TokenUsage(
-        input=sum(turn.input_tokens for turn in turns),
-        output=sum(turn.output_tokens for turn in turns),
-    )
-    if not any(tokens.values()):
-        return ""
-    costs = [turn.cost for turn in turns] + [picture.cost for picture in scene.infographics]
-    known = float(sum((cost for cost in costs if cost is not None), Decimal(0)))
-    return phrases.usage_phrase(tokens, None if None in costs else known, known)
+    if discussion.wrap_up or (not speech and outline.finished_conclusion(turns)):
+        return "Finishing"
+    spoken = (turn.round for turn in turns if turn.kind == Kind.SPEECH)
+    return f"Round {speech.round if speech else max(spoken, default=1)} of {discussion.rounds}"

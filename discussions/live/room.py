@@ -1,42 +1,44 @@
 """Everyone in this process who watches one discussion. A frame is made once for them all."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import replace
 
 from councillib.db import in_database
-from discussions.formats.values import TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.live.background import Alarm
+from discussions.live.frames import Change, frames
 from discussions.live.parts import Part, parts_of
 from discussions.live.scene import Scene
 from discussions.live.stream import Stream
 from discussions.live.viewer import OUT_OF_STEP, TOO_SLOW, Viewer
-from discussions.models import Turn
+from discussions.live.waits import Wait
+from discussions.models import Access, Turn
 
 logger = logging.getLogger(__name__)
 
 FRAME_SECONDS = 0.1
 # Daphne buffers without limit for a page that has stopped reading. Pages report every 20 frames.
 MOST_UNREAD_FRAMES = 200
-# Daphne refuses a message of over 1 MiB.
-FRAME_CHARACTERS = 200_000
-
-Change = dict[str, Any]
 
 
 class Room:
-    def __init__(self, discussion_id: str, runs: Mapping[str, Mapping[int, Turn]]) -> None:
+    def __init__(
+        self,
+        discussion_id: str,
+        runs: Mapping[str, Mapping[int, Turn]],
+        waits: Mapping[int, Wait],
+    ) -> None:
         """`runs` has the turns of this process's runs, which are ahead of the database."""
-        self.id, self._runs = discussion_id, runs
+        self.id, self._runs, self._waits = discussion_id, runs, waits
         self.scene: Scene | None = None
         self.viewers: set[Viewer] = set()
         self._arriving: set[Viewer] = set()
         self._parts: dict[str, Part] = {}
         self._streams: dict[int, Stream] = {}
         self._relayed: dict[int, str] = {}
-        self._reasons: dict[int, str] = {}
+        self._remarks: list[Change] = []
         self._rearranged = False
         self._number, self._last_frame = 0, 0.0
         self._timer: asyncio.TimerHandle | None = None
@@ -63,11 +65,14 @@ class Room:
     def turn_changed(self, turn: Turn) -> None:
         if self.scene:
             self.scene.turns[turn.pk] = turn
+            if turn.kind == Kind.TITLE and turn.status == TurnStatus.COMPLETE:
+                self.scene.discussion.title = self.scene.discussion.title or turn.text
             self._rearranged = True
             self._schedule()
 
-    def turn_restarted(self, turn_id: int, reason: str) -> None:
-        self._reasons[turn_id] = reason
+    def remark(self, change: Change) -> None:
+        """Says something about a running turn: that it started again, or is waiting."""
+        self._remarks.append(change)
         self._schedule()
 
     def text_added(self, *, first: bool) -> None:
@@ -77,7 +82,7 @@ class Room:
             self._schedule()
 
     def text_relayed(self, turn_id: int, offset: int, text: str) -> bool:
-        """From a run in another process. False if something before it has been missed."""
+        """Takes text from another process. False if something before it has been missed."""
         known = self._relayed.get(turn_id, "")
         if offset not in (0, len(known)):
             return False
@@ -95,9 +100,9 @@ class Room:
         while True:
             # A run may end, or begin, while the rows are on their way.
             ending = self._runs.get(self.id, {})
-            known = dict(self.scene.turns) if self.scene else {}
+            earlier = replace(self.scene, turns=dict(self.scene.turns)) if self.scene else None
             try:
-                scene = await in_database(Scene.load, self.id, known)
+                scene = await in_database(Scene.load, self.id, earlier)
             except Exception:
                 logger.exception("Could not read discussion %s for its viewers", self.id)
                 scene = None
@@ -125,34 +130,38 @@ class Room:
 
     async def _send_frames(self, scene: Scene) -> None:
         arriving, self._arriving = self._arriving, set()
-        present = self.viewers - arriving
-        changes = [*self._rearrange(scene, render=bool(present)), *self._new_text(scene)]
-        frames = list(self._frames(changes))
-        self._number += len(frames)
+        present, last = self.viewers - arriving, self._number
+        changed, layout = self._rearrange(scene, render=bool(present))
+        private = [part for part in changed if part.private]
+        parts = _as_changes([part for part in changed if not part.private], Access.READ)
+        shared = frames([*parts, *layout, *self._new_text(scene)], last)
+        self._number += len(shared)
         for viewer in present:
-            await self._deliver(viewer, frames)
+            own = frames(_as_changes(private, viewer.access), last, step=0) if private else []
+            await self._deliver(viewer, own + shared)
         for viewer in arriving:
-            await self._deliver(viewer, list(self._frames(self._catch_up(viewer), step=0)))
+            await self._deliver(viewer, frames(self._catch_up(viewer), self._number, step=0))
 
-    async def _deliver(self, viewer: Viewer, frames: list[str]) -> None:
+    async def _deliver(self, viewer: Viewer, messages: list[str]) -> None:
         if self._number - viewer.seen > MOST_UNREAD_FRAMES:
             self.dismiss(viewer)
             await viewer.close(TOO_SLOW)
-        for frame in frames:
+        for message in messages:
             if viewer in self.viewers:
-                await viewer.send(frame)
+                await viewer.send(message)
 
-    def _rearrange(self, scene: Scene, *, render: bool) -> list[Change]:
+    def _rearrange(self, scene: Scene, *, render: bool) -> tuple[list[Part], list[Change]]:
+        """Returns the parts to be sent again, and the layout if it is new."""
         if not self._rearranged:
-            return []
+            return [], []
         before, self._parts, self._rearranged = self._parts, {}, False
         changed = []
         for part in parts_of(scene):
-            same = part.id in before and before[part.id].version == part.version
+            same = part.id in before and before[part.id].facts == part.facts
             self._parts[part.id] = before[part.id] if same else part
             if render and not same:
-                changed.append({"part": part.id, "html": part.html})
-        return changed if list(before) == list(self._parts) else [*changed, self._layout()]
+                changed.append(part)
+        return changed, [] if list(before) == list(self._parts) else [self._layout()]
 
     def _new_text(self, scene: Scene) -> Iterator[Change]:
         running = {pk: t for pk, t in scene.turns.items() if t.status == TurnStatus.RUNNING}
@@ -168,31 +177,22 @@ class Room:
                 yield {"turn": pk, **self._streams[pk].whole()}
             elif update := self._streams[pk].advance(text):
                 yield {"turn": pk, **update}
-        reasons, self._reasons = self._reasons, {}
-        yield from ({"turn": pk, "reason": reason} for pk, reason in reasons.items())
+        remarks, self._remarks = self._remarks, []
+        yield from remarks
 
     def _catch_up(self, viewer: Viewer) -> list[Change]:
         has, viewer.has = viewer.has, {}
         missed = [part for part in self._parts.values() if has.get(part.id) != part.version]
         return [
-            *({"part": part.id, "html": part.html} for part in missed),
+            *_as_changes(missed, viewer.access),
             self._layout(),
             *({"turn": pk, **stream.whole()} for pk, stream in self._streams.items()),
+            *(self._waits[pk].change() for pk in self._streams if pk in self._waits),
         ]
 
     def _layout(self) -> Change:
         return {"layout": {part.id: part.region for part in self._parts.values()}}
 
-    def _frames(self, changes: list[Change], step: int = 1) -> Iterator[str]:
-        """Nearly always one. Those for a single viewer repeat the last number."""
-        batches: list[list[str]] = []
-        size = FRAME_CHARACTERS
-        for change in changes:
-            encoded = json.dumps(change, ensure_ascii=False, separators=(",", ":"))
-            size += len(encoded)
-            if size > FRAME_CHARACTERS:
-                batches.append([])
-                size = len(encoded)
-            batches[-1].append(encoded)
-        for index, batch in enumerate(batches, 1):
-            yield f'{{"n":{self._number + index * step},"changes":[{",".join(batch)}]}}'
+
+def _as_changes(parts: list[Part], level: Access) -> list[Change]:
+    return [{"part": part.id, "html": part.html_for(level)} for part in parts]

@@ -1,16 +1,26 @@
 """The rows behind a discussion's page. Once loaded, they can be shown without the database."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
 from typing import Self
 
-from discussions import infographics
+from billing.allowances import allowance
+from discussions.actions import CUT_SHORT, Action, Actions
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Status, Turn
 
 # What changes on a discussion's own row while it is being watched.
 PULSE_FIELDS = ("status", "title", "rounds", "queued_at", "stop_requested", "wrap_up")
 SOURCES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class OwnCap:
+    """A cap that the owner chose, that stopped the run, and that they can raise up to `most`."""
+
+    dollars: Decimal
+    most: Decimal | None
 
 
 @dataclass
@@ -21,45 +31,48 @@ class Scene:
     sources: list[Attachment]
     source_count: int
     infographics: list[Infographic]
+    own_cap: OwnCap | None
 
     @classmethod
-    def load(cls, discussion_id: str, known: Mapping[int, Turn]) -> Self | None:
-        discussion = Discussion.objects.filter(pk=discussion_id).first()
-        return cls.of(discussion, known) if discussion else None
+    def load(cls, discussion_id: str, earlier: Self | None) -> Self | None:
+        discussion = Discussion.objects.filter(pk=discussion_id).order_by().first()
+        return cls.of(discussion, earlier) if discussion else None
 
     @classmethod
-    def of(cls, discussion: Discussion, known: Mapping[int, Turn]) -> Self:
-        """The `known` turns that have ended, and not run again since, are not read again."""
-        rows = discussion.turns.all()
-        stamps = rows.exclude(status=TurnStatus.RUNNING).values_list("pk", "status", "finished_at")
-        turns = {
-            pk: known[pk]
-            for pk, *stamp in (stamps if known else ())
-            if pk in known and stamp == [known[pk].status, known[pk].finished_at]
-        }
-        turns |= {turn.pk: turn for turn in rows.exclude(pk__in=list(turns))}
-        attached = discussion.attachments.all()
-        sources = list(attached[:SOURCES_SHOWN])
-        count = attached.count() if len(sources) == SOURCES_SHOWN else len(sources)
-        pictures = list(discussion.infographics.defer("image"))
-        if any(picture.status == TurnStatus.RUNNING for picture in pictures):
-            infographics.pending()  # Gives up on any whose process has died.
-        seats: dict[int | None, Seat] = {seat.pk: seat for seat in discussion.seats.all()}
-        return cls(discussion, seats, turns, sources, count, pictures)
+    def of(cls, discussion: Discussion, earlier: Self | None = None) -> Self:
+        """Reads the rows, but none that cannot have changed since the earlier scene."""
+        turns = _turns(discussion, earlier.turns if earlier else {})
+        # Seats change only with a resume or a retry, and sources only through a tool.
+        if earlier and earlier.discussion.queued_at == discussion.queued_at:
+            seats = earlier.seats
+        else:
+            seats = {seat.pk: seat for seat in discussion.seats.all()}
+        if earlier and not any(turn.tool_calls for turn in turns.values()):
+            sources, count = earlier.sources, earlier.source_count
+        else:
+            sources = list(discussion.attachments.all()[:SOURCES_SHOWN])
+            is_all = len(sources) < SOURCES_SHOWN
+            count = len(sources) if is_all else discussion.attachments.count()
+        has_pictures = discussion.imported or any(t.kind == Kind.CONCLUSION for t in turns.values())
+        pictures = list(discussion.infographics.defer("image")) if has_pictures else []
+        return cls(discussion, seats, turns, sources, count, pictures, _own_cap(discussion))
 
-    def is_behind(self, now: Discussion) -> bool:
-        return any(picture.status == TurnStatus.RUNNING for picture in self.infographics) or any(
-            getattr(now, name) != getattr(self.discussion, name) for name in PULSE_FIELDS
-        )
+    @property
+    def pulse(self) -> tuple[object, ...]:
+        return tuple(getattr(self.discussion, name) for name in PULSE_FIELDS)
+
+    @property
+    def is_drawing(self) -> bool:
+        return any(picture.status == TurnStatus.RUNNING for picture in self.infographics)
 
     @property
     def councilors(self) -> list[Seat]:
         return [seat for seat in self.seats.values() if not seat.is_secretary]
 
-    @property
+    @cached_property
     def speakers(self) -> int:
         """How many speak in each round."""
-        return sum(self.discussion.format.speaks_in_rounds(seat.role) for seat in self.councilors)
+        return sum(self.discussion.format.speaks_in_rounds(s.role) for s in self.seats.values())
 
     @property
     def columns(self) -> int:
@@ -67,31 +80,42 @@ class Scene:
             return 1
         return 2 if self.speakers == 4 else max(1, min(self.speakers, 3))
 
-    @property
-    def phase(self) -> str:
-        """Whether a person's words would be heard now, or begin a follow-up."""
-        if not self.discussion.is_active:
-            return "ended"
-        concluding = self.of_kind(Kind.CONCLUSION, TurnStatus.RUNNING, TurnStatus.COMPLETE)
-        return "concluding" if concluding else "listening"
-
-    @property
-    def has_conclusion(self) -> bool:
-        return bool(self.of_kind(Kind.CONCLUSION, TurnStatus.COMPLETE))
-
-    @property
-    def may_wrap_up(self) -> bool:
-        discussion = self.discussion
-        cut_short = discussion.status in (Status.STOPPED, Status.INTERRUPTED)
-        going = self.phase == "listening" and not discussion.wrap_up
-        return (cut_short or going) and bool(self.of_kind(Kind.SPEECH, TurnStatus.COMPLETE))
+    def actions(self) -> Actions:
+        return Actions(self.discussion, self.turns.values(), self.speakers, self.is_drawing)
 
     def in_order(self) -> list[Turn]:
         return sorted(self.turns.values(), key=lambda turn: (turn.round, turn.position, turn.pk))
 
-    def of_kind(self, kind: Kind, *statuses: TurnStatus) -> list[Turn]:
-        return [
-            turn
-            for turn in self.turns.values()
-            if turn.kind == kind and (not statuses or turn.status in statuses)
-        ]
+
+def phase_of(actions: Actions) -> str:
+    """Says whether a person's words would be heard now, at a resume, or in a follow-up."""
+    discussion = actions.discussion
+    if discussion.is_active:
+        return "listening" if Action.INTERJECT in actions.allowed else "concluding"
+    is_paused = discussion.status in CUT_SHORT and Action.RESUME in actions.allowed
+    return "paused" if is_paused else "ended"
+
+
+def _turns(discussion: Discussion, known: dict[int, Turn]) -> dict[int, Turn]:
+    """Keeps the known turns that have ended and not run again since, and reads the others."""
+    rows, kept = discussion.turns.order_by(), {}
+    if ended := {pk: t for pk, t in known.items() if t.status != TurnStatus.RUNNING}:
+        # A turn that is marked as out of date keeps its status and its time, but is `retried`.
+        stamps = list(rows.values_list("pk", "status", "finished_at", "retried"))
+        kept = {
+            pk: ended[pk]
+            for pk, *stamp in stamps
+            if pk in ended and stamp == [ended[pk].status, ended[pk].finished_at, False]
+        }
+        if len(kept) == len(stamps):
+            return kept
+    return kept | {turn.pk: turn for turn in rows.exclude(pk__in=list(kept))}
+
+
+def _own_cap(discussion: Discussion) -> OwnCap | None:
+    cap = discussion.options.cap if discussion.status == Status.STOPPED else None
+    # A budget, or a lower cap that staff set, gives a reason that does not name this one.
+    if cap is None or f"cap of ${cap:.2f}" not in discussion.stop_reason:
+        return None
+    most = allowance(discussion.owner).discussion_cap
+    return OwnCap(cap, most) if most is None or cap < most else None

@@ -42,36 +42,38 @@ class Viewer:
             await self.send(json.dumps({"access": access.name.lower()}))
 
 
-def watched_by(viewers: Sequence[Viewer]) -> dict[str, Discussion]:
-    rows = Discussion.objects.only("access_version", *PULSE_FIELDS).order_by()
-    return rows.in_bulk({viewer.discussion_id for viewer in viewers})
+@dataclass(frozen=True)
+class Survey:
+    # Each discussion's `PULSE_FIELDS`.
+    pulses: dict[str, tuple[object, ...]]
+    # The access of each viewer for whom it may have changed. None means signed out.
+    changes: dict[Viewer, Access | None]
 
 
 def access_of(viewer: Viewer) -> Access | None:
-    return review([viewer], watched_by([viewer]))[viewer]
+    return survey([viewer]).changes[viewer]
 
 
-def review(
-    viewers: Sequence[Viewer], discussions: Mapping[str, Discussion]
-) -> dict[Viewer, Access | None]:
-    """Returns the access of each viewer for whom it may have changed. None means signed out.
-
-    It takes two queries for any number of viewers, until a discussion's sharing changes.
-    """
+def survey(viewers: Sequence[Viewer]) -> Survey:
+    """Takes three queries for any number of viewers, until a discussion's access changes."""
+    rows = Discussion.objects.filter(pk__in={viewer.discussion_id for viewer in viewers})
+    found = {
+        row[0]: row for row in rows.order_by().values_list("pk", "access_version", *PULSE_FIELDS)
+    }
     keys = {viewer.session_key for viewer in viewers}
     sessions = Session.objects.filter(pk__in=keys, expire_date__gt=timezone.now())
     signed_in = set(sessions.values_list("pk", flat=True))
     people = User.objects.filter(pk__in={viewer.user.pk for viewer in viewers}, is_active=True)
     passwords = dict(people.values_list("pk", "password"))
 
-    changed: dict[Viewer, Access | None] = {}
+    changes: dict[Viewer, Access | None] = {}
     for viewer in viewers:
-        discussion, user = discussions.get(viewer.discussion_id), viewer.user
+        row, user = found.get(viewer.discussion_id), viewer.user
         if viewer.session_key not in signed_in or passwords.get(user.pk) != user.password:
-            changed[viewer] = None
-        elif discussion is None:
-            changed[viewer] = Access.NONE
-        elif discussion.access_version != viewer.access_version:
-            changed[viewer] = level_of(user, discussion)
-            viewer.access_version = discussion.access_version
-    return changed
+            changes[viewer] = None
+        elif row is None:
+            changes[viewer] = Access.NONE
+        elif row[1] != viewer.access_version:
+            changes[viewer] = level_of(user, Discussion(pk=viewer.discussion_id))
+            viewer.access_version = row[1]
+    return Survey({pk: row[2:] for pk, row in found.items()}, changes)

@@ -157,11 +157,6 @@ class Discussion(models.Model):
     def options(self) -> Options:
         return Options.of(self.stored_options)
 
-    def access_for(self, user: User | AnonymousUser | None) -> Access:
-        from discussions.access import level_of
-
-        return level_of(user, self)
-
 
 class Share(models.Model):
     discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="shares")

@@ -12,11 +12,11 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
 from councilors.appearance import hue_of
-from discussions.formats.values import TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Seat, Status, Turn
 from discussions.start.options import CENT
 from discussions.transcript import phrases, shape
-from discussions.transcript.markup import Citation, render_markdown
+from discussions.transcript.markup import Citation, render_markdown, render_typed
 from discussions.transcript.position_map import position_map_svg
 
 register = template.Library()
@@ -36,6 +36,11 @@ def most_files() -> int | None:
     return settings.DATA_UPLOAD_MAX_NUMBER_FILES
 
 
+@register.simple_tag
+def follow_ups_keep() -> str:
+    return phrases.FOLLOW_UPS_KEEP
+
+
 @register.filter
 def tone(status: str) -> str:
     return TONES.get(status, "")
@@ -48,7 +53,7 @@ def dollars(amount: Decimal) -> str:
 
 @register.filter
 def cents(amount: Decimal) -> str:
-    """For an estimate, which more digits would flatter."""
+    """Rounds an estimate, which more digits would flatter."""
     return f"${max(amount, CENT):,.2f}"
 
 
@@ -78,9 +83,16 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def words_of(turn: Turn) -> SafeString:
+    if turn.kind == Kind.INTERJECTION:
+        return render_typed(turn.text)
     if turn.status == TurnStatus.RUNNING:
         return render_markdown(turn.text)
     return _finished_words(turn.text, json.dumps(turn.citations), turn.discussion_id)
+
+
+@register.filter
+def web_links(links: Iterable[dict[str, str]]) -> list[dict[str, str]]:
+    return [link for link in links if link["url"].startswith("https://")]
 
 
 @register.filter

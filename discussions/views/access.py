@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from councillib.errors import CouncilError
+from councillib.views import PageRequest
 from discussions import access
 from discussions.access import Permission
 from discussions.errors import ForbiddenError, NotFoundError
@@ -22,7 +23,7 @@ View = Callable[..., HttpResponse]
 
 
 def person(request: HttpRequest) -> User:
-    """The middleware has turned away anyone who is not signed in."""
+    """Returns who is asking. The middleware has turned away anyone who is not signed in."""
     return cast(User, request.user)
 
 
@@ -33,27 +34,22 @@ def find(request: HttpRequest, pk: str, need: Permission = Permission.READ) -> D
         raise Http404 from None
 
 
-def is_fragment(request: HttpRequest) -> bool:
-    return "HX-Request" in request.headers
-
-
-def go_to(request: HttpRequest, address: str) -> HttpResponse:
-    """Or to the form's `next`, if that is on this site."""
+def go_to(request: PageRequest, address: str) -> HttpResponse:
+    """Redirects to the address, or to the form's `next`, if that is on this site."""
     wanted = request.POST.get("next") or request.GET.get("next", "")
     if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None):
         address = wanted
-    return HttpResponseClientRedirect(address) if is_fragment(request) else redirect(address)
+    return HttpResponseClientRedirect(address) if request.htmx else redirect(address)
 
 
 def action(need: Permission) -> Callable[[Callable[..., HttpResponse | None]], View]:
-    """For a POST that changes a discussion. Its open page learns the result from the socket."""
+    """Wraps a POST that changes a discussion. Its open page learns the result from the socket."""
 
     def decorate(act: Callable[..., HttpResponse | None]) -> View:
-        @require_POST
         @wraps(act)
-        def view(request: HttpRequest, pk: str, **kwargs: Any) -> HttpResponse:
+        def view(request: PageRequest, pk: str, **kwargs: Any) -> HttpResponse:
             discussion = find(request, pk, need)
-            stays = is_fragment(request) and "next" not in request.POST
+            stays = request.htmx and "next" not in request.POST
             try:
                 if response := act(request, discussion, **kwargs):
                     return response
@@ -65,6 +61,6 @@ def action(need: Permission) -> Callable[[Callable[..., HttpResponse | None]], V
                 return HttpResponse(headers={"HX-Trigger": "council:done"})
             return go_to(request, discussion.get_absolute_url())
 
-        return view
+        return require_POST(view)
 
     return decorate

@@ -1,61 +1,87 @@
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
+from django.views.decorators.http import require_safe
 
+from councillib.errors import CouncilError
+from councillib.views import PageRequest
 from discussions import services
 from discussions.access import Permission
+from discussions.actions import Action, Actions
 from discussions.forms import ResumeForm, RetryForm
 from discussions.models import Discussion
-from discussions.views.access import action, go_to, person
+from discussions.views.access import action, find, go_to, person
+from settings_app.backends.catalog import Backends
 
 
 @action(Permission.INTERJECT)
-def interject(request: HttpRequest, discussion: Discussion) -> None:
+def interject(request: PageRequest, discussion: Discussion) -> None:
     services.interject(discussion, person(request), request.POST.get("text", ""))
 
 
 @action(Permission.STEER)
-def stop(request: HttpRequest, discussion: Discussion) -> None:
+def stop(request: PageRequest, discussion: Discussion) -> None:
     services.stop(discussion)
 
 
 @action(Permission.STEER)
-def wrap_up(request: HttpRequest, discussion: Discussion) -> None:
+def wrap_up(request: PageRequest, discussion: Discussion) -> None:
     services.wrap_up(discussion)
 
 
 @action(Permission.STEER)
-def resume(request: HttpRequest, discussion: Discussion) -> None:
+def resume(request: PageRequest, discussion: Discussion) -> None:
     services.resume(discussion, **ResumeForm(request.POST).checked())
 
 
 @action(Permission.STEER)
-def retry(request: HttpRequest, discussion: Discussion, turn_id: int) -> None:
+def retry(request: PageRequest, discussion: Discussion, turn_id: int) -> None:
     services.retry(discussion, turn_id, **RetryForm(request.POST).checked())
 
 
+@require_safe
+def retry_form(request: PageRequest, pk: str, turn_id: int) -> HttpResponse:
+    """Shows the inside of the dialog that retries a turn on another model."""
+    discussion = find(request, pk, Permission.STEER)
+    turn = get_object_or_404(discussion.turns, pk=turn_id)
+    form = RetryForm(initial={"backend": turn.backend}, auto_id="retry-%s")
+    try:
+        form.offer(Backends(discussion.owner), discussion.options.backend)
+    except CouncilError as error:
+        return render(request, "discussions/problem.html", {"problem": error})
+    context = {"discussion": discussion, "turn": turn, "form": form}
+    return render(request, "discussions/retry.html", context)
+
+
+@action(Permission.STEER)
+def skip(request: PageRequest, discussion: Discussion, turn_id: int) -> None:
+    services.skip(discussion, turn_id)
+
+
 @action(Permission.RENAME)
-def rename(request: HttpRequest, discussion: Discussion) -> None:
+def rename(request: PageRequest, discussion: Discussion) -> None:
     services.rename(discussion, request.POST.get("title", ""))
 
 
 @action(Permission.DELETE)
-def delete(request: HttpRequest, discussion: Discussion) -> HttpResponse:
+def delete(request: PageRequest, discussion: Discussion) -> HttpResponse:
     services.delete(discussion)
     messages.success(request, f"Deleted “{discussion}”.")
     return go_to(request, reverse("discussions:new"))
 
 
 @action(Permission.DRAW)
-def infographic_create(request: HttpRequest, discussion: Discussion) -> None:
+def infographic_create(request: PageRequest, discussion: Discussion) -> None:
     # A command that only reverses a URL must not pay for importing the job engine.
     from discussions.engine.jobs import order_infographics
 
+    Actions.of(discussion).check(Action.DRAW)
     order_infographics(discussion)
     services.announce(discussion)
 
 
 @action(Permission.DRAW)
-def infographic_delete(request: HttpRequest, discussion: Discussion, infographic_id: int) -> None:
+def infographic_delete(request: PageRequest, discussion: Discussion, infographic_id: int) -> None:
     discussion.infographics.filter(pk=infographic_id).delete()
     services.announce(discussion)

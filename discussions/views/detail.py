@@ -1,52 +1,52 @@
 """A discussion's page, and its downloads."""
 
-import secrets
 from collections import defaultdict
 
+from django.contrib.auth.models import User
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.utils.http import content_disposition_header
-from django.views.decorators.cache import cache_control
+from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 
 from discussions import access, threads
+from discussions.access import Permission
 from discussions.exports import files
-from discussions.exports.downloads import as_download
+from discussions.exports.downloads import as_download, as_picture
 from discussions.formats.values import Kind, TurnStatus
 from discussions.live.parts import parts_of
-from discussions.live.scene import Scene
+from discussions.live.scene import SOURCES_SHOWN, Scene, phase_of
 from discussions.models import Discussion, Turn
 from discussions.views.access import find, person
 
 # A longer question is folded, so that it does not push the answer off the screen.
 LONG_TOPIC = 600
-PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+READINGS_SHOWN = 50
 
 
 @require_safe
-@cache_control(private=True, no_cache=True)
 def detail(request: HttpRequest, pk: str) -> HttpResponse:
-    discussion = find(request, pk)
-    scene = Scene.of(discussion, known={})
+    user, discussion = person(request), find(request, pk)
+    level, scene = access.level_of(user, discussion), Scene.of(discussion)
     regions = defaultdict(list)
     for part in parts_of(scene):
-        regions[part.region].append(part)
-    thread = _thread(request, discussion)
+        regions[part.region].append(part.html_for(level))
+    actions, ancestors = scene.actions(), threads.ancestors(discussion, user)
     context = {
         "discussion": discussion,
         "scene": scene,
-        "stand_ins": [seat for seat in scene.seats.values() if seat.stands_in_for],
-        "regions": dict(regions),
-        "access": access.level_of(request.user, discussion).name.lower(),
-        "earlier": [each for each in thread if each.created_at < discussion.created_at],
-        "later": [each for each in thread if each.created_at >= discussion.created_at],
-        "inherited": threads.attachments(discussion, person(request)).exclude(
-            discussion=discussion
-        ),
+        "regions": {name: mark_safe("".join(parts)) for name, parts in regions.items()},
+        "access": level.name.lower(),
+        "phase": phase_of(actions),
+        "allowed": actions.allowed,
         "long_topic": len(discussion.topic) > LONG_TOPIC or discussion.topic.count("\n") > 8,
-        "request_key": secrets.token_hex(12),
+        **_thread(user, discussion, ancestors),
     }
+    if ancestors:
+        inherited = threads.attachments(discussion, user).exclude(discussion=discussion)
+        context |= {"inherited": inherited[:SOURCES_SHOWN], "inherited_count": inherited.count()}
+    if level >= Permission.READ_PRIVATE.level:
+        context["readings"] = discussion.admin_readings.all()[:READINGS_SHOWN]
     return render(request, "discussions/detail.html", context)
 
 
@@ -60,28 +60,30 @@ def infographic(request: HttpRequest, pk: str, infographic_id: int) -> HttpRespo
     discussion = find(request, pk)
     row = get_object_or_404(discussion.infographics, pk=infographic_id, status=TurnStatus.COMPLETE)
     name = f"{files.file_stem(discussion)}-infographic"
-    return picture(bytes(row.image), row.media_type, name)
+    return as_picture(bytes(row.image), row.media_type, name)
 
 
-def picture(data: bytes, media_type: str, stem: str) -> HttpResponse:
-    """A provider or an imported file named the type, so only the inert ones are believed."""
-    media_type = media_type if media_type in PICTURE_TYPES else PICTURE_TYPES[0]
-    name = f"{stem}.{media_type.removeprefix('image/')}"
-    headers = {
-        "Content-Disposition": content_disposition_header(False, name),
-        "Cache-Control": "private, no-cache",
-    }
-    return HttpResponse(data, content_type=media_type, headers=headers)
-
-
-def _thread(request: HttpRequest, discussion: Discussion) -> list[Discussion]:
+def _thread(
+    user: User, discussion: Discussion, ancestors: list[str]
+) -> dict[str, list[Discussion]]:
+    """Sorts the rest of its thread into what it follows, what follows it, and other branches."""
     conclusions = Turn.objects.filter(
         discussion=OuterRef("pk"), kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE
     )
-    others = access.visible(request.user).filter(thread=discussion.thread)
-    return list(
-        others.exclude(pk=discussion.pk)
-        .defer("imported")
-        .annotate(conclusion=Subquery(conclusions.values("text")[:1]))
-        .order_by("created_at")
-    )
+    thread = Discussion.objects.filter(thread=discussion.thread).order_by("created_at")
+    parents = dict(thread.values_list("pk", "parent"))
+    found: dict[str, list[Discussion]] = {"earlier": [], "later": [], "beside": []}
+    if len(parents) < 2:
+        return found
+    descendants = {discussion.pk}
+    for pk, parent in parents.items():
+        if parent in descendants:
+            descendants.add(pk)
+    others = access.visible(user).filter(thread=discussion.thread).exclude(pk=discussion.pk)
+    others = others.defer("imported").annotate(conclusion=Subquery(conclusions.values("text")[:1]))
+    for each in others.order_by("created_at"):
+        place = (
+            "earlier" if each.pk in ancestors else "later" if each.pk in descendants else "beside"
+        )
+        found[place].append(each)
+    return found

@@ -3,18 +3,20 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Prefetch, QuerySet, prefetch_related_objects
-from django.http import HttpRequest, HttpResponse
+from django.contrib.auth.models import User
+from django.db.models import Prefetch, prefetch_related_objects
+from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from discussions import access, infographics
+from councillib.views import PageRequest
+from discussions import history as listing
+from discussions.access import NEUTRAL_REASON
 from discussions.formats.registry import mode_choices
 from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Discussion, Infographic, Seat, Status, Turn
+from discussions.models import Infographic, Seat, Status, Turn
 from discussions.search import fulltext
-from discussions.views.access import is_fragment, person
+from discussions.views.access import person
 
 PAGE_SIZE = 20
 
@@ -32,38 +34,28 @@ class Filters(forms.Form):
 
 
 @require_safe
-@never_cache
-def history(request: HttpRequest) -> HttpResponse:
-    # Gives up on drawings whose process died, or their rows would wait for ever.
-    infographics.pending()
-    form = Filters(request.GET)
+def history(request: PageRequest) -> HttpResponse:
+    user, form = person(request), Filters(request.GET)
     form.is_valid()
     given = {name: value for name, value in form.cleaned_data.items() if value}
-    page = given.pop("page", 1)
-    # One more than a page shows whether there is another, without counting them all.
-    found = list(_found(request, given)[(page - 1) * PAGE_SIZE : page * PAGE_SIZE + 1])
+    number, words = given.pop("page", 1), given.pop("q", "")
+    page = listing.page(
+        listing.find(user, words, **given), words, PAGE_SIZE, (number - 1) * PAGE_SIZE
+    )
     context = {
         "form": form,
-        "rows": _rows(request, found[:PAGE_SIZE], given.get("q", "")),
-        "is_filtered": bool(given),
-        "page": page,
-        "has_older": len(found) > PAGE_SIZE,
+        "rows": _rows(user, page),
+        "is_filtered": bool(given or words),
+        "neutral_reason": NEUTRAL_REASON,
+        "page": number,
+        "has_older": page.has_more,
     }
-    only_results = is_fragment(request) and "HX-History-Restore-Request" not in request.headers
+    only_results = bool(request.htmx) and not request.htmx.history_restore_request
     return render(request, "discussions/history.html" + "#results" * only_results, context)
 
 
-def _found(request: HttpRequest, given: dict[str, Any]) -> QuerySet[Discussion]:
-    user, whose = person(request), given.get("whose")
-    found = access.owned(user) if whose == "mine" else access.visible(user)
-    if whose == "shared":
-        found = found.exclude(owner=user)
-    found = found.filter(**{name: given[name] for name in ("mode", "status") if name in given})
-    found = found.defer("imported", "notices")
-    return fulltext.matching(found, given["q"]) if "q" in given else found
-
-
-def _rows(request: HttpRequest, discussions: list[Discussion], query: str) -> list[dict[str, Any]]:
+def _rows(user: User, page: listing.Page) -> list[dict[str, Any]]:
+    discussions, query = page.discussions, page.words
     prefetch_related_objects(
         discussions,
         "owner",
@@ -79,8 +71,8 @@ def _rows(request: HttpRequest, discussions: list[Discussion], query: str) -> li
             "discussion": hit.discussion,
             "title": fulltext.highlighted(str(hit.discussion), query),
             "snippet": hit.snippet if hit.snippet.text != str(hit.discussion) else None,
-            "mine": hit.discussion.owner_id == request.user.pk,
+            "mine": hit.discussion.owner_id == user.pk,
             "concluded": hit.discussion.pk in concluded,
         }
-        for hit in fulltext.hits(discussions, query)
+        for hit in page.hits()
     ]

@@ -13,7 +13,7 @@ from councillib.text import printable
 from councilors import panels
 from councilors import services as library
 from councilors.models import Councilor, CouncilorQuerySet
-from councilors.readiness import readiness_of
+from councilors.readiness import Readiness, readiness_of
 from discussions.formats.registry import ROLES
 from discussions.forms import PanelForm
 from discussions.models import Panel
@@ -32,13 +32,25 @@ def choices(request: HttpRequest) -> HttpResponse:
     name = printable(request.GET.get("panel", ""))
     if panel := Panel.objects.filter(owner=user, name=name).first():
         chosen = panel.councilor_ids
-    context = picker(user, Backends(user), chosen, request.GET.get("q", ""))
+    context = picker(user, chosen, request.GET.get("q", ""))
     return render(request, "discussions/picker.html#chips", context)
 
 
 @require_safe
+def readiness(request: HttpRequest) -> HttpResponse:
+    """Gives the chips their badges. It may wait for a model server, so no page waits for it."""
+    user = person(request)
+    try:
+        found = _readiness(user, Backends(user), request.GET.getlist("councilors"))
+    except CouncilError:
+        # The estimate says what is wrong.
+        found = []
+    return render(request, "discussions/picker.html#badges", {"found": found})
+
+
+@require_safe
 def suggestions(request: HttpRequest) -> HttpResponse:
-    """Councilors to cast in whichever role is being typed."""
+    """Lists councilors to cast in whichever role is being typed."""
     words = " ".join(request.GET.get(role, "") for role in ROLES)
     context = {"offered": _matching(person(request), words)[:OFFERED]}
     return render(request, "discussions/picker.html#suggestions", context)
@@ -60,25 +72,14 @@ def saved_panels(request: HttpRequest) -> HttpResponse:
     return render(request, "discussions/picker.html#panels", context)
 
 
-def default_choice(request: HttpRequest) -> list[str]:
-    if linked := request.GET.getlist("councilors"):
-        return linked
-    try:
-        return [persona.id for persona in panels.default_panel(person(request), None)]
-    except CouncilError:
-        return []
-
-
-def picker(
-    user: User, backends: Backends, chosen: Sequence[str], words: str = ""
-) -> dict[str, Any]:
-    """The chosen councilors in their order, then the first others that match."""
+def picker(user: User, chosen: Sequence[str], words: str = "") -> dict[str, Any]:
+    """Lists the chosen councilors in their order, then the first others that match."""
     handles = _handles(chosen)
     found = Councilor.objects.visible_to(user).in_bulk(handles, field_name="handle")
     others = _matching(user, words).exclude(handle__in=handles)
     rows = [*(found[handle] for handle in handles if handle in found), *others[:OFFERED]]
     return {
-        "chips": [readiness_of(row, user, backends) for row in library.refresh(rows)],
+        "chips": library.refresh(rows),
         "chosen": handles,
         "matches": (matches := others.count()),
         "unshown": max(matches - OFFERED, 0),
@@ -88,10 +89,14 @@ def picker(
 
 
 def obstacles(user: User, backends: Backends, chosen: Sequence[str]) -> list[str]:
-    """Why some of the chosen cannot run, for those who cannot hover over a chip."""
-    rows = Councilor.objects.visible_to(user).filter(handle__in=_handles(chosen))
-    found = (readiness_of(row, user, backends) for row in rows)
+    """Says why some of the chosen cannot run, for those who cannot hover over a chip."""
+    found = _readiness(user, backends, chosen)
     return [f"{each.councilor.name} cannot run. {each.obstacle}" for each in found if each.obstacle]
+
+
+def _readiness(user: User, backends: Backends, chosen: Sequence[str]) -> list[Readiness]:
+    rows = Councilor.objects.visible_to(user).filter(handle__in=_handles(chosen))
+    return [readiness_of(row, user, backends) for row in rows]
 
 
 def _handles(chosen: Sequence[str]) -> list[str]:

@@ -8,8 +8,8 @@ from django.views.decorators.http import require_safe
 
 from councillib.text import printable
 from discussions import threads
+from discussions.exports.downloads import as_picture
 from discussions.views.access import find, person
-from discussions.views.detail import picture
 
 SOURCES_A_PAGE = 100
 LINES_A_PAGE = 400
@@ -29,7 +29,7 @@ def sources(request: HttpRequest, pk: str) -> HttpResponse:
 
 @require_safe
 def source(request: HttpRequest, pk: str) -> HttpResponse:
-    """A window of lines, which opens a little above the cited ones."""
+    """Shows a window of lines, which opens a little above the cited ones."""
     discussion = find(request, pk)
     name = printable(request.GET.get("name", ""))
     row = threads.attachments(discussion, person(request)).filter(name=name).last()
@@ -65,7 +65,7 @@ def source(request: HttpRequest, pk: str) -> HttpResponse:
 def source_image(request: HttpRequest, pk: str, source_id: int) -> HttpResponse:
     rows = threads.attachments(find(request, pk), person(request))
     row = get_object_or_404(rows, pk=source_id, kind="image")
-    return picture(bytes(row.content.image), row.content.media_type, f"source-{row.pk}")
+    return as_picture(bytes(row.content.image), row.content.media_type, f"source-{row.pk}")
 
 
 def _shortened(line: str) -> str:

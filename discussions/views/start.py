@@ -1,16 +1,17 @@
 """The front page, and the two ways of starting a discussion."""
 
-import secrets
 from dataclasses import replace
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from billing import allowances
 from councillib.documents import limits
 from councillib.errors import CouncilError
+from councillib.views import PageRequest
+from councilors import panels
 from discussions import access, forms, infographics, services
 from discussions.access import Permission
 from discussions.formats.registry import FORMATS, takes
@@ -21,34 +22,34 @@ from discussions.start.prepare import prepare
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
 from discussions.views import picker
-from discussions.views.access import action, go_to, is_fragment, person
+from discussions.views.access import action, go_to, person
 from settings_app.backends.catalog import Backends
 
 RECENT = 6
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def new(request: HttpRequest) -> HttpResponse:
+def new(request: PageRequest) -> HttpResponse:
     if request.method != "POST":
         return _front_page(request)
     form = forms.DiscussionForm(request.POST)
     try:
         return _start(request, form.proposal())
     except CouncilError as error:
-        if is_fragment(request):
+        if request.htmx:
             # Only the message is swapped in, so that the chosen files stay chosen.
             return render(request, "discussions/problem.html", {"problem": error})
         return _front_page(request, form, error)
 
 
 @action(Permission.FOLLOW_UP)
-def follow_up(request: HttpRequest, discussion: Discussion) -> HttpResponse:
+def follow_up(request: PageRequest, discussion: Discussion) -> HttpResponse:
     options = Options(allow_unread_links="allow_unread_links" in request.POST)
     return _start(request, Proposal(request.POST.get("text", ""), options, parent=discussion))
 
 
 @require_POST
-def estimate(request: HttpRequest) -> HttpResponse:
+def estimate(request: PageRequest) -> HttpResponse:
     user, form = person(request), forms.DiscussionForm(request.POST)
     limit = allowances.allowance(user)
     context: dict[str, Any] = {"limit": limit}
@@ -58,7 +59,9 @@ def estimate(request: HttpRequest) -> HttpResponse:
         proposal, backends = form.proposal(), Backends(user)
         options = proposal.settled_options(user, backends)
         seats, context["warnings"] = take_seats(user, proposal, options, backends)
-        context["obstacles"] = picker.obstacles(user, backends, options.councilors or ())
+        # A forced backend replaces the councilors' own, and whatever is wrong with those.
+        chosen = () if options.backend else options.councilors or ()
+        context["obstacles"] = picker.obstacles(user, backends, chosen)
         context["stand_ins"] = [seat for seat in seats if seat.stands_in_for]
         context["estimate"] = estimate_cost(
             seats,
@@ -72,20 +75,14 @@ def estimate(request: HttpRequest) -> HttpResponse:
     return render(request, "discussions/estimate.html", context)
 
 
-def _start(request: HttpRequest, proposal: Proposal) -> HttpResponse:
-    user, uploads = person(request), request.FILES.getlist("files")
-    key = forms.request_key(request.POST, uploads)
-    discussion = services.requested_before(user, key)
-    if discussion is None:
-        prepared = prepare(
-            user, replace(proposal, uploads=forms.contents(uploads), request_key=key)
-        )
-        discussion = services.start(prepared)
+def _start(request: PageRequest, proposal: Proposal) -> HttpResponse:
+    uploads = forms.contents(request.FILES.getlist("files"))
+    discussion = services.start(prepare(person(request), replace(proposal, uploads=uploads)))
     return go_to(request, discussion.get_absolute_url())
 
 
 def _front_page(
-    request: HttpRequest,
+    request: PageRequest,
     form: forms.DiscussionForm | None = None,
     problem: CouncilError | None = None,
 ) -> HttpResponse:
@@ -97,7 +94,6 @@ def _front_page(
             (format, [each.name for each in described() if takes(format, each.name)])
             for format in FORMATS.values()
         ],
-        "request_key": secrets.token_hex(12),
         "problem": problem,
         "most_megabytes": limits.MAX_FILE_BYTES // limits.MB,
     }
@@ -106,9 +102,13 @@ def _front_page(
     except CouncilError as error:
         return render(request, "discussions/new.html", {**context, "problem": error})
     mode = backends.preferences.default_mode
-    chosen = request.POST.getlist("councilors") if form else picker.default_choice(request)
+    chosen = (request.POST if form else request.GET).getlist("councilors")
+    if not (chosen or form):
+        panel = panels.seat_default(user, None, backends)
+        chosen, context["unseated"] = [each.id for each in panel.personas], panel.warnings
     form = form or forms.DiscussionForm(initial={"mode": mode, "rounds": DEFAULT_ROUNDS})
-    context |= picker.picker(user, backends, chosen)
+    form.offer(backends)
+    context |= picker.picker(user, chosen)
     context["form"] = form
     try:
         infographics.painters(backends)

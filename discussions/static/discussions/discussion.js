@@ -1,6 +1,7 @@
 // A discussion's page. It scrolls only while the reader has asked it to follow.
 
-import { onSendKey } from "./keys.js";
+import { onSendKey, stayBusyOnceStarted } from "./asking.js";
+import { notice } from "./delays.js";
 import { arrange, putPart, stream, versions } from "./patching.js";
 import { watch } from "./socket.js";
 
@@ -10,6 +11,7 @@ const words = form.elements.text;
 const PROMPTS = {
   listening: "Speak to the council…",
   concluding: "Draft a follow-up…",
+  paused: "Speak to the council, for when it resumes…",
   ended: "Ask something more…",
 };
 let following = false;
@@ -21,18 +23,25 @@ function apply(changes) {
   for (const change of changes) {
     if (change.part) putPart(change.part, change.html);
     else if (change.layout) arrange(change.layout);
-    else stream(change);
+    else if (!change.waiting) stream(change);
+    if (change.turn) notice(change);
   }
   if (following) byId("end").scrollIntoView({ block: "end" });
   if (changes.some((change) => change.part)) showState();
 }
 
+function isOver(phase) {
+  return phase === "ended" || phase === "paused";
+}
+
 function showState() {
   const { phase } = byId("status").dataset;
-  if (phase === "ended" && page.dataset.phase !== "ended") finish();
-  page.dataset.phase = phase;
-  words.placeholder = PROMPTS[phase];
-  byId("follow-up").disabled = phase !== "ended";
+  const { allowed } = byId("controls").dataset;
+  if (isOver(phase) && !isOver(page.dataset.phase)) finish();
+  Object.assign(page.dataset, { phase, allowed });
+  words.placeholder = PROMPTS[phase === "paused" && !allowed.includes("interject") ? "ended" : phase];
+  byId("follow-up").disabled = !allowed.includes("follow_up");
+  byId("follow-up").classList.toggle("primary", phase !== "paused");
   document.title = `${page.querySelector("h1").dataset.title} · Council`;
 }
 
@@ -65,7 +74,7 @@ for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
 }
 
 words.addEventListener("beforeinput", () => {
-  if (!words.value) interjecting = page.dataset.phase === "listening";
+  if (!words.value) interjecting = page.dataset.allowed.includes("interject");
 });
 onSendKey(words, () => {
   const interjects = interjecting || page.dataset.phase !== "ended";
@@ -79,9 +88,12 @@ form.addEventListener("htmx:configRequest", ({ detail }) => {
 form.addEventListener("council:done", () => {
   if (words.value.startsWith(sent)) words.value = words.value.slice(sent.length);
 });
-// It is fetched again each time, and a choice made in the old copy would be lost.
-byId("share")?.addEventListener("close", () => byId("sharing").replaceChildren());
-byId("rename")?.addEventListener("council:done", () => byId("rename").close());
+for (const dialog of page.querySelectorAll("dialog")) {
+  // It is fetched again each time, and a choice made in the old copy would be lost.
+  dialog.addEventListener("close", () => dialog.querySelector("[data-fetched]")?.replaceChildren());
+  dialog.addEventListener("council:done", () => dialog.close());
+}
+stayBusyOnceStarted(form);
 words.addEventListener("input", () => problem.replaceChildren());
 
 showState();

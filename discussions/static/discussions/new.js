@@ -1,12 +1,15 @@
 // The front page: the send key, attached files, and keeping the estimate up to date.
 
-import { onSendKey } from "./keys.js";
+import { request } from "../forms.js";
+import { onSendKey, stayBusyOnceStarted } from "./asking.js";
 
 const form = document.getElementById("ask");
 const picker = document.getElementById("files");
+const choices = document.getElementById("choices");
 // Most of such a file is not text, so its size says little about what will be read.
 const PACKED = /\.(pdf|docx?|pptx?|xlsx?|epub|png|jpe?g|gif|webp)$/i;
 let files = [];
+let asking = false;
 
 function element(tag, className, text) {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -24,9 +27,9 @@ function refusal(file) {
   return files.length >= most ? `At most ${most} files can be attached here. Join some, or use the command line.` : "";
 }
 
+// Two files may share a name and a size. The server reads both, and drops only a true repeat.
 function attach(added, problems = []) {
   for (const file of added) {
-    files = files.filter((other) => other.name !== file.name || other.size !== file.size);
     const problem = refusal(file);
     if (problem) problems.push(problem);
     else files.push(file);
@@ -67,8 +70,29 @@ function showChoices() {
   document.getElementById("seated").textContent = `· ${seated} seated`;
   const takes = form.querySelector("[name=mode]:checked").dataset.takes.split(" ");
   for (const part of form.querySelectorAll("[data-option]")) part.hidden = !takes.includes(part.dataset.option);
+  const changes = [...form.querySelectorAll(".more-options [data-option]:not([hidden]) [name]")];
+  const chosen = changes.filter((field) => (field.type === "checkbox" ? field.checked : field.value)).length;
+  document.getElementById("chosen").textContent = chosen ? `· ${chosen} chosen` : "";
   // A hidden field that is out of range would block the form with no message.
   form.elements.rounds.disabled = !form.elements.rounds.checkVisibility();
+}
+
+// One request at a time, since a model server that hangs holds each for seconds.
+async function showReadiness() {
+  const boxes = [...choices.querySelectorAll("input:not([data-asked])")];
+  if (asking || !boxes.length) return;
+  asking = true;
+  for (const box of boxes) box.dataset.asked = "";
+  const query = new URLSearchParams(boxes.map((box) => [box.name, box.value]));
+  const response = await request(`${choices.dataset.readiness}?${query}`);
+  const badges = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html");
+  for (const badge of badges.querySelectorAll(".badge")) {
+    const chip = boxes.find((box) => box.value === badge.dataset.of).parentElement;
+    chip.title += ` ${badge.title}`;
+    chip.append(badge);
+  }
+  asking = false;
+  showReadiness();
 }
 
 function drop(event) {
@@ -101,12 +125,17 @@ function listen() {
     if (event.target.name === "panel_name") document.getElementById("save-panel").click();
   });
   form.addEventListener("change", showChoices);
-  document.getElementById("choices").addEventListener("htmx:afterSwap", changed);
-  // Coming back to this page begins another discussion, even with the same words.
-  addEventListener("pageshow", (event) => {
-    if (event.persisted) form.elements.request_key.value += "+";
-    if (picker.files.length) attach([...picker.files]);
+  choices.addEventListener("htmx:afterSwap", () => {
+    changed();
+    showReadiness();
   });
+  // After Back, the browser may have restored the files and the mode.
+  addEventListener("pageshow", () => {
+    files = [...picker.files];
+    showFiles();
+  });
+  stayBusyOnceStarted(form);
+  showReadiness();
   showChoices();
 }
 

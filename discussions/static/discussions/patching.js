@@ -46,7 +46,7 @@ function morph(current, fresh) {
   streams.delete(current);
   for (const name of new Set([...current.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === current.getAttribute(name)) continue;
+    if (name === "open" || (name === "hidden" && current.matches("[data-skip]")) || value === current.getAttribute(name)) continue;
     if (value === null) current.removeAttribute(name);
     else current.setAttribute(name, value);
   }

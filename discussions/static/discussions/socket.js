@@ -12,6 +12,15 @@ export function watch(path, { versions, onChanges, onAccess, onTrouble }) {
   function connect() {
     const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
     let last, reported;
+    let slices = "";
+    // A change that is too large for one frame comes as slices of its JSON.
+    function whole(change) {
+      if (change.slice === undefined) return [change];
+      slices += change.slice;
+      if (change.more) return [];
+      [change, slices] = [JSON.parse(slices), ""];
+      return [change];
+    }
     socket.onopen = () => socket.send(JSON.stringify({ has: versions() }));
     socket.onmessage = (event) => {
       const { n, changes, access } = JSON.parse(event.data);
@@ -20,7 +29,7 @@ export function watch(path, { versions, onChanges, onAccess, onTrouble }) {
       [last, failures, refusedBefore] = [n, 0, false];
       onTrouble("");
       if (!(n - reported < REPORT_EVERY)) socket.send(JSON.stringify({ seen: (reported = n) }));
-      onChanges(changes);
+      onChanges(changes.flatMap(whole));
     };
     socket.onclose = ({ code }) => {
       if (code === NOT_FOUND) return end("This discussion has been deleted, or is no longer shared with you.");

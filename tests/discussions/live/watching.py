@@ -33,6 +33,7 @@ class Page:
     def __init__(self, socket, session_key):
         self.socket, self.session_key = socket, session_key
         self.parts, self.texts, self.numbers = {}, {}, []
+        self.waits, self.sizes, self._slices = [], [], ""
         self.access = self.closed = self.layout = None
 
     async def say(self, message):
@@ -45,6 +46,7 @@ class Page:
             if event["type"] == "websocket.close":
                 self.closed = event.get("code", "refused")
             elif event["type"] == "websocket.send":
+                self.sizes.append(len(event["text"].encode()))
                 self._read(json.loads(event["text"]))
 
     async def closing(self):
@@ -58,6 +60,12 @@ class Page:
         self.access = frame.get("access", self.access)
         self.numbers += [frame["n"]] if "n" in frame else []
         for change in frame.get("changes", ()):
+            if "slice" in change:
+                self._slices += change["slice"]
+                if change["more"]:
+                    continue
+                change, self._slices = json.loads(self._slices), ""
+            self.waits += [change] if "waiting" in change else []
             self.layout = change.get("layout", self.layout)
             if "part" in change:
                 self.parts[change["part"]] = change["html"]

@@ -25,6 +25,8 @@ ROUTES = {
     "wrap_up": ("post", OWN, None),
     "resume": ("post", OWN, None),
     "retry": ("post", OWN, "turn"),
+    "retry_form": ("get", OWN, "turn"),
+    "skip": ("post", OWN, "turn"),
     "rename": ("post", OWN, None),
     "share": ("post", OWN, None),
     "infographic_create": ("post", OWN, None),
@@ -44,7 +46,8 @@ def visit(client, discussion):
     image = Source("plan.png", "image", "", 3, Image("image/png", b"png"))
     [source] = Attachment.objects.attach([image], discussion)
     picture = discussion.infographics.create(status="complete", media_type="image/png", image=b"p")
-    arguments = {"format": "md", "source": source.pk, "infographic": picture.pk, "turn": 1}
+    turn = discussion.turns.create(key="a", kind="speech", round=1, position=1, status="failed")
+    arguments = {"format": "md", "source": source.pk, "infographic": picture.pk, "turn": turn.pk}
 
     def visit(name, method=None):
         usual, _, other = ROUTES[name]
@@ -82,7 +85,7 @@ def test_a_superuser_is_a_stranger_too(client, visit, owner):
 def test_an_anonymous_visitor_is_sent_to_sign_in(client, visit, discussion):
     services.share(discussion, None, TAKE_PART)
     responses = [visit(name) for name in ROUTES]
-    for name in ("new", "estimate", "choices", "suggestions", "panels"):
+    for name in ("new", "estimate", "choices", "readiness", "suggestions", "panels"):
         responses.append(client.post(reverse(f"discussions:{name}")))
     assert all(each.url.startswith(reverse("accounts:sign_in")) for each in responses)
 

@@ -20,7 +20,6 @@ FORM = {
     "mode": "debate",
     "rounds": "3",
     "councilors": ["critic", "strategist"],
-    "request_key": "once",
 }
 HTMX = {"HX-Request": "true"}
 
@@ -32,7 +31,12 @@ def signed_in(client, member, loopback):
 
 
 def chips(response):
-    return {chip.councilor.handle: chip for chip in response.context["chips"]}
+    return {chip.handle: chip for chip in response.context["chips"]}
+
+
+def badges(client, *handles):
+    asked = {"councilors": handles or list(chips(client.get("/")))}
+    return client.get(reverse("discussions:readiness"), asked).text
 
 
 def seated(response):
@@ -43,14 +47,14 @@ def test_the_default_panel_is_seated_and_a_stand_in_is_marked(client):
     page = client.get("/")
     assert seated(page) == ["strategist", "creative", "critic"]
     assert page.text.count(" checked>") == 3 + 1
-    assert chips(page)["critic"].stands_in_for.startswith("google/")
-    assert page.text.count("Stand-in") == 1
+    assert badges(client).count("Stand-in") == 1
+    assert "Stand-in" in badges(client, "critic")
 
 
 def test_with_no_model_at_all_the_chips_say_so(client, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setattr("councilors.readiness.is_downloaded", lambda model: False)
-    assert client.get("/").text.count(">Cannot run<") == 3
+    assert badges(client).count(">Cannot run<") == 3
     assert "The Critic cannot run" in client.post(reverse("discussions:estimate"), FORM).text
 
 
@@ -61,15 +65,15 @@ def shared_councilor(maker, backend):
 
 def test_an_ollama_that_is_down_is_said_on_the_chip_and_in_the_estimate(client, owner):
     form = {**FORM, "councilors": [shared_councilor(owner, "ollama").handle]}
-    assert "Cannot run: Cannot reach ollama" in client.get("/").text
+    assert "Cannot reach ollama" in badges(client)
     assert "Cannot reach ollama" in client.post(reverse("discussions:estimate"), form).text
 
 
 def test_a_chip_does_not_say_what_is_wrong_with_anothers_councilor(client, owner):
     councilor = shared_councilor(owner, "anthropic")
     (councilor.path / "ABOUT.md").write_text("---\nname: [secret\n---\nText")
-    page = client.get("/").text
-    assert "Its maker or staff can mend them" in page
+    page = client.get("/").text + badges(client)
+    assert "Its maker or staff can" in page
     assert "YAML" not in page
 
 
@@ -93,12 +97,6 @@ def test_starting_stores_what_was_asked(client, member):
     assert (discussion.options.cap, discussion.on_server) == (Decimal("1.50"), True)
     assert [seat.councilor_id for seat in discussion.seats.all()][:2] == FORM["councilors"]
     assert discussion.attachments.get().content.text == "Rent is due."
-
-
-def test_a_double_submit_starts_one_and_a_changed_form_another(client):
-    assert client.post("/", FORM).url == client.post("/", FORM).url
-    client.post("/", {**FORM, "topic": "Should we stay?"})
-    assert Discussion.objects.count() == 2
 
 
 def test_the_hidden_fields_of_other_modes_are_ignored(client):
