@@ -1,17 +1,87 @@
 """An upgrade loses nothing: today's code opens a home that the first release made."""
 
 import json
+import sqlite3
+import tarfile
+from contextlib import closing
 
+import psycopg
+import pytest
+
+from councilsite.home import DATABASE_FILE
 from tests.councilors.helpers import SVG
 from tests.released_home import API_KEY, unpack
+from tests.scale.servers import Postgres
 from tests.site import Site
 
 FINISHED = ["Debate", "Follow-up", "Freeform", "Review", "Verdict"]
 
 
-def test_everything_in_a_released_home_is_found(home, loopback):
+FOLLOW_UP = """
+from discussions.models import Discussion
+from tests.discussions.driving import discuss
+earlier = Discussion.objects.get(topic__startswith="Follow-up")
+discuss(earlier.owner, "Once more?", parent=earlier)
+"""
+
+
+@pytest.fixture
+def as_it_was_left(home, loopback):
     unpack(home)
+    return Site(home, {"ANTHROPIC_BASE_URL": loopback.url})
+
+
+@pytest.fixture
+def from_a_backup(home, loopback, tmp_path):
+    unpack(old := tmp_path / "old")
+    manifest = {"format": 1, "version": "0.1.0", "home": str(old)}
+    (old / "council-backup.json").write_text(json.dumps(manifest))
+    with tarfile.open(tmp_path / "backup.tar.gz", "w:gz") as archive:
+        for path in sorted(old.iterdir(), key=lambda path: path.name != "council-backup.json"):
+            archive.add(path, path.name)
     site = Site(home, {"ANTHROPIC_BASE_URL": loopback.url})
+    assert site.spawn("restore", str(tmp_path / "backup.tar.gz")).wait() == 0
+    return site
+
+
+@pytest.fixture
+def on_postgresql(home, loopback):
+    """The same rows, in a database that has had only the first release's migrations."""
+    unpack(home)
+    with Postgres() as postgres, closing(sqlite3.connect(home / DATABASE_FILE)) as old:
+        url = postgres.url("postgres")
+        site = Site(home, {"ANTHROPIC_BASE_URL": loopback.url, "COUNCIL_DATABASE_URL": url})
+        for app, name in old.execute("SELECT app, max(name) FROM django_migrations GROUP BY app"):
+            assert site.spawn("migrate", app, name).wait() == 0
+        with psycopg.connect(url) as new:
+            copy_rows(old, new)
+        yield site
+
+
+def copy_rows(old, new):
+    ours = "^(auth_user$|accounts_|councilors_|discussions_(?!search)|settings_app_)"
+    tables = new.execute("SELECT tablename FROM pg_tables WHERE tablename ~ %s", [ours])
+    for (table,) in tables.fetchall():
+        rows = old.execute(f"SELECT * FROM {table}")
+        columns = [column[0] for column in rows.description]
+        with new.cursor().copy(f"""COPY {table} ("{'", "'.join(columns)}") FROM STDIN""") as copy:
+            for row in rows:
+                copy.write_row(row)
+        if "id" in columns:
+            sequence = f"pg_get_serial_sequence('{table}', 'id')"
+            new.execute(f"SELECT setval({sequence}, 1000)")
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "as_it_was_left",
+        pytest.param("from_a_backup", marks=pytest.mark.slow),
+        pytest.param("on_postgresql", marks=pytest.mark.slow),
+    ],
+)
+def test_everything_in_a_released_home_is_found(request, kept, loopback):
+    site = request.getfixturevalue(kept)
     found = json.loads(site.shell("import tests.released_home.reading"))
     discussions = found.pop("discussions")
     assert found == {
@@ -35,3 +105,10 @@ def test_everything_in_a_released_home_is_found(home, loopback):
         assert (each["mode"], each["status"]) == (name.lower(), "complete")
         assert each["sources"] == ["Die Brücke wird im Mai eröffnet.\n"]
         assert all(text in export for text in each["turns"] for export in each["exports"])
+
+    loopback.reset()
+    site.shell(FOLLOW_UP)
+    first = loopback.calls[0]
+    assert "Freeform: which harbour?" in first.prompt
+    assert "Follow-up: and in winter?" in first.prompt
+    assert "Die Brücke" in first.system

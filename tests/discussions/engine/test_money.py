@@ -185,9 +185,8 @@ def test_the_ledger_holds_what_was_billed_and_never_passes_a_cap(loopback, monke
 
     def answer(call):
         # No model writes thousands of tokens in the instant between a stop and the hang-up.
-        chunks = [
-            "word " * dice.choice([5, 15] if end is stop else [5, 400, 3_000])
-        ] * dice.randint(1, 4)
+        words = dice.choice([5, 15] if end is stop else [5, 400, call.body["max_tokens"] // 6])
+        chunks = ["word " * words] * dice.randint(1, 4)
         faults = [{}, {}, {"drop_after": 1}, {"cut_after": 1}, {"error_after": 1}]
         faults += [{"refuse": "server"}, {"refuse": "rejected"}, {"pace": 0.01}]
         return Answer(chunks=chunks, **dice.choice(faults))
