@@ -34,6 +34,8 @@ LEAST_CUT = 1_000
 GOOGLE_QUERIES = 4 * MOST_SEARCHES
 # An answer that breaks off has no final count. Each second may have hidden this much thinking.
 UNSEEN_TOKENS_A_SECOND = 100
+# And this much more may have been on its way.
+TOKENS_IN_FLIGHT = 400
 # A count beyond this, or below zero, is a server's way of saying that it does not know.
 MOST_TOKENS = 100_000_000
 MOST_DOLLARS = 10_000
@@ -98,7 +100,8 @@ class Attempt:
         if not usage.input:
             usage = replace(usage, input=sizes.input_tokens(self._request))
         if self._reply is None or not usage.output:
-            unseen = 0 if self._reply else math.ceil(self._seconds) * UNSEEN_TOKENS_A_SECOND
+            hidden = math.ceil(self._seconds) * UNSEEN_TOKENS_A_SECOND
+            unseen = 0 if self._reply else hidden + TOKENS_IN_FLIGHT
             heard = min(math.ceil(self._bytes / BYTES_PER_TOKEN) + unseen, self._longest)
             usage = replace(usage, output=max(usage.output, heard))
         if self._endpoint.protocol == "compatible":

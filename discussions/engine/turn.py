@@ -1,6 +1,7 @@
 """One turn: the call, any tools, one second asking, and the checks on what came back."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -18,6 +19,7 @@ from discussions.formats.prompts import THRIFTY_ANSWER
 from discussions.formats.values import Checked, Kind
 
 NOT_OWN_WORDS = "The answer held no words of the councilor's own."
+NO_ROOM_TO_SEARCH = "It did not search the web, which could have passed the cap or the budget."
 UNSAID = "No source says this."
 FROM_THE_WEB = (
     "Some quotations are in no source. They may be from the web search, and are unchecked."
@@ -115,13 +117,18 @@ class TurnRunner:
         return min(second, first, key=lambda c: (NOT_OWN_WORDS in c.misses, len(c.misses)))
 
     async def _ask(self, plan: CallPlan, request: Request) -> Reply:
+        """Makes the call, asking for less if a limit has no room for all that it could cost."""
         ask = partial(
             self._gateway.ask, plan.endpoint, meter=self._store.ledger, listener=self._open
         )
-        try:
+        with suppress(LimitReachedError):
             return await ask(request)
-        except LimitReachedError:
-            return await ask(replace(request, max_tokens=min(request.max_tokens, THRIFTY_ANSWER)))
+        request = replace(request, max_tokens=min(request.max_tokens, THRIFTY_ANSWER))
+        if request.may_search:
+            with suppress(LimitReachedError):
+                return await ask(request)
+            self._open.note(NO_ROOM_TO_SEARCH)
+        return await ask(replace(request, web_search=False))
 
     def _check(self, reply: Reply, plan: CallPlan) -> Checked:
         text = reply.message.text.strip()

@@ -3,7 +3,7 @@
 import pytest
 
 from discussions import services
-from discussions.engine.turn import FROM_THE_WEB
+from discussions.engine.turn import FROM_THE_WEB, NO_ROOM_TO_SEARCH
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import FORMATS
 from tests.discussions.driving import asked, discuss, propose, run
@@ -86,3 +86,9 @@ def test_effort_is_the_discussions_but_low_for_titles_and_round_summaries(loopba
     discuss(mode="debate", rounds=1, effort="high", backend="anthropic", councilors=["critic"])
     efforts = sorted(call.body["output_config"]["effort"] for call in loopback.calls)
     assert efforts == ["high", "high", "low", "low"]
+
+
+def test_a_cap_with_no_room_for_searches_gives_an_answer_without_them(loopback):
+    turn = discuss(web_search=True, cost_cap=0.2, backend="anthropic", **ALONE).turns.get()
+    assert (turn.status, turn.notes) == ("complete", [NO_ROOM_TO_SEARCH])
+    assert not loopback.calls[0].web_search
