@@ -105,7 +105,7 @@ class Loader:
             and (found := cells.Numbers(self._database, column))
         }
         marks = {False for each in numbers.values() if each.points or self._is_sheet}
-        marks |= {True for each in numbers.values() if each.commas and not self._is_sheet}
+        marks |= {True for each in numbers.values() if each.commas}
         sure = len(marks) == 1
         readings = {}
         for column, kinds in self._kinds.items():

@@ -80,8 +80,13 @@ def test_one_column_settles_the_decimal_mark_of_another(load):
     assert load("price;amount\n2,5;1.234\n3;1\n") == ([(2, 1235)], "")
 
 
-def test_a_sheet_always_has_a_decimal_point(load):
+def test_a_sheet_has_a_decimal_point(load):
     assert load("name,amount\na,1.234\n", is_sheet=True) == ([(1, Decimal("1.234"))], "")
+
+
+def test_a_sheet_with_numbers_typed_as_text_casts_doubt_on_its_points(load):
+    _, doubts = load('price,amount\n"2,5",1.200\n', is_sheet=True)
+    assert "has 1.200, whose mark could be a decimal or a thousands separator" in doubts
 
 
 def test_a_file_without_a_header_keeps_its_first_row(load):
