@@ -6,11 +6,11 @@ from councillib.errors import CouncilError
 
 # Controls other than tab and newline, and halves of surrogate pairs, which no encoder accepts.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-# What Windows saves, by region. Thai is left out, because a British file's £ passes for it.
+# What people save, by region. Thai is left out, because a British file's £ passes for it.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)),
-    *("gb18030", "big5", "euc-jp"),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso-8859-2"),
 )
 
 

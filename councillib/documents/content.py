@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 
 from councillib.documents import limits
 from councillib.documents.conversion import convert, memory
-from councillib.documents.converters.result import INDEX, NOT_READABLE, Bounds
+from councillib.documents.converters.result import INDEX, NOT_READABLE, Bounds, guessed
 from councillib.documents.source import ReadResult, Sheet, Source, one_line
 from councillib.errors import CouncilError
 from councillib.providers.contract import Image
@@ -157,9 +157,7 @@ def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> R
     if not reading.sources:
         raise EmptyFileError(f"{file.name} is empty. Check that it is the one you meant.")
     if encoding:
-        reading.notices.append(
-            f"{file.name} was read as {encoding}. If its letters are wrong, save it as UTF-8."
-        )
+        reading.notices.append(f"{file.name} {guessed(encoding)}")
     return reading
 
 

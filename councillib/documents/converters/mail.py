@@ -34,7 +34,7 @@ def convert(file: IO[bytes], bounds: Bounds) -> Converted:
 
 
 def _letter(headers: dict[str, str], body: str, *, is_html: bool) -> Converted:
-    converted = web.read(body) if is_html else Converted(body)
+    converted = web.read(body) if is_html else Converted("\n".join([*body.splitlines(), ""]))
     lines = "".join(f"{name}: {value}\n" for name, value in headers.items() if value)
     converted.text = f"{lines}\n{converted.text}".lstrip()
     return converted

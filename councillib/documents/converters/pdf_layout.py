@@ -46,6 +46,8 @@ def page_text(words: Words, fields: list[Piece]) -> str:
         for cell in (cell for row in rows for cell in row):
             cell.left, cell.right = -cell.right, -cell.left
     text = _BROKEN_WORD.sub("", _typeset(rows)).replace(SOFT_HYPHEN, "-")
+    if words.watermark:
+        text += f"\n[Across the page: {' '.join(words.watermark)}]"
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -16,6 +16,8 @@ SOFT_HYPHEN = "\ufffe"
 
 _WORD = re.compile(rf"[^\s{SOFT_HYPHEN}]+{SOFT_HYPHEN}?|{SOFT_HYPHEN}")
 _STAND_INS = {0: "\ufffd", 2: SOFT_HYPHEN}
+# In points.
+_SAME = 0.3
 _SAMPLES = 15
 _SPACES = 50
 
@@ -43,6 +45,8 @@ class Words:
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         self.textpage = page.get_textpage()
         self._handle = self.textpage.raw
+        # Words across the page, which would land in whichever rows they cross. `pieces` fills it.
+        self.watermark: list[str] = []
         self._box = raw.FS_RECTF()
         count = self.textpage.count_chars()
         self.text: str = self.textpage.get_text_range()
@@ -67,14 +71,21 @@ class Words:
     def pieces(self) -> list[Piece]:
         """List the words in the order of drawing. Only an uneven one is read letter by letter."""
         pieces = []
+        height = 0.0
         by_letter = bool(RIGHT_TO_LEFT.search(self.text))
         for word in _WORD.finditer(self.text):
             start, end = word.span()
             piece, last = self._letter(start), self._letter(end - 1)
             piece.after_space = self.text[start - 1 : start] == " "
+            if abs(piece.height - height) > _SAME and self._is_diagonal(start):
+                self.watermark.append(word[0])
+                continue
+            height = piece.height
             if by_letter and RIGHT_TO_LEFT.search(word[0]):
                 pieces += self._letters(start, end)
-            elif (_level(piece, last) and self._is_one_run(word)) or self._is_aslant(start):
+            elif (_level(piece, last) and self._is_one_run(word)) or self._turns_at(
+                start
+            ) != self._turns:
                 piece.text, piece.right = word[0], max(piece.right, last.right)
                 pieces.append(piece)
             else:
@@ -124,13 +135,13 @@ class Words:
             raw.FPDFText_CountRects(self._handle, word.start(), len(word[0])) == 1
         )
 
-    def _is_aslant(self, index: int) -> bool:
-        angle = raw.FPDFText_GetCharAngle(self._handle, index) - self._turns * math.pi / 2
-        return math.cos(angle) < 0.9
+    def _is_diagonal(self, index: int) -> bool:
+        # Italics that are made by leaning the letters reach about 20 degrees.
+        return abs(math.sin(2 * raw.FPDFText_GetCharAngle(self._handle, index))) > 0.8
 
     def _turns_at(self, index: int) -> int:
         return int(round(raw.FPDFText_GetCharAngle(self._handle, index) / (math.pi / 2)) % 4)
 
 
 def _level(one: Piece, other: Piece) -> bool:
-    return abs(one.bottom - other.bottom) < 0.3 and abs(one.top - other.top) < 0.3
+    return abs(one.bottom - other.bottom) < _SAME and abs(one.top - other.top) < _SAME

@@ -105,5 +105,9 @@ def some(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + more
 
 
+def guessed(encoding: str) -> str:
+    return f"was read as {encoding}. If its letters are wrong, save it as UTF-8."
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -127,6 +127,8 @@ def _plain(value: object) -> str:
             return value
         case bool():
             return str(value).upper()
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return str(int(value))
         case float():
             # Spreadsheets keep fifteen digits. More would show 0.1 + 0.2 as 0.30000000000000004.
             return f"{value:.15g}"

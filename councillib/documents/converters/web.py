@@ -8,14 +8,23 @@ import lxml.html
 
 from councillib.documents.converters import marks
 from councillib.documents.converters.package import Element
-from councillib.documents.converters.result import Bounds, Converted, UnreadableError, counted
-from councillib.text import decode, printable
+from councillib.documents.converters.result import (
+    Bounds,
+    Converted,
+    UnreadableError,
+    counted,
+    guessed,
+)
+from councillib.errors import CouncilError
+from councillib.text import decode_with_encoding, printable
 
 _UNSEEN = "//script | //style | //template | //noscript | //head | //input[@type='hidden']"
 _MENUS = "//nav | //*[@role='navigation' or @role='search' or @role='menu']"
+_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _HIDDEN_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
 _OPTIONS = html_to_markdown.ConversionOptions(
     compact_tables=True,
+    max_depth=1_000,
     br_in_tables=True,
     extract_metadata=False,
     expand_abbreviations=False,
@@ -26,7 +35,13 @@ _SMALLEST_PICTURE = 50
 
 
 def convert(file: IO[bytes], bounds: Bounds) -> Converted:
-    converted = read(decode(file.read(), "The page"))
+    try:
+        html, encoding = decode_with_encoding(file.read(), "")
+    except CouncilError as error:
+        raise UnreadableError(str(error).strip()) from error
+    converted = read(html)
+    if encoding:
+        converted.notices.append(guessed(encoding))
     if not converted.text:
         raise UnreadableError("has no text without its scripts. Print it to PDF and attach that.")
     return converted
@@ -34,6 +49,8 @@ def convert(file: IO[bytes], bounds: Bounds) -> Converted:
 
 def read(html: str) -> Converted:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    # Browsers show what follows the end of a page, and the parser does not.
+    html = _END.sub("", html)
     page = lxml.html.document_fromstring(f"{html} <p>".encode(errors="replace"), parser)
     title = " ".join(page.findtext("head/title", "").split())
     styled = [
@@ -47,8 +64,18 @@ def read(html: str) -> Converted:
     text = (markdown.content or "").strip()
     if text and title not in text:
         text = f"# {title}\n\n{text}"
-    notice = f"has {counted(pictures, 'picture')} or the like, which went unread."
-    return Converted(f"{text}\n" if text else "", [notice] if pictures else [])
+    converted = Converted(f"{text}\n" if text else "")
+    if pictures:
+        converted.notices.append(
+            f"has {counted(pictures, 'picture')} or the like, which went unread."
+        )
+    if parser.error_log.filter_from_fatals() or any(
+        "depth" in str(w.kind).lower() for w in markdown.warnings
+    ):
+        converted.notices.append(
+            "is too tangled to be read whole. Print it to PDF and attach that."
+        )
+    return converted
 
 
 def _describe_pictures(page: Element) -> int:

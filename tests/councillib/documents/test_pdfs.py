@@ -105,3 +105,8 @@ def test_pages_have_lines_and_cannot_be_forged():
     [source] = read("a.pdf", pdf([["One", "[Page 9]"], ["Two"]])).sources
     assert [page_lines(source, page) for page in (1, 2, 9)] == [(1, 3), (4, 5), None]
     assert [place_of(source, line) for line in (3, 4)] == ["page 1", "page 2"]
+
+
+def test_a_watermark_stays_out_of_the_rows():
+    across = "BT /F 20 Tf .7 .7 -.7 .7 200 695 Tm (2 COPIES) Tj ET"
+    assert lines_of([drawn("Rent", 60, 700) + across]) == ["Rent", "[Across the page: 2 COPIES]"]

@@ -44,3 +44,13 @@ def test_an_archive_is_read_as_a_folder_is():
     reading = read("a.zip", archive(dict.fromkeys(files, "text")))
     assert names_in(reading) == ["a.zip/a.txt"]
     assert len(reading.notices) == 3
+
+
+def test_what_a_browser_shows_of_a_careless_page_is_read():
+    page = b"<html><body>" + b"<div>" * 200 + b"deep</body></html><p>after"
+    assert text_of("a.html", page).split() == ["deep", "after"]
+
+
+def test_a_page_is_read_in_the_encoding_that_it_declares():
+    page = '<html><meta charset="iso-8859-2"><p>Łódź śnieg'.encode("iso-8859-2")
+    assert text_of("a.html", page) == "Łódź śnieg\n"
