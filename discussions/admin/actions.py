@@ -1,25 +1,34 @@
 """What the admin's buttons do. Superusers may do anything, other staff what they may elsewhere."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied
+from django.db.models import Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from councillib.errors import CouncilError
-from discussions import access, services
+from discussions import access, services, threads
 from discussions.access import Permission
 from discussions.actions import ENDED
 from discussions.admin.forms import SteeringForm
 from discussions.errors import ForbiddenError, NotFoundError, WrongStateError
 from discussions.models import Discussion
+from discussions.start.estimate import estimate
+from settings_app.backends.catalog import Backends
+
+
+class Done(NamedTuple):
+    message: str
+    level: int = messages.SUCCESS
+
 
 # Takes the cleaned `SteeringForm`, and says what it did.
-Act = Callable[[Discussion, Mapping[str, Any]], str]
+Act = Callable[[Discussion, Mapping[str, Any]], Done]
 
 
 def person(request: HttpRequest) -> User:
@@ -43,31 +52,46 @@ def find(request: HttpRequest, pk: str, permission: Permission = Permission.READ
         raise PermissionDenied from None
 
 
-def stop(discussion: Discussion, given: Mapping[str, Any]) -> str:
+def stop(discussion: Discussion, given: Mapping[str, Any]) -> Done:
     if not services.stop(discussion):
         raise WrongStateError(ENDED)
-    return "Asked it to stop."
+    return Done("Asked it to stop.")
 
 
-def wrap_up(discussion: Discussion, given: Mapping[str, Any]) -> str:
+def wrap_up(discussion: Discussion, given: Mapping[str, Any]) -> Done:
     services.wrap_up(discussion)
-    return "Wrapping it up."
+    return Done("Wrapping it up.")
 
 
-def resume(discussion: Discussion, given: Mapping[str, Any]) -> str:
+def resume(discussion: Discussion, given: Mapping[str, Any]) -> Done:
     if not services.resume(discussion, cost_cap=given.get("cost_cap")):
         raise WrongStateError("This discussion is already running.")
-    return "Resumed it."
+    return _queued(discussion, "Resumed it.")
 
 
-def retry(discussion: Discussion, given: Mapping[str, Any]) -> str:
+def retry(discussion: Discussion, given: Mapping[str, Any]) -> Done:
     services.retry(discussion, given["turn"] or 0, given["backend"], given["model"])
-    return "Retrying the turn."
+    return _queued(discussion, "Retrying the turn.")
 
 
-def skip(discussion: Discussion, given: Mapping[str, Any]) -> str:
+def skip(discussion: Discussion, given: Mapping[str, Any]) -> Done:
     services.skip(discussion, given["turn"] or 0)
-    return "Going on without that councilor."
+    return Done("Going on without that councilor.")
+
+
+def _queued(discussion: Discussion, message: str) -> Done:
+    """Warns in place of the message if the cap looks too small for one call."""
+    attached = threads.attachments(discussion, discussion.owner)
+    warnings = estimate(
+        list(discussion.seats.select_related("character")),
+        discussion.options,
+        Backends(discussion.owner),
+        topic=discussion.topic,
+        source_bytes=attached.aggregate(size=Sum("characters", default=0))["size"],
+    ).warnings
+    if warnings:
+        return Done(" ".join(["It is likely to stop again at once.", *warnings]), messages.WARNING)
+    return Done(message)
 
 
 ACTS: dict[str, Act] = {
@@ -83,7 +107,8 @@ def act_on_selected(request: HttpRequest, discussion: Discussion, act: Act) -> N
     try:
         if not may(request, Permission.STEER, discussion):
             raise ForbiddenError("Only its owner or a superuser can do that.")
-        messages.success(request, f"“{discussion}”: {act(discussion, {})}")
+        done = act(discussion, {})
+        messages.add_message(request, done.level, f"“{discussion}”: {done.message}")
     except CouncilError as error:
         messages.error(request, f"“{discussion}”: {error}")
 
@@ -95,7 +120,8 @@ def press(request: HttpRequest, pk: str) -> HttpResponse:
     if not (act := ACTS.get(request.POST.get("act", ""))):
         raise BadRequest
     try:
-        messages.success(request, act(discussion, SteeringForm(request.POST).checked()))
+        done = act(discussion, SteeringForm(request.POST).checked())
     except CouncilError as error:
         return render(request, "refused.html", {"reason": error}, status=400)
+    messages.add_message(request, done.level, done.message)
     return redirect("admin:discussions_discussion_change", discussion.pk)

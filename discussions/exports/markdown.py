@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from discussions.exports.inert import inert, literal, typed
+from discussions.formats.position_map import Stance
 from discussions.formats.registry import FORMATS
 from discussions.formats.values import Kind, TurnStatus
 from discussions.transcript import outline, phrases, shape
@@ -61,7 +62,7 @@ def position_map_markdown(positions: shape.PositionMap) -> str:
     return "\n\n".join(parts)
 
 
-def _move(stance: shape.Stance) -> str:
+def _move(stance: Stance) -> str:
     if stance.get("once"):
         return "Spoke once"
     if stance["first"] == stance["last"]:

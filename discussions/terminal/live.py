@@ -15,6 +15,7 @@ from discussions.engine.events import (
     TurnEnded,
     TurnRestarted,
     TurnStarted,
+    TurnWaiting,
 )
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion, Turn
@@ -32,7 +33,7 @@ class LiveView:
         # Replaced, never changed, because Rich's timer reads them from its own thread.
         self._speaking: tuple[Turn, ...] = ()
         self._summing_up: tuple[Turn, ...] = ()
-        self._retries: dict[int, str] = {}
+        self._delays: dict[int, str] = {}
         self._divider = ""
         self._live = Live(
             console=self._console, get_renderable=self._foot, transient=True, refresh_per_second=8
@@ -51,10 +52,14 @@ class LiveView:
             case TurnStarted(turn):
                 self._started(turn)
             case TurnRestarted(turn_id, reason):
-                self._retries[turn_id] = reason
+                self._delays[turn_id] = reason
+            case TurnWaiting(turn_id):
+                self._delays[turn_id] = remarks.waiting(event)
+            case TextAdded(turn_id):
+                self._delays.pop(turn_id, None)
             case TurnEnded(turn):
                 self._ended(turn)
-            case TextAdded() | ToolUsed() | RunEnded():
+            case ToolUsed() | RunEnded():
                 pass  # The next refresh reads the turn itself.
             case _:
                 assert_never(event)
@@ -114,7 +119,7 @@ class LiveView:
                 turn,
                 self._seats.get(turn.seat_id or 0, 1),
                 lines=lines,
-                waiting=self._retries.get(turn.pk, ""),
+                waiting=self._delays.get(turn.pk, ""),
             )
             for turn in turns
         ]

@@ -5,14 +5,17 @@ import sys
 from collections.abc import Callable
 from typing import Self
 
-from discussions.engine.events import Event, TurnEnded
-from discussions.models import Discussion
+from discussions.engine.events import Event, TurnEnded, TurnStarted, TurnWaiting
+from discussions.models import Discussion, Turn
 from discussions.terminal import remarks
 
 
 class PlainView:
-    def __init__(self, discussion: Discussion, say: Callable[[str], None]) -> None:
-        self._discussion, self._say = discussion, say
+    def __init__(
+        self, discussion: Discussion, say: Callable[[str], None], warn: Callable[[str], None]
+    ) -> None:
+        self._discussion, self._say, self._warn = discussion, say, warn
+        self._names: dict[int, str] = {}
         self._divider = ""
 
     def __enter__(self) -> Self:
@@ -22,9 +25,16 @@ class PlainView:
         pass
 
     def __call__(self, event: Event) -> None:
-        if not isinstance(event, TurnEnded) or not remarks.is_worth_showing(event.turn):
-            return
-        turn, lines = event.turn, []
+        match event:
+            case TurnStarted(turn):
+                self._names[turn.pk] = turn.name
+            case TurnWaiting(turn_id):
+                self._warn(f"{self._names[turn_id]}: {remarks.waiting(event)}")
+            case TurnEnded(turn) if remarks.is_worth_showing(turn):
+                self._ended(turn)
+
+    def _ended(self, turn: Turn) -> None:
+        lines = []
         divider = remarks.divider(turn, self._discussion)
         if divider and divider != self._divider:
             self._divider = divider

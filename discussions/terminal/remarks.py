@@ -1,5 +1,8 @@
 """The words around a turn, shared by the plain and the live view."""
 
+from math import ceil
+
+from discussions.engine.events import TurnWaiting
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion, Turn
 from discussions.transcript import outline, phrases
@@ -18,6 +21,10 @@ def divider(turn: Turn, discussion: Discussion) -> str:
 
 def speaker(turn: Turn) -> str:
     return outline.speaker(turn) + " interjects" * (turn.kind == Kind.INTERJECTION)
+
+
+def waiting(event: TurnWaiting) -> str:
+    return f"{event.reason}, {ceil(event.seconds)} s"
 
 
 def warnings(turn: Turn) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
 from discussions.formats.prompts import tokens_in
+from discussions.start.estimate import estimate
 from discussions.start.prepare import Prepared
 from discussions.transcript import phrases
 from discussions.transcript.document import Document
@@ -18,7 +19,16 @@ def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
     yield from discussion.notices
     if rounds_given and discussion.format.rounds:
         yield f"--rounds is ignored: a {discussion.mode} always takes the same steps."
-    tokens = sum(tokens_in(source.text) for source in (*prepared.inherited, *prepared.sources))
+    sources = [*prepared.inherited, *prepared.sources]
+    size = sum(source.characters for source in sources)
+    yield from estimate(
+        prepared.seats,
+        discussion.options,
+        prepared.backends,
+        topic=discussion.topic,
+        source_bytes=size,
+    ).warnings
+    tokens = sum(tokens_in(source.text) for source in sources)
     is_paid = any(seat.backend not in FREE_BACKENDS for seat in prepared.seats)
     if tokens >= COSTLY_TOKENS and is_paid and discussion.options.cap is None:
         yield (

@@ -14,7 +14,8 @@ from discussions.access import Permission
 from discussions.actions import is_outdated
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
-from discussions.transcript import findings, outline, phrases, shape
+from discussions.models.turn import OUTDATED
+from discussions.transcript import findings, outline, shape
 from discussions.transcript.shape import Document
 from discussions.transcript.totals import total
 
@@ -144,7 +145,7 @@ def _turn(turn: Turn, seat: Seat | None) -> shape.Turn:
     if turn.status != TurnStatus.COMPLETE:
         entry["error"] = turn.error or UNFINISHED[turn.status]
     elif is_outdated(turn):
-        entry["outdated"] = turn.error or phrases.OUTDATED
+        entry["outdated"] = turn.error or OUTDATED
     return entry
 
 

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 # On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
 
-from discussions.formats import position_map
+from discussions.formats.position_map import Stance, Tally
 
 PERSON_ID = "__user__"
 
@@ -97,13 +97,8 @@ class Ranking(TypedDict):
     abstained: list[str]
 
 
-class Stance(position_map.Stance):
-    # They spoke once, so they can have neither held nor moved.
-    once: NotRequired[bool]
-
-
 class PositionMap(TypedDict):
-    tally: list[position_map.Tally]
+    tally: list[Tally]
     stances: list[Stance]
     unplaced: list[str]
     oneModel: bool

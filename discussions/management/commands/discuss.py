@@ -105,7 +105,7 @@ class Command(CouncilCommand):
 
     def _view(self, discussion: Discussion) -> View:
         if not self.stdout.isatty():
-            return PlainView(discussion, self.say)
+            return PlainView(discussion, self.say, self.warn)
         from discussions.terminal.live import LiveView
 
         return LiveView(discussion)

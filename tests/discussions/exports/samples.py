@@ -90,7 +90,7 @@ def png(colour="teal", size=(60, 40)):
 def stored(owner=None, names=("The Strategist", "The Critic"), **fields):
     defaults = {"topic": "Should we adopt microservices?", "status": "complete"}
     discussion = Discussion(owner=owner, **defaults | fields)
-    discussion.thread = discussion.pk
+    discussion.thread, discussion.stored_options = discussion.pk, {"mode": discussion.mode}
     discussion.save()
     for number, name in enumerate((*names, "Secretary"), 1):
         discussion.seats.create(

@@ -124,6 +124,19 @@ def test_retry_on_another_model(client, superuser, monkeypatch):
     assert discussion.seats.get(number=2).model == "claude-sonnet-4-5"
 
 
+@pytest.mark.parametrize(("cap", "resumed"), [(0.01, False), (5, True)])
+def test_resumed_is_said_only_if_the_cap_allows_a_call(
+    client, superuser, monkeypatch, cap, resumed
+):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-test")
+    discussion = samples.stored(superuser, status="stopped", topic="Why? " * 20_000)
+    sent = {"act": "resume", "cost_cap": cap}
+    text = client.post(url("act", discussion.pk), sent, follow=True).text
+    assert ("Resumed" in text) == resumed
+    assert ("higher cap" in text) != resumed
+    assert Discussion.objects.get().options.cost_cap == cap
+
+
 def test_going_on_without_a_seat(client, superuser):
     discussion = samples.stored(superuser, status="running", on_server=True)
     turn = samples.say(discussion, 2, "", status="running")

@@ -8,8 +8,9 @@ from asgiref.sync import async_to_sync
 from django.core.management import CommandError, call_command
 
 from councillib.providers.gateway import Gateway
+from discussions.engine.events import TurnStarted, TurnWaiting
 from discussions.management.commands.discuss import Command
-from discussions.models import Discussion
+from discussions.models import Discussion, Turn
 from tests.discussions.driving import TOPIC, asked
 from tests.loopback import Answer
 
@@ -287,3 +288,17 @@ def test_standard_input_may_be_closed_and_a_name_may_start_with_a_tilde(discuss,
     Path("~draft.md").write_text("Budget is 740.")
     assert discuss(TOPIC, "-r", "1", "--attach", "~draft.md", "-o", "~out")[0] == 0
     assert "~draft.md" in next(Path("~out").glob("*.json")).read_text()
+
+
+def test_a_cap_too_small_for_one_call_is_said_beforehand(discuss, monkeypatch):
+    monkeypatch.setattr("discussions.terminal.process.run_here", lambda *_: None)
+    assert "higher cap" in discuss("Why? " * 20_000, "--cap", "0.01")[2]
+
+
+def test_a_turn_that_is_held_back_says_so(discuss, monkeypatch):
+    def held_back(discussion, sink):
+        sink(TurnStarted(Turn(pk=1, name="The Critic")))
+        sink(TurnWaiting(1, "Waiting for Google", 19.2))
+
+    monkeypatch.setattr("discussions.terminal.process.run_here", held_back)
+    assert "The Critic: Waiting for Google, 20 s" in discuss(TOPIC)[2]
