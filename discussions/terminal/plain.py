@@ -9,6 +9,9 @@ from discussions.engine.events import Event, TurnEnded, TurnStarted, TurnWaiting
 from discussions.models import Discussion, Turn
 from discussions.terminal import remarks
 
+# In seconds. Most runs with sources wait a moment for a provider's cache.
+SHORTEST_WAIT_SAID = 5
+
 
 class PlainView:
     def __init__(
@@ -28,7 +31,7 @@ class PlainView:
         match event:
             case TurnStarted(turn):
                 self._names[turn.pk] = turn.name
-            case TurnWaiting(turn_id):
+            case TurnWaiting(turn_id, _, seconds) if seconds >= SHORTEST_WAIT_SAID:
                 self._warn(f"{self._names[turn_id]}: {remarks.waiting(event)}")
             case TurnEnded(turn) if remarks.is_worth_showing(turn):
                 self._ended(turn)

@@ -298,7 +298,7 @@ def test_a_cap_too_small_for_one_call_is_said_beforehand(discuss, monkeypatch):
 def test_a_turn_that_is_held_back_says_so(discuss, monkeypatch):
     def held_back(discussion, sink):
         sink(TurnStarted(Turn(pk=1, name="The Critic")))
-        sink(TurnWaiting(1, "Waiting for Google", 19.2))
+        sink(TurnWaiting(1, "waiting for Google", 19.2))
 
     monkeypatch.setattr("discussions.terminal.process.run_here", held_back)
-    assert "The Critic: Waiting for Google, 20 s" in discuss(TOPIC)[2]
+    assert "The Critic: waiting for Google, 20 s" in discuss(TOPIC)[2]
