@@ -16,7 +16,8 @@ from councillib.db import brief_transaction
 from discussions.formats.values import TurnStatus
 from discussions.models import Discussion, Status, Turn
 
-MOST_RECOVERIES = 6
+# Generous, since a healthy discussion cannot tell its own deaths from a run of kills from outside.
+MOST_RECOVERIES = 10
 KEEPS_DYING = (
     f"The server died {MOST_RECOVERIES + 1} times in a row while it ran this discussion, with no "
     "turn finished. It may have run out of memory. Resume it, or start it again with less source "

@@ -303,6 +303,19 @@ def test_a_picture_wanted_just_before_a_kill_is_still_ordered(painting, loopback
 
 
 @pytest.mark.slow
+def test_a_chore_of_an_earlier_release_is_forgotten(loopback, home):
+    with Site(home, loopback.environment("anthropic")) as site:
+        site.stop()
+        with closing(sqlite3.connect(home / "jobs.sqlite3")) as database:
+            with database:
+                database.execute("UPDATE workflow_schedules SET schedule_name = 'old_' || rowid")
+            site.start()
+            names = database.execute("SELECT schedule_name FROM workflow_schedules").fetchall()
+    assert ("index_for_search",) in names
+    assert ("old_1",) not in names
+
+
+@pytest.mark.slow
 def test_chores_run_by_their_schedule(loopback, home):
     def jobs():
         with closing(sqlite3.connect(home / "jobs.sqlite3", timeout=20)) as database:

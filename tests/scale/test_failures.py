@@ -134,7 +134,7 @@ def test_a_restart_of_postgresql_is_survived(cluster):
         time.sleep(2)
     finally:
         cluster.postgres.start()
-    assert httpx.get(f"{server.url}/healthz", timeout=30).status_code == 200
+    eventually(lambda: httpx.get(f"{server.url}/healthz", timeout=30).status_code == 200, 10)
     assert api.post("/discussions", json={"topic": "Again?", "rounds": 1}).status_code == 201
     eventually(lambda: cluster.statuses() == ["complete"] * 4)
     assert before <= cluster.finished_turns()

@@ -53,6 +53,7 @@ class JobStore:
         # A new queue takes up to a second to get its thread, which no start should wait for.
         for limit in limits:
             self._register(limit)
+        self._forget_retired()
         DBOS.apply_schedules(
             [
                 {
@@ -109,6 +110,15 @@ class JobStore:
     def wake(self, queues: Iterable[str]) -> None:
         for name in queues:
             DBOS.wake_queue(name)
+
+    def _forget_retired(self) -> None:
+        """Deletes the chores and jobs that only an earlier release could run."""
+        for schedule in DBOS.list_schedules():
+            if schedule["schedule_name"] not in self._workflows:
+                DBOS.delete_schedule(schedule["schedule_name"])
+        live = _list(status=[ENQUEUED, PENDING])
+        if retired := [each.workflow_id for each in live if each.name not in self._workflows]:
+            DBOS.delete_workflows(retired)
 
     def _enqueue(self, job: Job, due: Due, place: int) -> str:
         queue = _queue(due.limit)
