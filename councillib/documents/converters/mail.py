@@ -12,6 +12,7 @@ from councillib.documents.converters.result import Bounds, Converted
 from councillib.text import decode
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
+_SENDER = (0x0C1A, 0x0C1F)
 _OUTLOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -74,8 +75,10 @@ def _outlook(data: bytes) -> Converted:
 
     message = Message.load(data)
     recipients = [each.email_address or each.name for each in message.recipients]
+    # Outlook shows these, and a message that never left its organisation has no other headers.
+    name, address = (message.properties.str_prop_value(key) or "" for key in _SENDER)
     headers = {
-        "From": str(email.policy.default.header_factory("Subject", message.sender or "")),
+        "From": f"{name} <{address}>".strip() if "@" in address else name,
         "To": ", ".join(filter(None, recipients)),
         "Date": str(message.sent_date or ""),
         "Subject": message.subject,
