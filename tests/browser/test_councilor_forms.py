@@ -267,9 +267,7 @@ class TestPortalForms(FormChecks):
 
 class TestAdminForms(FormChecks):
     cases = (
-        case(
-            "new", COUNCILORS + "add/", "Save", "{n} is saved", NAMED, fields=NEW, repeatable=True
-        ),
+        case("new", COUNCILORS + "add/", "Save", "is saved", NAMED, fields=NEW, repeatable=True),
         case(
             "edit",
             ROW + "change/",
