@@ -56,7 +56,7 @@ def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
     owner.get_by_label("Username").fill("member")
     owner.get_by_label("What they may do").select_option("Can take part")
     press(owner, "Add")
-    expect(owner.get_by_label("member")).to_be_visible()
+    expect(owner.get_by_role("group", name="member")).to_be_visible()
     press(owner, "Done")
 
     member = visit("member", owner.url, color_scheme="dark")
@@ -89,7 +89,7 @@ def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
     assert_accessible(owner)
 
     press(owner, "Share")
-    owner.get_by_label("member").select_option("No access")
+    press(owner, "Remove")
     expect(member.locator("#connection")).to_contain_text("no longer shared")
     press(owner, "Done")
     press(owner, "Follow up")

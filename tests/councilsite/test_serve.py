@@ -29,7 +29,9 @@ def test_first_run_second_server_and_sigterm(start_council, run_council, home):
     link = urlsplit(read_until(server, r"(http://\S+token=\S+)"))
     assert get(link.port, "/healthz").status == 200
     assert get(link.port, "/static/council.css").status == 200
-    assert get(link.port, f"{link.path}?{link.query}").getheader("Location") == link.path
+    onward = get(link.port, f"{link.path}?{link.query}").getheader("Location")
+    assert urlsplit(onward).path == link.path
+    assert link.query not in onward
     assert get(link.port, f"{link.path}?{link.query}", Host="unknown.test").status == 400
 
     second = run_council("serve", "--port=0")

@@ -5,10 +5,12 @@ import pytest
 from asgiref.sync import sync_to_async
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
+from django.utils.html import escape
 
 from councillib.providers.gateway import Gateway
 from discussions import services
 from discussions.access import grant
+from discussions.engine.events import TurnStarted, TurnWaiting
 from discussions.engine.runner import Runner
 from discussions.live import hub as hub_module
 from discussions.live import room as room_module
@@ -166,3 +168,43 @@ async def test_a_long_transcript_comes_in_frames_that_daphne_accepts(discussion,
         await page.until(lambda: page.layout)
     assert sum(map(len, page.parts.values())) > 2**20
     assert len(page.numbers) > 5
+
+
+@with_hub
+async def test_one_huge_turn_comes_in_frames_that_daphne_accepts(discussion, owner):
+    text = '😀"\\' * 300_000
+    await discussion.turns.acreate(
+        key="a", kind="interjection", round=1, position=0, status="complete", text=text
+    )
+    async with watching(discussion, owner) as page:
+        await page.until(lambda: page.layout)
+    assert page.shows(escape(text))
+    assert max(page.sizes) < 2**20
+
+
+@with_hub
+async def test_why_it_stopped_goes_to_the_owners_socket_alone(discussion, owner, member):
+    async with watching(discussion, owner) as own, watching(discussion, member) as early:
+        for page in (own, early):
+            await page.until(lambda page=page: page.layout)
+        await Discussion.objects.aupdate(status="stopped", stop_reason="The budget of $7 is spent.")
+        async with watching(discussion, member) as late:
+            for page in (own, early, late):
+                await page.until(lambda page=page: "reason" in (page.layout or ()))
+    assert [page.shows("$7") for page in (own, early, late)] == [True, False, False]
+    assert early.shows("Its owner can see why.")
+
+
+@with_hub
+async def test_a_viewer_who_arrives_during_a_wait_is_told_of_it(discussion, owner):
+    turn = await discussion.turns.acreate(
+        key="a", kind="speech", round=1, position=0, status="running"
+    )
+    with hub.broadcasting(discussion.pk) as sink:
+        sink(TurnStarted(turn))
+        sink(TurnWaiting(turn.pk, "waiting for Google", 60))
+        async with watching(discussion, owner) as page:
+            await page.until(lambda: page.waits)
+    [wait] = page.waits
+    assert wait["waiting"] == "waiting for Google"
+    assert 0 < wait["seconds"] < 60

@@ -13,6 +13,7 @@ from discussions.start.estimate import estimate
 from discussions.start.options import Options
 from discussions.views.picker import OFFERED
 from settings_app.backends.catalog import Backends
+from settings_app.models import SiteSettings
 from tests.discussions.driving import discuss
 
 FORM = {
@@ -202,3 +203,32 @@ def test_the_estimate_counts_the_turns_that_a_run_takes(member, loopback, mode):
     discussion = discuss(member, mode=mode)
     expected = estimate(list(discussion.seats.all()), discussion.options, Backends(member))
     assert expected.calls == discussion.turns.count()
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [({"cost_cap": "0.01", "source_bytes": 200_000}, "more than the cap"), ({"mode": "review"}, "no ranking")],
+)
+def test_the_estimate_warns_of_what_will_not_work(client, change, warning):
+    assert warning in client.post(reverse("discussions:estimate"), {**FORM, **change}).text
+
+
+def test_the_front_page_asks_no_model_server(client, owner, monkeypatch):
+    asked = []
+    monkeypatch.setattr("settings_app.backends.catalog.chat_models", asked.append)
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    shared_councilor(owner, "ollama")
+    assert "Guest" in client.get("/").text
+    assert "Guest" in client.get(reverse("discussions:choices"), {"q": "guest"}).text
+    assert not asked
+
+
+def test_a_default_panel_that_lost_a_member_seats_the_rest_and_says_why(client, owner):
+    guest = shared_councilor(owner, "anthropic")
+    site = SiteSettings.load()
+    site.default_councilor_ids = [guest.handle, "critic"]
+    site.save()
+    (guest.path / "ABOUT.md").write_text("---\nname: [\n---\nText")
+    page = client.get("/")
+    assert seated(page) == ["critic"]
+    assert "is not seated" in page.text
