@@ -26,7 +26,9 @@ def copy(site, table, where, **changes):
     columns = ", ".join(f'"{name}"' for name in names)
     values = ", ".join("?" if name in changes else f'"{name}"' for name in names)
     given = [changes[name] for name in names if name in changes]
-    query(site, f"INSERT INTO {table} ({columns}) SELECT {values} FROM {table} WHERE {where}", *given)
+    query(
+        site, f"INSERT INTO {table} ({columns}) SELECT {values} FROM {table} WHERE {where}", *given
+    )
 
 
 def made(status, speech="complete", concluded=True, **fields):
@@ -145,7 +147,9 @@ class TestDiscussionForms(FormChecks):
             prepare=finished,
             reveal=opening("More", "Rename"),
         ),
-        FormCase("delete", PAGE, "Delete", "Deleted", THIS, prepare=finished, reveal=opening("More")),
+        FormCase(
+            "delete", PAGE, "Delete", "Deleted", THIS, prepare=finished, reveal=opening("More")
+        ),
         FormCase(
             "rename in History",
             HISTORY,

@@ -207,7 +207,10 @@ def test_the_estimate_counts_the_turns_that_a_run_takes(member, loopback, mode):
 
 @pytest.mark.parametrize(
     ("change", "warning"),
-    [({"cost_cap": "0.01", "source_bytes": 200_000}, "more than the cap"), ({"mode": "review"}, "no ranking")],
+    [
+        ({"cost_cap": "0.01", "source_bytes": 200_000}, "more than the cap"),
+        ({"mode": "review"}, "no ranking"),
+    ],
 )
 def test_the_estimate_warns_of_what_will_not_work(client, change, warning):
     assert warning in client.post(reverse("discussions:estimate"), {**FORM, **change}).text

@@ -160,7 +160,10 @@ def test_queries_are_shown_to_all_and_suggestions_to_the_asker(client, page, mem
     assert re.findall(r'class="chip" href="(.*?)"', page(discussion)) == [links[0]["url"]]
     client.force_login(stranger)
     assert "search.example" not in page(discussion)
-    assert re.findall(r"<pre.*?>(.*?)</pre>", page(discussion)) == ["SELECT 1 &lt; 2", "&lt;true&gt;"]
+    assert re.findall(r"<pre.*?>(.*?)</pre>", page(discussion)) == [
+        "SELECT 1 &lt; 2",
+        "&lt;true&gt;",
+    ]
 
 
 def test_a_thread_tells_ancestors_from_other_branches(client, member):
