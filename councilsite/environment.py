@@ -54,7 +54,9 @@ def sqlite_database(path: Path) -> dict[str, Any]:
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": path,
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+            # Zeroes deleted rows. Only some builds of SQLite do so unasked.
+            " PRAGMA secure_delete=ON",
             "timeout": 20,
             # A transaction that reads and then writes would otherwise fail at once under load.
             "transaction_mode": "IMMEDIATE",

@@ -69,7 +69,8 @@ def parse(name, *rest):
 def council(transactional_db, monkeypatch):
     """Runs the entry point in this process, where Django is already set up."""
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
-    monkeypatch.setattr("councilsite.cli._set_up_django", lambda: None)
+    monkeypatch.setattr("django.setup", lambda: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
 
     def run(arguments, text):
         monkeypatch.setattr("sys.argv", ["council", *arguments])

@@ -37,6 +37,8 @@ class Requests:
     wrap_up: bool = False
     # Its owner's account has been deactivated.
     deactivated: bool = False
+    # The numbers of the seats to go on without.
+    skipped_seats: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,9 @@ def renew(drafts: Mapping[Lease, Sequence[tuple[int, str]]]) -> dict[Lease, Requ
     with brief_transaction():
         rows.update(heartbeat_at=Now())
         held = {
-            by_token[token]: Requests(stop, wrap_up, deactivated=owner_is_active is False)
-            for token, stop, wrap_up, owner_is_active in rows.order_by().values_list(
-                "lease", "stop_requested", "wrap_up", "owner__is_active"
+            by_token[token]: Requests(stop, wrap_up, owner_is_active is False, skipped)
+            for token, stop, wrap_up, owner_is_active, skipped in rows.order_by().values_list(
+                "lease", "stop_requested", "wrap_up", "owner__is_active", "skipped_seats"
             )
         }
         if texts := [each for lease in held for each in drafts[lease]]:

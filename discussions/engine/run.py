@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
 from contextlib import suppress
 
 from django.db import Error as DatabaseError
@@ -48,10 +47,10 @@ class Run:
             raise
         return status
 
-    def obey(self, requests: Requests, skipped_seats: Iterable[int] = ()) -> None:
+    def obey(self, requests: Requests) -> None:
         if requests.deactivated:
             self._halt = DEACTIVATED
-        newly_skipped = set(skipped_seats) - self._skipped
+        newly_skipped = set(requests.skipped_seats) - self._skipped
         self._skipped |= newly_skipped
         for task, each in self._open.items():
             spared = self._store.is_wanted(each.turn) or not each.step.kind.is_deliberation
@@ -78,7 +77,7 @@ class Run:
         for each in advance.started:
             self._sink(TurnStarted(each.turn))
             self._open[asyncio.create_task(self._speak(each))] = each
-        self.obey(advance.requests, advance.skipped_seats)
+        self.obey(advance.requests)
         return advance.status
 
     def _ended(self) -> list[OpenTurn]:

@@ -18,7 +18,7 @@ from discussions.engine.events import RunEnded, Sink
 from discussions.engine.leases import Lease, LeaseLostError, Requests
 from discussions.engine.run import INTERNAL_ERROR, Run
 from discussions.engine.store import Store
-from discussions.models import Discussion, Status
+from discussions.models import Status
 from discussions.models.discussion import ACTIVE
 
 logger = logging.getLogger(__name__)
@@ -114,10 +114,6 @@ class Runner:
             texts = {lease: run.new_text() if checkpoint else [] for lease, run in runs.items()}
             try:
                 held = await in_database(leases.renew, texts)
-                skipping = Discussion.objects.filter(
-                    lease__in=[each.token for each in held], status=Status.RUNNING
-                )
-                skipped = await in_database(dict, skipping.values_list("lease", "skipped_seats"))
             except Exception:
                 if not failing:
                     logger.exception("Could not renew the leases of %d discussions", len(runs))
@@ -126,4 +122,4 @@ class Runner:
             failing = False
             for lease, run in runs.items():
                 # Without its lease a run stops, and its next write tells it why.
-                run.obey(held.get(lease, Requests(stop=True)), skipped.get(lease.token, ()))
+                run.obey(held.get(lease, Requests(stop=True)))

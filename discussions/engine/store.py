@@ -25,7 +25,6 @@ class Advance:
     interjections: list[Turn]
     started: list[OpenTurn]
     requests: Requests
-    skipped_seats: list[int]
     status: Status | None
 
 
@@ -69,7 +68,9 @@ class Store:
             if not started and not still_open:
                 status = Status.STOPPED if due else self._outcome(transcript)
                 self.lease.release(status, halt if halt and due else "")
-        return Advance(interjections, started, Requests(stop, wrap_up), skipped, status)
+        return Advance(
+            interjections, started, Requests(stop, wrap_up, skipped_seats=skipped), status
+        )
 
     def save(self, open_turn: OpenTurn) -> None:
         """Stores a turn as it stands, whether or not it has ended."""

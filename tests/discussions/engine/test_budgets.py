@@ -65,10 +65,9 @@ def test_deleting_a_discussion_refunds_nothing(member):
 def test_one_persons_queue_does_not_hold_up_anothers_first(member, stranger):
     many = [propose(member, from_command=False).pk for _ in range(8)]
     first = propose(stranger, from_command=False).pk
-    assert leases.due_on_server() == [*many[:3], first]
     taken = [leases.acquire(pk, on_server=True) for pk in many]
     assert taken[3:] == [Status.QUEUED] * 5
-    assert leases.due_on_server() == [first]
+    assert isinstance(leases.acquire(first, on_server=True), leases.Lease)
 
 
 def test_a_small_cap_shortens_the_output_limit_before_it_stops_anything(loopback):

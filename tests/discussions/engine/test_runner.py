@@ -11,6 +11,7 @@ from councillib.providers.gateway import Gateway
 from discussions import services
 from discussions.engine import leases
 from discussions.engine.events import RunEnded, TextAdded, TurnEnded
+from discussions.engine.jobs.discuss import due
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.runner import Runner
 from discussions.engine.store import Store
@@ -245,7 +246,7 @@ def test_a_held_lease_keeps_others_out_and_a_lapsed_one_can_write_nothing():
     [draft] = record.advance([], still_open=False, halt=None).started
     assert leases.acquire(discussion.pk, on_server=True) == Status.RUNNING
     lapse(discussion)
-    assert leases.due_on_server() == [discussion.pk]
+    assert [each.subject for each in due()] == [discussion.pk]
     assert leases.acquire(discussion.pk, on_server=True) != old
     draft.turn.text = "late"
     assert leases.renew({old: [(draft.turn.pk, "late")]}) == {}
@@ -258,7 +259,7 @@ def test_a_command_that_died_shows_as_interrupted():
     discussion = propose()
     leases.acquire(discussion.pk, on_server=False)
     lapse(discussion)
-    assert leases.due_on_server() == []
+    assert due() == []
     assert services.find(None, "last").status == Status.INTERRUPTED
 
 
