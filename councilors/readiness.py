@@ -28,7 +28,7 @@ def unknown_backend(name: str, backends: Backends) -> str:
 def readiness_of(councilor: Councilor, user: User, backends: Backends) -> Readiness:
     if councilor.problem:
         # The details are of use only to those who can fix it.
-        vague = "Its files are missing or broken. Its maker or staff can mend them."
+        vague = "Its files are missing or broken. Its maker or staff can fix them."
         return Readiness(
             councilor, obstacle=councilor.problem if councilor.may_edit(user) else vague
         )

@@ -80,6 +80,12 @@ def may(
     return _granting(user, permission.level, admin).filter(pk=discussion.pk).exists()
 
 
+def readable_in_thread(user: Person, discussion: Discussion) -> set[str]:
+    """Returns the ids of those in its thread that the person may read."""
+    rows = _granting(user, Access.READ).filter(thread=discussion.thread).order_by()
+    return set(rows.values_list("pk", flat=True))
+
+
 def level_of(user: Person, discussion: Discussion) -> Access:
     levels = (Access.OWN, Access.TAKE_PART, Access.READ)
     held = (each for each in levels if _granting(user, each).filter(pk=discussion.pk).exists())

@@ -98,7 +98,7 @@ async def draw(infographic_id: int, gateway: Gateway) -> None:
                 await persistently(_store, infographic_id, *await gateway.draw(*job))
         except Exception as error:
             logger.exception("Infographic %s failed", infographic_id)
-            fault = "A fault in Council ended this drawing. See council.log in the home folder."
+            fault = "An internal error ended this drawing. See council.log in the home folder."
             reason = str(error) if isinstance(error, CouncilError) else fault
             await in_database(_fail, infographic_id, reason)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
@@ -20,11 +20,7 @@ from discussions import access, reseating, storage
 from discussions.actions import CUT_SHORT, Action, Actions
 from discussions.engine import leases
 from discussions.engine.events import discussion_changed
-from discussions.errors import ForbiddenError
-from discussions.errors import NotFoundError as NotFoundError
-from discussions.errors import TooLateError as TooLateError
-from discussions.errors import UnreadLinksError as UnreadLinksError
-from discussions.errors import WrongStateError as WrongStateError
+from discussions.errors import NotFoundError, UnreadLinksError
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Access, Discussion, Status, Turn
 from discussions.start.options import Options
@@ -33,16 +29,6 @@ from discussions.start.prepare import Prepared
 MAX_INTERJECTION_CHARACTERS = 10_000
 MAX_TITLE_CHARACTERS = 200
 DELETE_PATIENCE_SECONDS = 3
-
-
-def find(user: User | AnonymousUser | None, ref: str, need: Access = Access.READ) -> Discussion:
-    permission = next(each for each in access.Permission if each.level == need)
-    try:
-        return access.find(user, ref, permission)
-    except ForbiddenError:
-        raise NotFoundError(
-            f"You have no discussion {ref[:40]!r}. The history lists the ones you have."
-        ) from None
 
 
 def requested_before(user: User | None, request_key: str) -> Discussion | None:

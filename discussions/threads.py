@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from django.db.models import Max, QuerySet
 
 from councillib.documents.source import Source
+from discussions import access
 from discussions.formats.prompts import Earlier, Exchange, Remark
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Turn
@@ -21,7 +22,7 @@ def ancestors(discussion: Discussion, reader: User | None) -> list[str]:
         return []
     thread = Discussion.objects.filter(thread=discussion.thread).order_by()
     parents = dict(thread.values_list("pk", "parent"))
-    visible = set(thread.visible_to(reader).values_list("pk", flat=True))
+    visible = access.readable_in_thread(reader, discussion)
     line: list[str] = []
     pk: str | None = discussion.parent_id
     while pk in parents:

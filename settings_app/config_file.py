@@ -106,12 +106,12 @@ def _load() -> object:
     except FileNotFoundError:
         return {}
     except OSError as error:
-        raise CouncilError(f"Cannot read {_name()}: {error.strerror}. Mend or remove it.") from None
+        raise CouncilError(f"Cannot read {_name()}: {error.strerror}. Fix or remove it.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise CouncilError(f"{_name()}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
-        raise CouncilError(f"{_name()} is nested too deeply. Mend or remove it.") from None
+        raise CouncilError(f"{_name()} is nested too deeply. Fix or remove it.") from None
     except json.JSONDecodeError as error:
         raise CouncilError(
             f"{_name()}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "

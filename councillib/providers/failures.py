@@ -65,7 +65,7 @@ _WORDING: dict[ErrorKind, tuple[str, str]] = {
         "{name} is limiting the rate of calls",
         "Retry later, seat fewer councilors on it, or move to a plan with higher limits.",
     ),
-    "server": ("{name} had a fault of its own", "Retry in a while."),
+    "server": ("{name} had an internal error", "Retry in a while."),
     "cut": ("The answer from {name} broke off", "Retry in a while."),
     "stalled": ("{name} went silent", "Retry, or raise COUNCIL_IDLE_TIMEOUT."),
     "overdue": (

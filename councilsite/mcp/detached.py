@@ -29,8 +29,8 @@ def _run(discussion_id: str) -> None:
     import django
 
     django.setup()
+    from discussions.engine.process import run_here
     from discussions.models import Discussion
-    from discussions.terminal.process import run_here
 
     try:
         run_here(Discussion.objects.get(pk=discussion_id), lambda event: None)

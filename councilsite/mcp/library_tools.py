@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from councillib.errors import CouncilError
 from councilors import services
-from councilors.management.output import notes
+from councilors.describe import notes
 from councilors.models import Collection, Councilor
 from councilors.readiness import unknown_backend
 from councilors.storage.about import Effort

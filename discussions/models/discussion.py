@@ -2,7 +2,7 @@ import secrets
 from datetime import timedelta
 from typing import Self
 
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -46,11 +46,6 @@ def new_seed() -> int:
 
 
 class DiscussionQuerySet(models.QuerySet["Discussion"]):
-    def visible_to(self, user: User | AnonymousUser | None, need: Access = Access.READ) -> Self:
-        from discussions.access import _granting
-
-        return self & _granting(user, need)  # type: ignore[operator]
-
     def active(self) -> Self:
         return self.filter(status__in=ACTIVE)
 

@@ -13,11 +13,11 @@ from settings_app.admin.shared import report_tests
 from settings_app.backends.catalog import Backends
 from settings_app.backends.checks import list_models
 from settings_app.backends.features import check_features
+from settings_app.backends.rows import backend_rows
 from settings_app.forms import KeyField, keyed_backends
 from settings_app.keys.keyring import save_key
 from settings_app.keys.scanner import Scan
 from settings_app.models import ApiKey
-from settings_app.views.backends import backend_rows
 
 
 class SiteKeyForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -1,7 +1,5 @@
 """A person's own keys, and the fragments that test a backend and list its models."""
 
-from dataclasses import dataclass
-
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -10,48 +8,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from councillib.errors import CouncilError
-from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
 from councillib.views import SignedInRequest, page_for
-from settings_app.backends.catalog import Backends, Status
+from settings_app.backends.catalog import Backends
 from settings_app.backends.checks import check_connection, list_models
 from settings_app.backends.features import check_features
+from settings_app.backends.rows import backend_rows
 from settings_app.keys.keyring import save_key
 from settings_app.models import ApiKey
-
-
-@dataclass(frozen=True)
-class Row:
-    status: Status
-    # Whether the key is one that this page can replace or remove.
-    saved_here: bool
-    is_default: bool
-    needs_download: bool
-
-    @property
-    def state(self) -> str:
-        """Say what is known without a call. Only a test can show that it works."""
-        if self.status.ready:
-            return "Not downloaded" if self.needs_download else "Configured"
-        if self.status.key_source:
-            return "Key unusable"
-        return "No key" if self.status.takes_key else "Not available"
-
-
-def backend_rows(user: User | None) -> list[Row]:
-    saved = set(ApiKey.objects.filter(user=user).values_list("backend", flat=True))
-    backends = Backends(user)
-    return [
-        Row(
-            status,
-            saved_here=status.name in saved,
-            is_default=status.name == backends.resolve("default"),
-            needs_download=(
-                status.name == "local" and not is_downloaded(backends.preferences.local_model)
-            ),
-        )
-        for status in backends.statuses()
-    ]
 
 
 def change_key(request: HttpRequest, user: User | None, *, then: str) -> HttpResponse:

@@ -7,10 +7,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from councillib.views import SignedInRequest, page_for
+from settings_app.backends.rows import backend_rows
 from settings_app.connections import consequences, delete_connections
 from settings_app.forms import ConnectionForm, SiteSettingsForm
 from settings_app.models import Connection, SiteSettings
-from settings_app.views.backends import backend_rows, change_key
+from settings_app.views.backends import change_key
 
 
 @page_for("is_staff")

@@ -225,8 +225,10 @@ def test_a_member_is_never_told_where_a_broken_councilor_is(client, team, owner,
     about = team / "lawyer/ABOUT.md"
     about.unlink() if text is None else about.write_text(text)
     client.force_login(member)
-    page = client.get("/?councilors=lawyer").text
-    assert ("Cannot run" in page, str(team) in page) == (True, False)
+    assert str(team) not in client.get("/?councilors=lawyer").text
+    badges = client.get("/new/readiness/?councilors=lawyer").text
+    assert "Cannot run" in badges
+    assert str(team) not in badges
     assert services.find("lawyer", member).problem.startswith("lawyer/ABOUT.md")
     with pytest.raises(CouncilError, match=r"^lawyer/ABOUT\.md"):
         seated("lawyer", member)

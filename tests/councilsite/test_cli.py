@@ -96,7 +96,5 @@ def test_a_full_disk_gets_one_line(run_council, command):
 
 
 def test_commands_do_not_import_dbos(run_council):
-    code = (
-        "import sys, councilsite.urls, discussions.terminal.process; print('dbos' in sys.modules)"
-    )
+    code = "import sys, councilsite.urls, discussions.engine.process; print('dbos' in sys.modules)"
     assert run_council("shell", "--no-imports", "-c", code).stdout == "False\n"

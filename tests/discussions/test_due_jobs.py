@@ -89,7 +89,7 @@ def test_any_fault_ends_a_drawing_as_failed(member, monkeypatch):
     monkeypatch.setattr(Gateway, "draw", None)
     async_to_sync(infographics.draw)(picture.pk, Gateway())
     picture.refresh_from_db()
-    assert "A fault in Council" in picture.error
+    assert "An internal error" in picture.error
 
 
 def test_healthz_fails_on_a_full_disk(client, settings, monkeypatch):

@@ -9,8 +9,8 @@ from billing.models import Charge
 from councilors import services
 from councilors.storage import avatars
 from councilsite.accounts.tokens import user_for_token
+from discussions import access, threads
 from discussions import services as discussions
-from discussions import threads
 from discussions.exports.files import render
 from discussions.models import Discussion
 from discussions.search import fulltext
@@ -50,7 +50,7 @@ found = {
     "prompts": [seated(name, owner).prompt for name in ("critic", "coach")],
     "avatar": avatars.path_of(services.find("coach", owner).avatar).read_text(),
     "discussions": {label(each): described(each) for each in everything},
-    "visible": [labels(Discussion.objects.visible_to(user)) for user in (member, stranger)],
+    "visible": [labels(access.visible(user)) for user in (member, stranger)],
     "charged": labels(everything.filter(pk__in=Charge.objects.values("discussion_id"))),
     "budget": int(allowances.allowance(member).monthly_budget),
     "search": [labels(fulltext.matching(everything, q)) for q in ("lighthouse", "微服务", "ferry")],

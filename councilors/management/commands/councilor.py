@@ -8,12 +8,12 @@ from councillib.commands import CouncilCommand, add_json_option, add_user_option
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
 from councilors import services
+from councilors.describe import as_json, backend_problems, notes, state_of
 from councilors.management.create_options import (
     add_create_options,
     create_from_options,
     draft_from_options,
 )
-from councilors.management.output import as_json, backend_problems, notes, state_of
 from councilors.models import Collection, Councilor
 from councilors.readiness import unknown_backend
 from councilors.storage import files

@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from councillib.commands import CouncilCommand, add_json_option, add_user_option
 from councillib.owner import acting_user
 from councilors import services
-from councilors.management.output import as_json, backend_problems, notes
+from councilors.describe import as_json, backend_problems, notes
 from councilors.models import Collection, Councilor
 from councilors.storage import folders
 

@@ -14,12 +14,13 @@ from councillib.paths import typed_path
 from discussions import access, infographics, services
 from discussions.access import Permission
 from discussions.actions import Action, Actions
+from discussions.engine import process
 from discussions.engine.events import Event
 from discussions.exports import FILE_FORMATS
 from discussions.exports.files import write_files
 from discussions.models import Discussion, Status
 from discussions.start.prepare import prepare
-from discussions.terminal import built_in, options, process, report
+from discussions.terminal import built_in, options, report
 from discussions.terminal.plain import PlainView
 from discussions.transcript import phrases, result
 from discussions.transcript.document import Document, document

@@ -16,6 +16,7 @@ from councillib.providers.contract import Endpoint, Usage
 from discussions import services
 from discussions.engine import leases
 from discussions.engine.store import Store
+from discussions.errors import TooLateError
 from discussions.models import Discussion, Status, Turn
 from settings_app.keys.keyring import save_key
 from tests.discussions.driving import discuss, propose, run
@@ -121,7 +122,7 @@ def test_interjections_add_no_round_past_the_limit(loopback):
     discussion = propose(**ALONE | {"rounds": 20, "summary": False})
 
     def interject():
-        with pytest.raises(services.TooLateError):
+        with pytest.raises(TooLateError):
             services.interject(discussion, None, "One more thing.")
         loopback.release()
 

@@ -1,6 +1,7 @@
 import pytest
 
 from discussions import services
+from discussions.errors import WrongStateError
 from discussions.models import Status
 from tests.discussions.driving import asked, conclusion, discuss, propose, run
 from tests.discussions.engine.test_runner import held
@@ -55,7 +56,7 @@ def test_a_failed_triage_cannot_call_off_a_debate_that_has_been_held(loopback):
         REFUSED if "deserves a" in call.prompt or "Logician." in call.system else obedient(call)
     )
     discussion = discuss(mode="verdict")
-    with pytest.raises(services.WrongStateError, match="triage"):
+    with pytest.raises(WrongStateError, match="triage"):
         services.retry(discussion, discussion.turns.get(kind="triage").pk)
     loopback.script = lambda call: (
         {"debate": False, "agenda": "Plain."} if "deserves a" in call.prompt else obedient(call)

@@ -8,13 +8,14 @@ from django.utils import timezone
 
 from billing.models import Charge
 from councillib.providers.gateway import Gateway
-from discussions import services
+from discussions import access, services
 from discussions.engine import leases
 from discussions.engine.events import RunEnded, TextAdded, TurnEnded
 from discussions.engine.jobs.discuss import due
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.runner import Runner
 from discussions.engine.store import Store
+from discussions.errors import TooLateError
 from discussions.models import Discussion, Status
 from tests.discussions.driving import TOPIC, asked, conclusion, discuss, propose, run
 from tests.loopback import Answer
@@ -187,7 +188,7 @@ def test_an_interjection_is_heard_even_in_the_last_round(loopback, owner, rounds
 
 def test_an_interjection_during_the_conclusion_is_too_late(loopback, owner):
     def interject():
-        with pytest.raises(services.TooLateError):
+        with pytest.raises(TooLateError):
             services.interject(discussion, owner, "Wait.")
         loopback.release()
 
@@ -260,7 +261,7 @@ def test_a_command_that_died_shows_as_interrupted():
     leases.acquire(discussion.pk, on_server=False)
     lapse(discussion)
     assert due() == []
-    assert services.find(None, "last").status == Status.INTERRUPTED
+    assert access.find(None, "last").status == Status.INTERRUPTED
 
 
 def test_one_persons_queued_calls_do_not_starve_another(loopback, monkeypatch, owner, member):

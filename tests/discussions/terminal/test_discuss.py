@@ -21,7 +21,7 @@ pytestmark = pytest.mark.django_db
 def discuss(loopback, capsys, monkeypatch):
     """Runs the command, and returns its exit status, output and error output."""
     loopback.use("anthropic")
-    monkeypatch.setattr("discussions.terminal.process._with_gateway", on_this_thread)
+    monkeypatch.setattr("discussions.engine.process._with_gateway", on_this_thread)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
 
     def run(*arguments):
@@ -291,7 +291,7 @@ def test_standard_input_may_be_closed_and_a_name_may_start_with_a_tilde(discuss,
 
 
 def test_a_cap_too_small_for_one_call_is_said_beforehand(discuss, monkeypatch):
-    monkeypatch.setattr("discussions.terminal.process.run_here", lambda *_: None)
+    monkeypatch.setattr("discussions.engine.process.run_here", lambda *_: None)
     assert "higher cap" in discuss("Why? " * 20_000, "--cap", "0.01")[2]
 
 
@@ -300,5 +300,5 @@ def test_a_turn_that_is_held_back_says_so(discuss, monkeypatch):
         sink(TurnStarted(Turn(pk=1, name="The Critic")))
         sink(TurnWaiting(1, "waiting for Google", 19.2))
 
-    monkeypatch.setattr("discussions.terminal.process.run_here", held_back)
+    monkeypatch.setattr("discussions.engine.process.run_here", held_back)
     assert "The Critic: waiting for Google, 20 s" in discuss(TOPIC)[2]

@@ -1,4 +1,4 @@
-"""How the commands describe a councilor."""
+"""How the commands and the MCP server describe a councilor."""
 
 from django.contrib.auth.models import User
 
