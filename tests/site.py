@@ -36,9 +36,9 @@ print(json.dumps(sessions))
 class Site:
     """No key is inherited, and a backend that `variables` does not name refuses connections."""
 
-    def __init__(self, home, variables, command="serve"):
+    def __init__(self, home, variables, command="serve", manage=MANAGE):
         self.home, self.port, self._command = Path(home), 0, command
-        self._dead = socket.socket()
+        self._manage, self._dead = manage, socket.socket()
         self._dead.bind(("127.0.0.1", 0))
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)},
@@ -92,7 +92,7 @@ class Site:
     def spawn(self, *arguments):
         """Any command, on this site's home."""
         return subprocess.Popen(
-            [*MANAGE, *arguments],
+            [*self._manage, *arguments],
             env=self.environment,
             cwd=self.home,
             stdin=subprocess.DEVNULL,

@@ -7,7 +7,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ("discuss", "caching", "commands", "portal", "pages", "load", "drill")
+BENCHMARKS = ("discuss", "caching", "commands", "portal", "pages", "cpu", "load", "memory", "drill")
 
 
 def main():

@@ -11,7 +11,7 @@ import psutil
 
 from tests.benchmarks.harness import stored
 from tests.benchmarks.talker import LAST_WORD, SPEECH_TOKENS, TURN_SECONDS
-from tests.benchmarks.visitor import panel, shown_turns, visiting
+from tests.benchmarks.visitor import heard_turns, panel, shown_turns, visiting
 
 SEATS = 3
 STARTS_A_SECOND = 10
@@ -28,9 +28,12 @@ class Crowd:
     debates: int
     backends: tuple
     viewers: int = 1
+    on_sockets: bool = True  # or on the API's event stream
+    browsing: bool = True
     watched: list = field(default_factory=list)  # a discussion's id, and one viewer's frames
     page_seconds: list = field(default_factory=list)
     megabytes: float = 0
+    window: tuple = (0, math.inf)
 
     def run(self):
         asyncio.run(asyncio.wait_for(self._run(), PATIENCE_SECONDS))
@@ -45,13 +48,15 @@ class Crowd:
                 tasks.create_task(self._debate(visitor, number))
             while len(self._ids) < self.debates:  # noqa: ASYNC110
                 await asyncio.sleep(0.1)
-            await self._measure(visitor, tasks)
+            if self.browsing:
+                await self._measure(visitor, tasks)
 
     async def _debate(self, visitor, number):
         await asyncio.sleep(number / STARTS_A_SECOND)
         councilors = panel(self.backends[number % len(self.backends)], SEATS)
         pk = await visitor.start(f"Question {number}?", "debate", self._rounds, councilors)
-        watching = [asyncio.create_task(visitor.watch(pk)) for _ in range(self.viewers)]
+        follow = visitor.watch if self.on_sockets else visitor.listen
+        watching = [asyncio.create_task(follow(pk)) for _ in range(self.viewers)]
         # Time for hundreds of viewers to connect.
         await asyncio.sleep(self.viewers / 100)
         self._ids.append(pk)
@@ -75,14 +80,15 @@ class Crowd:
         self.all_cores = psutil.cpu_percent() / 100 * psutil.cpu_count()
 
     def lags_and_losses(self):
-        """Milliseconds from provider to socket, and the turns that a viewer did not get whole."""
+        """Milliseconds from provider to viewer, and the turns that a viewer did not get whole."""
         lags, lost = [], 0
         query = (
             "SELECT id, kind, text FROM discussions_turn WHERE discussion_id = ?"
             " AND kind IN ('speech', 'round_summary', 'conclusion')"
         )
         for discussion_id, frames in self.watched:
-            shown, rows = shown_turns(frames), stored(self.site.home, query, discussion_id)
+            shown = (shown_turns if self.on_sockets else heard_turns)(frames)
+            rows = stored(self.site.home, query, discussion_id)
             lost += (SEATS + 1) * self._rounds + 1 - len(rows)
             lost += sum(not _is_whole(row, shown.get(row["id"])) for row in rows)
             for turn in shown.values():

@@ -1,26 +1,26 @@
 """One `council serve` under load. A debate is 3 streams of 50 tokens/s, plus its secretary.
 
-OpenAI is spoken to through Chat Completions, as it is at any address but its own. The provider
-and the viewers share the machine with the server.
+`openai` speaks Chat Completions here, and `responses` is a connection that uses Responses. The
+provider and the viewers share the machine with the server.
 """
 
 import asyncio
-import time
+import json
 
-import psutil
 from aiohttp import WSMsgType
 
+from councillib.providers.defaults import DEFAULT_MODELS
 from tests.benchmarks.crowd import SEATS, Crowd
-from tests.benchmarks.harness import percentile, report, stored
-from tests.benchmarks.talker import AT_ONCE, talking
+from tests.benchmarks.harness import percentile, report
+from tests.benchmarks.talker import talking
 from tests.benchmarks.visitor import panel, serving, visiting
 from tests.loopback import environment
+from tests.loopback.server import KEYS
 
 BOTH = ("anthropic", "openai")
-DEBATES = 100
+ALL_BUT_GOOGLE = (*BOTH, "responses")
 TARGETS = {"lag": 250, "pages": 300, "memory": 500}
 VIEWERS = 500
-DISCUSSIONS, SETTLED_AFTER, AT_A_TIME = 2_000, 500, 8
 TOO_SLOW = 4408
 
 
@@ -36,14 +36,11 @@ def show(title, crowd, targets):
     return percentile(lags) <= TARGETS["lag"] and not lost
 
 
-def until_it_lags(site, title, backends, counts):
-    kept_up = 0
+def until_it_keeps_up(site, title, backends, counts):
     for count in counts:
-        targets = TARGETS if (count, backends) == (DEBATES, BOTH) else {}
-        if not show(f"{count} debates {title}", Crowd(site, count, backends), targets):
+        targets = TARGETS if count == 100 else {"lag": TARGETS["lag"]}
+        if show(f"{count} debates {title}", Crowd(site, count, backends), targets):
             break
-        kept_up = count
-    report(f"The most of those that stayed within {TARGETS['lag']} ms", kept_up, "")
 
 
 async def frames_until_dropped(site):
@@ -58,39 +55,25 @@ async def frames_until_dropped(site):
     return frames
 
 
-async def megabytes_after(site, count):
-    async def one_after_another(visitor):
-        for number in numbers:
-            councilors = panel(BOTH[number % 2], SEATS)
-            await visitor.watch(
-                await visitor.start(f"{number}? {AT_ONCE}", "debate", 1, councilors)
-            )
-
-    numbers = iter(range(count))
-    async with asyncio.timeout(600), visiting(site) as visitor:
-        await asyncio.gather(*(one_after_another(visitor) for _ in range(AT_A_TIME)))
-    return psutil.Process(site.process.pid).memory_info().rss / 1e6
-
-
-def memory(site):
-    began = time.time()
-    settled = asyncio.run(megabytes_after(site, SETTLED_AFTER))
-    last = asyncio.run(megabytes_after(site, DISCUSSIONS - SETTLED_AFTER))
-    query = "SELECT count(*) FROM discussions_discussion WHERE status = 'complete'"
-    assert stored(site.home, query)[0][0] == DISCUSSIONS, site.log
-    report(f"Memory after {SETTLED_AFTER} one-round debates with instant answers", settled, "MB")
-    report(f"  after {DISCUSSIONS:,}", last, "MB", most=round(settled * 1.05))
-    report("  debates a second", DISCUSSIONS / (time.time() - began), "")
+def add_responses(home, url):
+    home.mkdir(parents=True)
+    connection = {
+        "baseUrl": f"{url}/v1",
+        "apiKey": KEYS["openai"],
+        "model": DEFAULT_MODELS["openai"],
+        "useResponses": True,
+    }
+    (home / "config.json").write_text(json.dumps({"backends": {"responses": connection}}))
 
 
 def run(folder):
     with talking() as url:
-        with serving(folder / "busy", environment(url, *BOTH), *BOTH) as site:
+        add_responses(folder / "home", url)
+        variables = environment(url, *BOTH, "google")
+        with serving(folder, variables, *ALL_BUT_GOOGLE, "google") as site:
             frames = asyncio.run(frames_until_dropped(site))
             report("Frames after which a viewer that stops reading is dropped", frames, "")
             show(f"{VIEWERS} viewers of one debate", Crowd(site, 1, BOTH, VIEWERS), {"lag": 300})
-            until_it_lags(site, "on Anthropic and OpenAI", BOTH, (DEBATES, 125, 150, 200))
-        with serving(folder / "google", environment(url, "google"), "google") as site:
-            until_it_lags(site, "on Google", ("google",), (25, 50, DEBATES))
-        with serving(folder / "lasting", environment(url, *BOTH), *BOTH) as site:
-            memory(site)
+            show("100 debates on Anthropic and Chat", Crowd(site, 100, BOTH), TARGETS)
+            until_it_keeps_up(site, "on Google", ("google",), (100, 50))
+            until_it_keeps_up(site, "on Anthropic, Chat and Responses", ALL_BUT_GOOGLE, (200, 150))

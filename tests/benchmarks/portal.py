@@ -1,14 +1,12 @@
 """Discussions in `council serve`, with every model call taking 2 s. Medians of three."""
 
 import asyncio
-import json
 import time
-from collections import defaultdict
 from statistics import median
 
 from tests.benchmarks.discuss import CALL, RUNS, TOPIC
 from tests.benchmarks.harness import VERDICT, call_behind, provider, report, stored
-from tests.benchmarks.visitor import ShownTurn, command, panel, serving, shown_turns, visiting
+from tests.benchmarks.visitor import heard_turns, panel, serving, shown_turns, visiting
 
 DEBATE = {"topic": TOPIC, "mode": "debate", "rounds": 3, "councilors": panel("anthropic", 4)}
 VERDICT_MODE = {**DEBATE, "mode": "verdict", "rounds": 2, "councilors": []}
@@ -27,19 +25,13 @@ async def in_a_page(site, question):
 
 
 async def in_the_api(site, question):
-    turns, headers = defaultdict(ShownTurn), {"Authorization": f"Bearer {site.token}"}
     async with visiting(site) as visitor:
         began = time.time()
-        started = await visitor.session.post("/api/v1/discussions", json=question, headers=headers)
-        path = f"/api/v1/discussions/{(await started.json())['id']}/events"
-        async with visitor.session.get(path, headers=headers) as events:
-            async for line in events.content:
-                data = json.loads(line[5:]) if line.startswith(b"data:") else {}
-                if "text" in data:
-                    turns[data["turn"]].update(time.time(), {"tail": data["text"]})
-                elif "content" in data:
-                    turns[data["turn"]].end(time.time(), data["content"])
-        return time.time() - began, turns
+        started = await visitor.session.post(
+            "/api/v1/discussions", json=question, headers=site.bearer
+        )
+        pieces = await visitor.listen((await started.json())["id"])
+    return pieces[-1][0] - began, heard_turns(pieces)
 
 
 def first_word_lags(turns, calls):
@@ -68,7 +60,6 @@ def run(folder):
     with provider(CALL) as loopback:
         variables = loopback.environment("anthropic")
         with serving(folder / "usual", variables, "anthropic") as site:
-            site.token = command(site, "token", "create")
             seconds = {}
             for name, follow, question in (
                 ("Debate, 4 seats × 3 rounds", in_a_page, DEBATE),

@@ -3,13 +3,14 @@
 import json
 import re
 import time
+from collections import defaultdict
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
 import aiohttp
 
 from tests.benchmarks.harness import write_councilors
-from tests.site import Site
+from tests.site import MANAGE, Site
 
 CSRF_TOKEN = "a" * 32
 FRAME_NUMBER = re.compile(r'\{"n":(\d+)')
@@ -19,10 +20,11 @@ WORDS_OF_TURN = re.compile(r'data-key="words">(.*?)</div>', re.DOTALL)
 
 
 @contextmanager
-def serving(folder, variables, *backends):
+def serving(folder, variables, *backends, manage=MANAGE):
     """A site with an owner, and four councilors on each backend: `anthropic/c0` and so on."""
-    with Site(folder / "home", variables) as site:
+    with Site(folder / "home", variables, manage=manage) as site:
         site.cookie = site.sessions("owner")["owner"]
+        site.bearer = {"Authorization": f"Bearer {command(site, 'token', 'create')}"}
         for backend in backends:
             command(site, "councilor", "add", write_councilors(folder / backend, 4, backend))
         yield site
@@ -50,12 +52,12 @@ async def visiting(site):
         cookie_jar=aiohttp.DummyCookieJar(),
         raise_for_status=True,
     ) as session:
-        yield Visitor(session)
+        yield Visitor(session, site.bearer)
 
 
 class Visitor:
-    def __init__(self, session):
-        self.session = session
+    def __init__(self, session, bearer):
+        self.session, self.bearer = session, bearer
 
     async def start(self, topic, mode, rounds, councilors):
         """Sends the front page's form, and returns the discussion's id."""
@@ -89,6 +91,12 @@ class Visitor:
                 if len(frames) % REPORT_EVERY == 0 and (number := FRAME_NUMBER.match(message.data)):
                     await socket.send_json({"seen": int(number[1])})
         raise AssertionError(f"The socket closed early, with code {socket.close_code}.")
+
+    async def listen(self, discussion_id):
+        """Each piece of the API's event stream with the time of its arrival."""
+        path = f"/api/v1/discussions/{discussion_id}/events"
+        async with self.session.get(path, headers=self.bearer) as events:
+            return [(time.time(), piece) async for piece in events.content.iter_any()]
 
 
 @dataclass
@@ -131,4 +139,16 @@ def shown_turns(frames):
                 words := WORDS_OF_TURN.search(change["html"])
             ):
                 turns.setdefault(int(change["part"][5:]), ShownTurn()).end(at, words[1])
+    return turns
+
+
+def heard_turns(pieces):
+    turns, rest = defaultdict(ShownTurn), b""
+    for at, piece in pieces:
+        *lines, rest = (rest + piece).split(b"\n")
+        for data in (json.loads(line[5:]) for line in lines if line.startswith(b"data:")):
+            if "text" in data:
+                turns[data["turn"]].update(at, {"tail": data["text"]})
+            elif "content" in data:
+                turns[data["turn"]].end(at, data["content"])
     return turns
