@@ -26,6 +26,7 @@ class Charge(models.Model):
         INFOGRAPHIC = "infographic"
         COUNCILOR = "councilor"
         TEST = "test"
+        EVALUATION = "evaluation"
 
     owner = models.ForeignKey(
         User, models.SET_NULL, null=True, blank=True, related_name="+", db_index=False

@@ -11,7 +11,7 @@ from django.utils import timezone
 from councillib.text import printable
 from discussions.engine import leases
 from discussions.errors import ForbiddenError, NotFoundError
-from discussions.models import Access, AdminReading, Discussion, Share
+from discussions.models import Access, AdminReading, Discussion, Question, Share
 from discussions.models.discussion import DiscussionQuerySet
 
 # None is whoever runs commands on a site that has no account yet.
@@ -45,7 +45,7 @@ def visible(
 ) -> DiscussionQuerySet:
     """Selects the discussions on which the person has the permission, newest first."""
     leases.settle_abandoned()
-    return _granting(user, permission.level, admin)
+    return _listed(_granting(user, permission.level, admin))
 
 
 def owned(user: Person) -> DiscussionQuerySet:
@@ -58,7 +58,7 @@ def find(
 ) -> Discussion:
     """Returns a discussion by its id, or the person's own latest for `last`."""
     if ref == "last":
-        found = _granting(user, Access.OWN).first()
+        found = _listed(_granting(user, Access.OWN)).first()
     else:
         found = _granting(user, Access.READ, admin).filter(pk=printable(ref)).first()
     if found is None:
@@ -131,6 +131,11 @@ def record_reading(
         AdminReading(discussion_id=pk, reader=reader, username=reader.get_username(), what=what)
         for pk in rows.exclude(pk__in=shared).exclude(pk__in=noted).values_list("pk", flat=True)
     )
+
+
+def _listed(rows: DiscussionQuerySet) -> DiscussionQuerySet:
+    """Leaves out an evaluation's discussions, which open only by their ids."""
+    return rows.exclude(pk__in=Question.objects.values("pk"))
 
 
 def _granting(user: Person, level: Access, admin: bool = False) -> DiscussionQuerySet:

@@ -82,11 +82,16 @@ def wrap_up(discussion: Discussion) -> None:
 
 
 def resume(
-    discussion: Discussion, *, on_server: bool = True, cost_cap: float | None = None
+    discussion: Discussion,
+    *,
+    on_server: bool = True,
+    cost_cap: float | None = None,
+    keep_models: bool = False,
 ) -> bool:
     """Finishes what is unfinished, or tries failed turns again. False if it was running anyway."""
     Options(cost_cap=cost_cap).check()
-    moves = reseating.planned(discussion, _rows(Actions.of(discussion).failed))
+    movable = [] if keep_models else Actions.of(discussion).failed
+    moves = reseating.planned(discussion, _rows(movable))
     with _changing(discussion):
         actions = Actions.of(discussion)
         if cost_cap is not None:

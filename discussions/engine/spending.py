@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
 
+from django.contrib.auth.models import User
 from django.db.models import Q
 
 from billing.allowances import cap_too_small
 from billing.ledger import Ledger, Limit
 from billing.models import Charge
 from discussions.engine.leases import Lease, LeaseLostError
-from discussions.models import Discussion
+from discussions.models import Discussion, Evaluation
 
 
 class RunLedger(Ledger):
@@ -21,19 +22,40 @@ class RunLedger(Ledger):
             discussion_id=discussion.pk, purpose=Charge.Purpose.TURN, at__gte=discussion.queued_at
         )
         self._cap = self.allowance.lower_cap(discussion.options.cap)
+        self._evaluation = Evaluation.objects.filter(all_questions=discussion.pk).first()
 
     def limits(self, charge: Charge) -> Iterator[Limit]:
         yield from super().limits(charge)
         if self._cap is not None:
             yield Limit(self._cap, self._charges, partial(_over_cap, self._cap))
+        yield from evaluation_cap(self._evaluation)
 
     def under_way(self) -> Q:
-        return Q(lease__in=Discussion.objects.attended().filter(owner=self.user).values("lease"))
+        return live_calls(self.user)
 
     def check_may_spend(self) -> None:
         if not self._row.exists():
             raise LeaseLostError
         super().check_may_spend()
+
+
+def live_calls(user: User | None) -> Q:
+    """Selects the charges of the person's runs that are still alive."""
+    discussions = Discussion.objects.attended().filter(owner=user).values("lease")
+    evaluations = Evaluation.objects.attended().filter(owner=user).values("lease")
+    return Q(lease__in=discussions) | Q(lease__in=evaluations)
+
+
+def evaluation_cap(evaluation: Evaluation | None) -> Iterator[Limit]:
+    if evaluation and evaluation.cap is not None:
+        yield Limit(evaluation.cap, evaluation.charges, partial(_over_whole_cap, evaluation.cap))
+
+
+def _over_whole_cap(cap: Decimal, most: Decimal, left: Decimal) -> str:
+    return (
+        f"The evaluation has ${left:.2f} left of its cap of ${cap:.2f}, and the next call could "
+        f"cost ${most:.2f}. Raise the cap to go on."
+    )
 
 
 def _over_cap(cap: Decimal, most: Decimal, left: Decimal) -> str:
