@@ -1,0 +1,1 @@
+"""Measures the council against its own models asked alone, on questions with known answers."""
