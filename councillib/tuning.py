@@ -48,6 +48,15 @@ def share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
+def return_free_memory() -> None:
+    """Hands back what glibc keeps after work on long texts, before a child process needs it."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def switch_threads_often() -> None:
     """Keeps pages quick beside a busy event loop.
 

@@ -12,6 +12,7 @@ from twisted.internet.defer import Deferred
 
 from councillib import tuning
 from councillib.errors import CouncilError
+from councilsite import request_bodies
 
 # Well inside the minute of silence after which proxies drop a socket.
 PING_SECONDS = 20
@@ -55,6 +56,15 @@ class SiteServer(Server):  # type: ignore[misc]
         self._listen_error: OSError = failure.value.socketError
         self.stop()
 
+    def protocol_connected(self, protocol: Any) -> None:
+        request_bodies.leave_unparsed(protocol)
+        super().protocol_connected(protocol)
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        if scope["type"] == "http":
+            scope["body_file"] = request_bodies.take(protocol)
+        return super().create_application(protocol, scope)
+
     def kill_all_applications(self) -> Any:
         # Daphne's own method fails on a connection that has outlived its application.
         for details in self.connections.values():
@@ -72,6 +82,8 @@ class SiteServer(Server):  # type: ignore[misc]
 
     async def _once_started(self, scope: Any, receive: Any, send: Any) -> None:
         await self._started.wait()
+        if body := scope.pop("body_file", None):
+            receive = request_bodies.read_first(body, receive)
         await self._site(scope, receive, send)
 
     def _begin_lifespan(self) -> None:

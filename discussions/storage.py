@@ -8,9 +8,10 @@ from django.db.models import Q, Sum
 
 from billing.allowances import allowance, lock_account
 from councillib import scrub
-from councillib.documents.limits import MB
+from councillib.documents.limits import MB, check_limits
 from councillib.documents.source import Source
 from councillib.errors import CouncilError
+from discussions.evidence.tables.folders import remove_abandoned
 from discussions.models import Attachment, Content, Discussion, Seat
 from discussions.search.triggers import WORDS_TABLE
 
@@ -24,6 +25,13 @@ def keep(discussion: Discussion, seats: Sequence[Seat], sources: Sequence[Source
     Attachment.objects.attach(sources, discussion)
     if new_prompts or sources:
         _check_room(discussion.owner)
+
+
+def keep_page(discussion: Discussion, page: Source, others: Sequence[Source]) -> None:
+    """Stores a page that a seat fetched, within the same limits. Needs a transaction too."""
+    check_limits([*others, page], local=discussion.trusted)
+    Attachment.objects.attach([page], discussion, by_tool=True)
+    _check_room(discussion.owner)
 
 
 def stored_bytes(user: User | None) -> int:
@@ -44,6 +52,7 @@ def erase(discussion: Discussion) -> None:
 
 def remove_traces() -> None:
     """Frees what only deleted discussions used, and clears their words from the disk."""
+    remove_abandoned()
     Content.objects.free_unused()
     scrub.merge_search_index(WORDS_TABLE)
     scrub.database_file()

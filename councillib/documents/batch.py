@@ -25,15 +25,15 @@ _MAX_FOLDER_NOTICES = 10
 class Batch:
     """What one request has read so far."""
 
-    def __init__(self, *, local: bool = False) -> None:
+    def __init__(self, *, local: bool = False, max_text: int | None = None) -> None:
         """`local` is for paths on this machine, which may come to more than uploads may."""
         self.left_out = LeftOut()
         self._max_bytes = limits.MAX_TOTAL_BYTES if local else limits.MAX_UPLOAD_BYTES
-        self._max_characters = limits.MAX_TOTAL_CHARS if local else limits.MAX_UPLOAD_CHARS
+        self._max_text = max_text or (limits.MAX_TOTAL_TEXT if local else limits.MAX_UPLOAD_TEXT)
         self._memory = (
-            limits.LOCAL_CONVERSION_MEMORY_BYTES if local else limits.CONVERSION_MEMORY_BYTES
+            limits.LOCAL_CONVERSION_MEMORY_BYTES if local else limits.WORKING_MEMORY_BYTES
         )
-        self._files = self._unpacked = self._characters = self._images = 0
+        self._files = self._unpacked = self._text = self._images = 0
         self._lock = threading.Lock()
 
     def read_all(self, files: Sequence[File], *, at_once: int = 1) -> ReadResult:
@@ -79,8 +79,9 @@ class Batch:
             return ReadResult()
 
     def _read(self, file: File, depth: int) -> ReadResult:
+        limits.check_text(self._text, self._max_text)
         room = max(0, limits.MAX_IMAGES - self._images)
-        bounds = Bounds(self._memory, limits.CONVERSION_SECONDS, self._max_characters, room)
+        bounds = Bounds(self._memory, limits.CONVERSION_SECONDS, self._max_text, room)
         try:
             with read_content(file, bounds) as (reading, members):
                 if members and depth >= limits.MAX_NESTING:
@@ -122,11 +123,11 @@ class Batch:
 
     def _count(self, reading: ReadResult, members: list[File], *, admitted: bool) -> None:
         with self._lock:
-            self._characters += sum(source.characters for source in reading.sources)
+            self._text += sum(source.weight for source in reading.sources)
             self._images += sum(source.kind == "image" for source in reading.sources) - admitted
             self._files += len(members)
             self._unpacked += sum(member.size for member in members)
-        limits.check_characters(self._characters, self._max_characters)
+        limits.check_text(self._text, self._max_text)
         limits.check_count(self._files)
         self._check_bytes(self._unpacked)
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any, Literal
 
-from councillib.documents import limits
-from councillib.documents.conversion import convert, memory
+from councillib.documents import limits, memory
+from councillib.documents.conversion import convert
 from councillib.documents.converters.result import INDEX, NOT_READABLE, Bounds, guessed
 from councillib.documents.source import ReadResult, Sheet, Source, one_line
 from councillib.errors import CouncilError
@@ -48,8 +48,6 @@ _PAGE_OR_TABLE = re.compile(rb"<html|<table", re.IGNORECASE)
 _WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
-# Text takes up to a dozen times its size while it is cleaned.
-_LARGE_TEXT_BYTES = 5 * limits.MB
 
 
 class BinaryFileError(CouncilError):
@@ -146,8 +144,8 @@ def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> R
     if _is_binary(head):
         raise BinaryFileError(f"{file.name} {NOT_READABLE}")
     # Judged by its bytes, since decoding it would take the memory that the limit is to save.
-    limits.check_characters(file.size // (2 if head.startswith(_WIDE_TEXT) else 1), characters)
-    with memory(whole=file.size > _LARGE_TEXT_BYTES):
+    limits.check_text(file.size // (2 if head.startswith(_WIDE_TEXT) else 1), characters)
+    with memory.for_text(file.size):
         text, encoding = decode_with_encoding(_without_controls(stream.read()), file.name)
         text = _COLOUR_CODE.sub("", text).replace("\r\n", "\n")
         # Spreadsheets on a Mac end lines with a lone carriage return, which `printable` drops.
@@ -172,7 +170,7 @@ def _without_controls(data: bytes) -> bytes:
 
 
 def _read_converted(file: File, archive: zipfile.ZipFile, index: dict[str, Any]) -> ReadResult:
-    with memory(whole=index["characters"] > _LARGE_TEXT_BYTES):
+    with memory.for_text(index["characters"]):
         reading = _as_source(file, archive.read("text").decode())
         if index["sheets"]:
             sheets = tuple(

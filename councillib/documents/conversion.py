@@ -1,4 +1,4 @@
-"""Running converters in child processes, within one allowance of memory for the whole process."""
+"""Running converters in child processes."""
 
 import json
 import logging
@@ -6,32 +6,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import IO
 
-from councillib.documents import converters, limits
+from councillib.documents import converters, limits, memory
 from councillib.documents.converters.result import INDEX, TOO_COMPLEX, Bounds
 from councillib.errors import CouncilError
 
 logger = logging.getLogger(__name__)
-
-_shares = threading.BoundedSemaphore(limits.CONVERSIONS_AT_ONCE)
-# Held while shares are gathered, so that two who want them all cannot each take half.
-_queue = threading.Lock()
-
-
-@contextmanager
-def memory(*, whole: bool) -> Iterator[None]:
-    """Wait for one share of the allowance, or for all of it."""
-    count = limits.CONVERSIONS_AT_ONCE if whole else 1
-    with ExitStack() as held:
-        with _queue:
-            for _ in range(count):
-                held.enter_context(_shares)
-        yield
 
 
 def convert(
@@ -42,8 +24,7 @@ def convert(
         shutil.copyfileobj(stream, original)
         # Few documents need more than a share, and those are tried again alone.
         for whole in (False, True):
-            with memory(whole=whole):
-                share = limits.CONVERSION_MEMORY_BYTES // limits.CONVERSIONS_AT_ONCE
+            with memory.reserved(whole=whole) as share:
                 attempt = bounds if whole else bounds._replace(memory_bytes=share)
                 if _finished(name, form, attempt, original, output):
                     break
@@ -52,7 +33,7 @@ def convert(
     archive = zipfile.ZipFile(output)
     if "problem" in archive.namelist():
         raise CouncilError(f"{name} {archive.read('problem').decode()}")
-    limits.check_characters(json.loads(archive.read(INDEX))["characters"], bounds.characters)
+    limits.check_text(json.loads(archive.read(INDEX))["characters"], bounds.characters)
     return archive
 
 

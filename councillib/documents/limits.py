@@ -1,12 +1,9 @@
 """How much material may be brought to one discussion."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from councillib.errors import CouncilError
-
-if TYPE_CHECKING:
-    from councillib.documents.source import Source
 
 MB = 1_000_000
 
@@ -21,10 +18,13 @@ MAX_LINK_BYTES = 50 * MB
 
 # For all the uploads, or all the links, of one request.
 MAX_UPLOAD_BYTES = 100 * MB
-MAX_UPLOAD_CHARS = 30_000_000
+# Text counts by `Source.weight`.
+MAX_UPLOAD_TEXT = 30 * MB
+# For a page that a seat fetches, as every seat may fetch one at once.
+MAX_FETCHED_TEXT = 3 * MB
 # For paths on the machine itself.
 MAX_TOTAL_BYTES = 1_000 * MB
-MAX_TOTAL_CHARS = 300_000_000
+MAX_TOTAL_TEXT = 300 * MB
 
 # An archive in a message in an archive is as deep as people go.
 MAX_NESTING = 3
@@ -33,18 +33,29 @@ MAX_UNPACKED_BYTES = 500 * MB
 MAX_PART_BYTES = 50 * MB
 
 CONVERSION_SECONDS = 60
-# For all the conversions of this process together.
-CONVERSION_MEMORY_BYTES = 400 * MB
+# For all the conversions, table queries and decoding of this process together.
+WORKING_MEMORY_BYTES = 400 * MB
 CONVERSIONS_AT_ONCE = 2
 # For one of the paths that a command was given, since no server shares that memory.
 LOCAL_CONVERSION_MEMORY_BYTES = 2_000 * MB
 
-# Every provider takes an image of this size as it is.
+# Every provider takes as many images of this size as may be attached.
 IMAGE_EDGE_PIXELS = 1_568
-IMAGE_BYTES = 3 * MB
+IMAGE_BYTES = 700_000
 
 
-def check_limits(sources: Iterable["Source"], *, local: bool = False) -> None:
+class Weighed(Protocol):
+    """A source, or the stored row of one."""
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def weight(self) -> int: ...
+    @property
+    def in_folder(self) -> bool: ...
+
+
+def check_limits(sources: Iterable[Weighed], *, local: bool = False) -> None:
     """Refuse a discussion's sources, inherited and new, if they are too much together.
 
     `local` is for a command on the machine itself, whose named files may be as large as a folder.
@@ -54,9 +65,9 @@ def check_limits(sources: Iterable["Source"], *, local: bool = False) -> None:
     if sum(source.kind == "image" for source in listed) > MAX_IMAGES:
         raise too_much(f"{MAX_IMAGES} images")
     if not local:
-        named = sum(source.characters for source in listed if not source.in_folder)
-        check_characters(named, MAX_UPLOAD_CHARS)
-    check_characters(sum(source.characters for source in listed), MAX_TOTAL_CHARS)
+        named = sum(source.weight for source in listed if not source.in_folder)
+        check_text(named, MAX_UPLOAD_TEXT)
+    check_text(sum(source.weight for source in listed), MAX_TOTAL_TEXT)
 
 
 def check_count(files: int) -> None:
@@ -64,9 +75,9 @@ def check_count(files: int) -> None:
         raise too_much(f"{MAX_FILES:,} files")
 
 
-def check_characters(characters: int, limit: int) -> None:
-    if characters > limit:
-        raise too_much(f"{limit:,} characters of text")
+def check_text(weight: int, limit: int) -> None:
+    if weight > limit:
+        raise too_much(f"{limit / MB:g} MB of text, in which a file with emoji counts double")
 
 
 class LimitError(CouncilError):

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import tempfile
+import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -44,7 +45,8 @@ async def read_link(url: str, *, allow_private: bool) -> Source:
     """Read one link for a tool, which has no room for pictures of pages."""
     with tempfile.TemporaryFile() as body:
         file = await _fetched(url, body, allow_private)
-        return (await asyncio.to_thread(Batch().read, file)).sources[0]
+        batch = Batch(max_text=limits.MAX_FETCHED_TEXT)
+        return (await asyncio.to_thread(batch.read, file)).sources[0]
 
 
 def read_links(urls: Iterable[str], *, allow_private: bool) -> ReadResult:
@@ -55,12 +57,15 @@ def read_links(urls: Iterable[str], *, allow_private: bool) -> ReadResult:
             f"There are {len(distinct)} links, and the limit is {limits.MAX_LINKS}. "
             "Keep the ones that matter, or put the others in a code block."
         )
-    batch = Batch()
+    # Read a few at a time, so that the rest are not read once the limit is passed.
+    batch, reading = Batch(), threading.Semaphore(limits.CONVERSIONS_AT_ONCE)
 
     def attempt(url: str) -> ReadResult:
         try:
             with tempfile.TemporaryFile() as body:
-                return batch.read(asyncio.run(_fetched(url, body, allow_private)))
+                file = asyncio.run(_fetched(url, body, allow_private))
+                with reading:
+                    return batch.read(file)
         except limits.LimitError:
             raise
         except CouncilError as error:

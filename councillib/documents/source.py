@@ -3,7 +3,9 @@
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from councillib.documents import limits
@@ -11,6 +13,8 @@ from councillib.providers.contract import Image
 from councillib.text import printable
 
 _PICTURED_PAGE = re.compile(r" (?:page|picture) \d+(?:-\d+)?$")
+_WIDE = re.compile("[\U00010000-\U0010ffff]")
+_STRIDE = 10_000
 
 
 @dataclass(frozen=True)
@@ -38,18 +42,42 @@ class Source:
     in_folder: bool = False
 
     @property
-    def lines(self) -> list[str]:
-        """Numbered as an editor numbers them: `str.splitlines` breaks at more than newlines."""
-        return self.text.removesuffix("\n").split("\n")
-
-    @property
     def line_count(self) -> int:
+        """As an editor counts them: `str.splitlines` breaks at more than newlines."""
         return self.text.count("\n", 0, -1) + bool(self.text)
 
-    @property
-    def characters(self) -> int:
-        """What it counts for against the limits."""
-        return len(self.text) + sum(len(sheet.csv) for sheet in self.sheets)
+    @cached_property
+    def weight(self) -> int:
+        """What it counts for against the limits on text."""
+        return _weight(self.text) + sum(_weight(sheet.csv) for sheet in self.sheets)
+
+    def offset(self, line: int) -> int:
+        """Where a line starts, or the text's length if there is no such line."""
+        text, at, left = self.text, 0, line - 1
+        while at < len(text) and (passed := text.count("\n", at, at + _STRIDE)) < left:
+            at, left = at + _STRIDE, left - passed
+        if at >= len(text):
+            return len(text)
+        for _ in range(left):
+            at = text.index("\n", at) + 1
+        return at
+
+    def lines_from(self, first: int) -> Iterator[str]:
+        """Yields lines one at a time, since a list of them can take twenty times the text."""
+        text, at = self.text, self.offset(first)
+        while at < len(text):
+            end = text.find("\n", at) % (len(text) + 1)
+            yield text[at:end]
+            at = end + 1
+
+
+def _weight(text: str) -> int:
+    """Its bytes in UTF-8, or half its memory if that is more: one emoji widens every character."""
+    if text.isascii():
+        return len(text)
+    pieces = (text[at : at + _STRIDE] for at in range(0, len(text), _STRIDE))
+    size = sum(len(piece.encode(errors="replace")) for piece in pieces)
+    return max(size, 2 * len(text) * bool(_WIDE.search(text)))
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from councillib.providers.contract import (
 from councillib.providers.defaults import IMAGE_MODELS, LABELS
 from councillib.providers.failures import check_endpoint, explain
 from councillib.providers.negotiation import Negotiation, Quirks
+from councillib.providers.payloads import Payloads
 from councillib.providers.policy import ATTEMPTS, Policy
 from councillib.providers.registry import connect, preload
 from councillib.providers.slots import Slots
@@ -55,6 +56,7 @@ class Gateway:
         self._throttles: dict[tuple[Endpoint, str], Throttle] = defaultdict(
             lambda: Throttle(self._policy)
         )
+        self._payloads = Payloads()
         self._warmups = Warmups()
         self._prices: asyncio.Future[object] | None = None
 
@@ -84,7 +86,9 @@ class Gateway:
                 listener,
             )
 
-        return await continued(once, await images.fitted(request), listener or Listener())
+        request = await images.fitted(request)
+        async with self._payloads.hold(request):
+            return await continued(once, request, listener or Listener())
 
     async def traits(self, endpoint: Endpoint, model: str) -> ModelTraits:
         if (endpoint, model) not in self._traits:

@@ -1,11 +1,10 @@
 """A turn while it is being spoken."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from django.utils import timezone
 
-from councillib.documents.source import Source
 from councillib.providers.contract import Listener, Usage
 from discussions.engine.events import Sink, TextAdded, ToolUsed, TurnRestarted, TurnWaiting
 from discussions.formats.values import Step, Transcript, TurnStatus
@@ -22,7 +21,6 @@ class OpenTurn(Listener):
     sink: Sink
     # How this try ended. The row may say otherwise, if it went back to its earlier words.
     status: TurnStatus = TurnStatus.RUNNING
-    fetched: list[Source] = field(default_factory=list)
     checkpointed: str = ""
 
     def text(self, text: str) -> None:

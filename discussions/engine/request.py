@@ -3,8 +3,10 @@
 import asyncio
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
+from councillib.db import persistently
 from councillib.documents.links import links_in
 from councillib.errors import CouncilError
 from councillib.providers.contract import (
@@ -73,6 +75,9 @@ class RequestBuilder:
         self._evidence = Evidence(store.sources)
         self._systems: dict[tuple[int, int, bool], tuple[str, str]] = {}
         self._materials: dict[tuple[int, bool], _Material] = {}
+
+    def close(self) -> None:
+        self._evidence.database.close()
 
     async def build(self, open_turn: OpenTurn, shrink: int) -> CallPlan:
         """Plans a turn's call. `shrink` divides the room, after a prompt was found too long."""
@@ -168,6 +173,7 @@ class RequestBuilder:
             max_chars=max(1_000, tokens * BYTES_PER_TOKEN // MAX_TOOL_CALLS),
             searches=searches,
             read_before=self._store.sources,
+            keep=partial(persistently, self._store.keep_page),
         )
 
     def _system(self, seat: Seat, room: int, *, small: bool) -> tuple[str, str]:

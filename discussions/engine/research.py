@@ -77,9 +77,6 @@ class Research:
         if earlier and "result" in earlier:
             return str(earlier["result"])
         outcome = await toolbox.run(call)
-        if outcome.fetched:
-            self._open.fetched.append(outcome.fetched)
-            self._store.sources.append(outcome.fetched)
         if not earlier:
             kept = {"result": outcome.text} if outcome.query or outcome.failed else {}
             kept |= {"query": outcome.query} if outcome.query else {}

@@ -45,6 +45,8 @@ class Run:
                 with suppress(LeaseLostError, DatabaseError):
                     await in_database(self._store.save, open_turn)
             raise
+        finally:
+            self._builder.close()
         return status
 
     def obey(self, requests: Requests) -> None:

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 
 from django.utils import timezone
 
-from discussions import threads
+from councillib.documents.source import Source
+from discussions import storage, threads
 from discussions.engine.events import Sink
 from discussions.engine.leases import Lease, Requests
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.spending import RunLedger
 from discussions.formats.plan import outdated_by, ready_steps
 from discussions.formats.values import Agenda, Kind, Step, Transcript, TurnStatus
-from discussions.models import Attachment, Discussion, Status, Turn
+from discussions.models import Discussion, Status, Turn
 from settings_app.backends.catalog import Backends
 
 
@@ -89,8 +90,13 @@ class Store:
         except BaseException:
             self._turns, self._said = before
             raise
-        for open_turn in open_turns:
-            open_turn.fetched.clear()
+
+    def keep_page(self, page: Source) -> None:
+        """Stores a page that a seat fetched, unless another seat just has."""
+        if all(source.name != page.name for source in self.sources):
+            with self.lease.writing():
+                storage.keep_page(self.discussion, page, self.sources)
+            self.sources.append(page)
 
     def is_wanted(self, turn: Turn) -> bool:
         """Says whether it was asked for again after the wrap-up, and so is not cut short."""
@@ -135,8 +141,6 @@ class Store:
     def _save(self, open_turn: OpenTurn) -> None:
         turn, status = open_turn.turn, open_turn.status
         turn.save(force_update=True)
-        if open_turn.fetched:
-            Attachment.objects.attach(open_turn.fetched, self.discussion, by_tool=True)
         self._said[turn.key] = replace(turn.said(open_turn.step.speaker.seat), status=status)
         if status == TurnStatus.STOPPED:
             del self._said[turn.key]

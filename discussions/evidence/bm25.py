@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Literal
 
 from discussions.evidence.passages import Passage
 
@@ -21,6 +22,7 @@ _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 _SCAN_BYTES, _FEWEST_TERMS, _MOST_TERMS = 500_000_000, 8, 200
 _ASCII_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_PHRASE_SIGNS = re.compile("[\u3300-\u3357\ufdf0-\ufdfb]")
 _BREAKS = re.compile(f"[{UNSPACED}]+|[\u2000-\u206f\u3000-\u303f«»¿¡،؛؟।]")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ies|ed|es|(?<!s)s|e|y)$")
@@ -54,10 +56,17 @@ class Ranking:
         return sorted(scores, key=lambda at: (-scores[at], at))
 
 
+def normalized(form: Literal["NFKC", "NFKD"], text: str) -> str:
+    """Replaces the few signs that stand for a phrase, and could make a text ten times longer."""
+    return unicodedata.normalize(form, _PHRASE_SIGNS.sub("\ufffd", text))
+
+
 def _searchable(text: str) -> bytes:
     """Lower case, without accents, and with a space on each side of every word."""
     if not text.isascii():
-        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+        text = _ACCENTS.sub("", normalized("NFKD", text))
+        # Korean takes three times the room while its syllables are apart.
+        text = unicodedata.normalize("NFC", text)
         text = _BREAKS.sub(lambda run: f" {run[0]} ", text)
     return f" {text.casefold()} ".encode(errors="ignore").translate(_ASCII_WORDS)
 

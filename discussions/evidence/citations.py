@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 
 from councillib.documents.source import Source
 from discussions.evidence.attribution import Attribution
-from discussions.evidence.matching import Haystack, Needle, contains_quote
+from discussions.evidence.matching import Haystack, Needle, Window, contains_quote, windows_of
 from discussions.evidence.quotations import Quotation, paragraphs_in, quotations_in
 from discussions.evidence.references import Reference, References
 
@@ -130,12 +130,14 @@ def _confirm(
 ) -> tuple[dict[Quotation, Place], dict[int, str]]:
     """The quotations that are where they are said to be, and the source for each such reference."""
     texts = {source.name: source.text for source in sources}
-    haystack = cache(lambda name: Haystack(texts[name]))
+    windows = cache(lambda name: windows_of(texts[name]))
+    haystack = lru_cache(maxsize=2)(lambda name, window: _haystack(texts[name], window))
     places, confirmed = {}, {}
     for quote, needle in needles.items():
         for reference, _ in beside[quote]:
             for name, (start, end) in reference.places.items():
-                for first, last in needle.lines_in(haystack(name)):
+                near = (w for w in windows(name) if w.line <= end and start <= w.end_line)
+                for first, last in (at for w in near for at in needle.lines_in(haystack(name, w))):
                     if first <= end and start <= last:
                         places[quote] = name, first, last
                         confirmed[reference.start] = name
@@ -146,14 +148,18 @@ def _confirm(
 def _search(needles: dict[Quotation, Needle], sources: Sequence[Source]) -> dict[Quotation, Place]:
     """Where each quotation first occurs, in one pass over the sources."""
     places: dict[Quotation, Place] = {}
-    for source in sources:
+    for source, window in ((each, w) for each in sources for w in windows_of(each.text)):
         if len(places) == len(needles):
             break
-        haystack = Haystack(source.text)
+        haystack = _haystack(source.text, window)
         for quote, needle in needles.items():
             if quote not in places and (lines := next(needle.lines_in(haystack), None)):
                 places[quote] = source.name, *lines
     return places
+
+
+def _haystack(text: str, window: Window) -> Haystack:
+    return Haystack(text[window.start : window.end], window.line)
 
 
 def _check(

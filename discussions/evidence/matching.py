@@ -1,16 +1,18 @@
 """Finding a quotation in a text, however it was wrapped, emphasised or shortened."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
-from discussions.evidence.bm25 import UNSPACED
+from discussions.evidence.bm25 import UNSPACED, normalized
 
 # A letter or digit of a script that puts spaces between its words.
 LETTER = rf"[^\W_{UNSPACED}]"
 
 _ELLIPSIS_CHARS = 1_000
+# Folding case takes a dozen bytes a character, so a long source is searched a window at a time.
+WINDOW_CHARS, _OVERLAP_CHARS = 200_000, 20_000
 _ELLIPSIS = re.compile(r"[\[(]?\.(?: ?\.){2,}+[\])]?")
 _WORD = re.compile(f"{LETTER}+|[{UNSPACED}]+")
 _TOKEN = re.compile(rf"{LETTER}+|\S")
@@ -31,11 +33,40 @@ _SIMPLIFICATIONS = [
 ]
 
 
+class Window(NamedTuple):
+    """A stretch of a long text: its offsets, and its first and last line."""
+
+    start: int
+    end: int
+    line: int
+    end_line: int
+
+
+def windows_of(text: str) -> list[Window]:
+    """Covers the text. They overlap by more than any quotation, and are cut between words."""
+    windows, start, line = [], 0, 1
+    while start < len(text):
+        following = _break_before(text, start + WINDOW_CHARS)
+        end = _break_before(text, following + _OVERLAP_CHARS)
+        windows.append(Window(start, end, line, line + text.count("\n", start, end)))
+        line += text.count("\n", start, following)
+        start = following
+    return windows
+
+
+def _break_before(text: str, offset: int) -> int:
+    if offset >= len(text):
+        return len(text)
+    breaks = (text.rfind(gap, offset - _OVERLAP_CHARS // 4, offset) + 1 for gap in "\n ")
+    return next(filter(None, breaks), offset)
+
+
 class Haystack:
     """A text to look in. Simplifying is slow, so it waits until a quotation might be there."""
 
-    def __init__(self, text: str) -> None:
-        self.lowered = unicodedata.normalize("NFKC", text).casefold().replace("\u00ad", "")
+    def __init__(self, text: str, line: int = 1) -> None:
+        self.line = line
+        self.lowered = normalized("NFKC", text).casefold().replace("\u00ad", "")
 
     @cached_property
     def simplified(self) -> str:
@@ -60,7 +91,7 @@ class Needle:
         """The first and last line of each occurrence."""
         if not self._clues or not all(clue in haystack.lowered for clue in self._clues):
             return
-        text, line, position = haystack.simplified, 1, 0
+        text, line, position = haystack.simplified, haystack.line, 0
         for match in self._pattern.finditer(text):
             line += text.count("\n", position, match.start())
             position = match.start()

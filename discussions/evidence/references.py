@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from councillib.documents.places import cell_line, page_lines
+from councillib.documents.places import cell_line, has_pages, has_sheets, page_lines
 from councillib.documents.source import Source
 from discussions.evidence.catalogue import Catalogue
 from discussions.evidence.matching import LETTER
@@ -59,8 +59,8 @@ class References:
         self._text, self._sources = text, sources
         self._catalogue = Catalogue(sources)
         self._line_count = cache(lambda source: source.line_count)
-        self._paged = [source for source in sources if source.text.startswith("[Page ")]
-        self._books = [source for source in sources if source.text.startswith("[Sheet ")]
+        self._paged = list(filter(has_pages, sources))
+        self._books = list(filter(has_sheets, sources))
         # A line without a name may be one of the turn's own code.
         self._own_lines = sum(code.count("\n") for code in text.split("```")[1::2])
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from councillib.documents.links import link_name, read_link
@@ -22,6 +22,9 @@ from discussions.evidence.toolsets import (
 )
 
 __all__ = ["MAX_OUTPUT_CHARS", "MAX_TOOL_CALLS", "LinkToolset", "SourceToolset", "Toolbox"]
+
+# Stores a page that was fetched, or raises CouncilError if there is no room for it.
+Keep = Callable[[Source], Awaitable[None]]
 
 # For one turn. The caller counts, as it must also tell the model to stop.
 MAX_TOOL_CALLS = 16
@@ -68,12 +71,13 @@ class Toolbox(CombinedToolset):
         max_chars: int = MAX_OUTPUT_CHARS,
         searches: bool = False,
         read_before: Iterable[Source] = (),
+        keep: Keep | None = None,
         others: Sequence[Toolset] = (),
     ) -> None:
         # Shared, so that a page that was opened can be read on like a file.
         readable = {each.name: each for each in read_before if each.text} | evidence.texts
         self._links = LinkToolset(
-            links, readable, max_chars, allow_private=allow_private, searches=searches
+            links, readable, max_chars, allow_private=allow_private, searches=searches, keep=keep
         )
         sources = SourceToolset(evidence, readable, max_chars)
         tables = TableToolset(evidence.database, max_chars)
@@ -137,7 +141,9 @@ class LinkToolset:
         *,
         allow_private: bool,
         searches: bool,
+        keep: Keep | None,
     ) -> None:
+        self._keep = keep
         self._readable, self._max_chars, self._searches = readable, max_chars, searches
         # Exact addresses only: one that a model could vary would carry the sources out in it.
         self._links = {link_name(url): (url, allow_private) for url in links}
@@ -165,21 +171,22 @@ class LinkToolset:
         source = await read_link(url, allow_private=allow_private)
         if not source.text:
             raise CouncilError(f"{name} is an image, and has no text to read.")
-        page = _page(source, call.arguments, self._max_chars)
+        if self._keep:
+            await self._keep(source)
         self._readable[name] = source
-        return ToolOutcome(page.text, page.summary, source)
+        return _page(source, call.arguments, self._max_chars)
 
 
 def _page(source: Source, arguments: Mapping[str, Any], max_chars: int) -> ToolOutcome:
-    lines = source.lines
+    count = source.line_count
     first = _line(arguments, "start_line") or 1
-    last = min(_line(arguments, "end_line") or len(lines), len(lines))
+    last = min(_line(arguments, "end_line") or count, count)
     if first > last:
-        raise CouncilError(f"{source.name} has lines 1 to {len(lines)}. Ask for some of those.")
+        raise CouncilError(f"{source.name} has lines 1 to {count}. Ask for some of those.")
     shown: list[str] = []
     room = max_chars - len(source.name) - 2 * _FOOTER_CHARS
-    for number in range(first, last + 1):
-        line = numbered_line(number, lines[number - 1])
+    for number, text in zip(range(first, last + 1), source.lines_from(first), strict=False):
+        line = numbered_line(number, text[:max_chars])
         if len(line) > room:
             shown = shown or [f"{line[:room]} [The line is cut here; search finds the rest.]"]
             break
@@ -188,7 +195,7 @@ def _page(source: Source, arguments: Mapping[str, Any], max_chars: int) -> ToolO
     end = first + len(shown) - 1
     span = f"{source.name}:{first}-{end}"
     more = [f"[To read on, use start_line {end + 1}.]"] if end < last else []
-    return ToolOutcome("\n".join([f"{span} of {len(lines)} lines", *shown, *more]), f"Read {span}")
+    return ToolOutcome("\n".join([f"{span} of {count} lines", *shown, *more]), f"Read {span}")
 
 
 def _line(arguments: Mapping[str, Any], key: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypedDict
 
-from councillib.documents.source import Source, one_line
+from councillib.documents.source import one_line
 from councillib.errors import CouncilError
 from councillib.providers.contract import Tool, ToolCall
 from councillib.text import printable
@@ -27,19 +27,14 @@ class Rows(TypedDict):
 class ToolOutcome:
     """`text` is for the model, and `summary` is one line for people.
 
-    `query` and `table` let a page show a query with its result. `fetched` is a newly read page.
+    `query` and `table` let a page show a query with its result.
     """
 
     text: str
     summary: str
-    fetched: Source | None = None
     query: str = ""
     table: Rows | None = None
     failed: bool = False
-
-    def record(self) -> dict[str, Any]:
-        """As JSON, from which `ToolOutcome(**record)` restores all but `fetched`."""
-        return {key: value for key, value in vars(self).items() if key != "fetched"}
 
 
 class Toolset(Protocol):

@@ -1,12 +1,15 @@
-from collections.abc import Iterable
-from typing import Literal, cast
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeVar, cast
 
 from django.db import models, transaction
 
+from councillib.documents import memory
 from councillib.documents.source import Sheet, Source
 from councillib.providers.contract import Image
 from discussions.models.content import Content
 from discussions.models.discussion import Discussion
+
+T = TypeVar("T")
 
 
 class AttachmentManager(models.Manager["Attachment"]):
@@ -21,6 +24,7 @@ class AttachmentManager(models.Manager["Attachment"]):
                 kind=source.kind,
                 size=source.size,
                 characters=len(source.text),
+                weight=source.weight,
                 in_folder=source.in_folder,
                 by_tool=by_tool,
             )
@@ -40,6 +44,7 @@ class Attachment(models.Model):
     kind = models.CharField(max_length=8)
     size = models.PositiveBigIntegerField(help_text="Bytes in the original.")
     characters = models.PositiveIntegerField(help_text="Length of the text that was read.")
+    weight = models.PositiveIntegerField(default=0, help_text="What its text counts for in limits.")
     in_folder = models.BooleanField(default=False, help_text="Found in an attached folder.")
     by_tool = models.BooleanField(default=False, help_text="Fetched by a councilor.")
 
@@ -57,3 +62,9 @@ class Attachment(models.Model):
         image = Image(content.media_type, bytes(content.image)) if content.media_type else None
         sheets = tuple(Sheet(*sheet) for sheet in content.sheets)
         return Source(self.name, kind, content.text, self.size, image, sheets, self.in_folder)
+
+    def read(self, take: Callable[[Source], T]) -> T:
+        """Returns what `take` makes of its text, which is loaded once there is memory for it."""
+        texts = Content.objects.values_list("text", flat=True)
+        with memory.for_text(self.weight):
+            return take(Source(self.name, "file", texts.get(pk=self.content_id), self.size))

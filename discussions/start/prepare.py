@@ -1,6 +1,7 @@
 """Everything that can be checked and read before anything is stored or paid for."""
 
 import threading
+from contextlib import closing
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
@@ -15,7 +16,7 @@ from councillib.errors import CouncilError
 from discussions import infographics, threads
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import FORMATS
-from discussions.models import Discussion, Seat
+from discussions.models import Attachment, Discussion, Seat
 from discussions.start.options import DEFAULT_ROUNDS
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
@@ -33,7 +34,7 @@ class Prepared:
     seats: list[Seat]
     # Those attached now, and those that it will read from earlier in its thread.
     sources: list[Source]
-    inherited: list[Source]
+    inherited: list[Attachment]
     unread_links: list[str]
     backends: Backends
 
@@ -74,11 +75,11 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     with _readers.setdefault(user and user.pk, threading.Semaphore()):
         read = _read(proposal, topic)
         names = {source.name for source in read.sources}
-        earlier = threads.sources(threads.ancestors(discussion, user))
-        inherited = [source for source in earlier if source.name not in names]
+        earlier = threads.attachments(discussion, user)
+        inherited = [row for row in earlier if row.name not in names]
         check_limits([*inherited, *read.sources], local=proposal.from_command)
-        tables = Database(source for source in read.sources if not source.in_folder)
-        discussion.notices = warnings + read.notices + tables.notices()
+        with closing(Database(each for each in read.sources if not each.in_folder)) as tables:
+            discussion.notices = warnings + read.notices + tables.notices()
     return Prepared(discussion, seats, read.sources, inherited, read.failures, backends)
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
-from discussions.formats.prompts import tokens_in
 from discussions.start.estimate import estimate
 from discussions.start.prepare import Prepared
 from discussions.transcript import phrases
@@ -19,8 +19,7 @@ def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
     yield from discussion.notices
     if rounds_given and discussion.format.rounds:
         yield f"--rounds is ignored: a {discussion.mode} always takes the same steps."
-    sources = [*prepared.inherited, *prepared.sources]
-    size = sum(source.characters for source in sources)
+    size = sum(row.weight for row in prepared.inherited) + sum(s.weight for s in prepared.sources)
     yield from estimate(
         prepared.seats,
         discussion.options,
@@ -28,7 +27,7 @@ def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
         topic=discussion.topic,
         source_bytes=size,
     ).warnings
-    tokens = sum(tokens_in(source.text) for source in sources)
+    tokens = size // BYTES_PER_TOKEN
     is_paid = any(seat.backend not in FREE_BACKENDS for seat in prepared.seats)
     if tokens >= COSTLY_TOKENS and is_paid and discussion.options.cap is None:
         yield (

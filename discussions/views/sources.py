@@ -1,11 +1,15 @@
 """What the council was given to read, as it was read."""
 
+from functools import partial
+from itertools import islice
+
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.html import format_html_join
 from django.views.decorators.http import require_safe
 
+from councillib.documents.source import Source
 from councillib.text import printable
 from discussions import threads
 from discussions.exports.downloads import as_picture
@@ -15,6 +19,8 @@ SOURCES_A_PAGE = 100
 LINES_A_PAGE = 400
 LINES_BEFORE = 40
 LONGEST_LINE = 20_000
+# Room for the lines before the cited one, however long they are.
+CHARACTERS_A_PAGE = (LINES_BEFORE + 10) * LONGEST_LINE
 
 
 @require_safe
@@ -35,11 +41,11 @@ def source(request: HttpRequest, pk: str) -> HttpResponse:
     row = threads.attachments(discussion, person(request)).filter(name=name).last()
     if row is None:
         raise Http404
-    cited, total = _number(request, "line"), row.source.line_count
-    first = _number(request, "from") or cited - LINES_BEFORE
-    first = max(1, min(first, total))
-    last = min(first + LINES_A_PAGE - 1, total)
-    window = row.content.text.split("\n", last)[first - 1 : last]
+    cited = _number(request, "line")
+    first, window, total = row.read(
+        partial(_window, _number(request, "from") or cited - LINES_BEFORE)
+    )
+    last = first + len(window) - 1
     marked = range(cited, max(cited, _number(request, "end")) + 1)
     context = {
         "discussion": discussion,
@@ -48,7 +54,7 @@ def source(request: HttpRequest, pk: str) -> HttpResponse:
             "",
             '<p id="L{0}" data-line="{0}"><{1} dir="auto">{2}</{1}></p>',
             (
-                (number, "mark" if number in marked else "span", _shortened(text))
+                (number, "mark" if number in marked else "span", text)
                 for number, text in enumerate(window, first)
             ),
         ),
@@ -66,6 +72,18 @@ def source_image(request: HttpRequest, pk: str, source_id: int) -> HttpResponse:
     rows = threads.attachments(find(request, pk), person(request))
     row = get_object_or_404(rows, pk=source_id, kind="image")
     return as_picture(bytes(row.content.image), row.content.media_type, f"source-{row.pk}")
+
+
+def _window(first: int, source: Source) -> tuple[int, list[str], int]:
+    """Returns the first line's number, a page of lines, and the number of lines in all."""
+    total = source.line_count
+    first = max(1, min(first, total))
+    lines, room = [], CHARACTERS_A_PAGE
+    for line in map(_shortened, islice(source.lines_from(first), LINES_A_PAGE)):
+        lines.append(line)
+        if (room := room - len(line)) < 0:
+            break
+    return first, lines, total
 
 
 def _shortened(line: str) -> str:

@@ -17,6 +17,7 @@ from councillib.documents.converters.result import (
 _FORMATS = ["PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"]
 _EDGES = (limits.IMAGE_EDGE_PIXELS, limits.IMAGE_EDGE_PIXELS)
 _BYTES_A_PIXEL = 4
+_QUALITIES = (88, 75, 50, 25, 10)
 
 
 def convert(file: IO[bytes], bounds: Bounds) -> Converted:
@@ -42,7 +43,7 @@ def opened(file: IO[bytes]) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise UnreadableError(TOO_COMPLEX) from error
     original.draft(None, _EDGES)
-    if original.width * original.height * _BYTES_A_PIXEL > limits.CONVERSION_MEMORY_BYTES:
+    if original.width * original.height * _BYTES_A_PIXEL > limits.WORKING_MEMORY_BYTES:
         raise UnreadableError(TOO_COMPLEX)
     return original
 
@@ -58,8 +59,10 @@ def picture(original: Image.Image, label: str, *, photograph: bool = False) -> P
     canvas = Image.new("RGB", upright.size, _background(upright))
     canvas.paste(upright, mask=upright)
     kind = "jpeg" if photograph or original.format in ("JPEG", "MPO") else "png"
-    if len(data := _saved(canvas, kind)) > limits.IMAGE_BYTES:
-        kind, data = "jpeg", _saved(canvas, "jpeg")
+    data = _saved(canvas, kind, _QUALITIES[0])
+    for quality in _QUALITIES:
+        if len(data) > limits.IMAGE_BYTES:
+            kind, data = "jpeg", _saved(canvas, "jpeg", quality)
     return Picture(label, f"image/{kind}", data)
 
 
@@ -84,7 +87,7 @@ def _background(upright: Image.Image) -> str:
     return "black" if vanishes and upright.getchannel("A").getbbox() else "white"
 
 
-def _saved(canvas: Image.Image, kind: str) -> bytes:
+def _saved(canvas: Image.Image, kind: str, quality: int) -> bytes:
     saved = io.BytesIO()
-    canvas.save(saved, kind, quality=88)
+    canvas.save(saved, kind, quality=quality)
     return saved.getvalue()

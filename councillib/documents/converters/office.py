@@ -73,7 +73,7 @@ def _from_excel(data: bytes, package: Package | None, bounds: Bounds) -> Convert
         data = package.saved()
     workbook = sheets.opened(io.BytesIO(data))
     is_large = package and package.text_bytes * _MEMORY_FOR_DETAILS > bounds.memory_bytes
-    if is_large and bounds.memory_bytes < limits.CONVERSION_MEMORY_BYTES:
+    if is_large and bounds.memory_bytes < limits.WORKING_MEMORY_BYTES:
         raise MemoryError  # To be tried again with the whole allowance.
     details: defaultdict[str, sheet_details.Details] = defaultdict(sheet_details.Details)
     if not is_large:

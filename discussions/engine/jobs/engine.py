@@ -28,6 +28,7 @@ from discussions.engine.jobs.registry import JOBS, Due, Job, chore
 from discussions.engine.jobs.store import JobStore
 from discussions.engine.jobs.workflows import Workflows
 from discussions.engine.runner import Runner
+from discussions.evidence.tables.folders import remove_abandoned
 from discussions.live.background import Alarm, beside, hearing_changes
 from discussions.live.hub import hub
 from discussions.models import Discussion
@@ -51,6 +52,7 @@ async def running() -> AsyncIterator[None]:
     """Runs jobs on this event loop. Leaving stores each as it stands, for the next process."""
     tuning.allow_many_sockets()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+    remove_abandoned()
     autodiscover_modules("jobs")
     if not settings.COUNCIL_DATABASE_URL:
         await in_database(_lapse_leases)

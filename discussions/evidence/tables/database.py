@@ -8,13 +8,10 @@ import logging
 import math
 import os
 import posixpath
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,8 +19,10 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
 
+from councillib.documents import limits, memory
 from councillib.documents.source import Source, one_line
 from councillib.errors import CouncilError
+from discussions.evidence.tables.folders import Folder
 from discussions.evidence.tables.names import identifier, unique
 from discussions.evidence.toolsets import Rows
 
@@ -33,12 +32,11 @@ MOST_TABLES = 100
 MOST_ROWS = 200
 LOAD_SECONDS = 60
 QUERY_SECONDS = 10
-# For each child. A busy server takes about 400 MB, and has to stay under 1 GB with them all.
-MEMORY_BYTES = 280_000_000
-CHILDREN_AT_ONCE = 2
 
 _MOST_NOTICES = 10
-_children = ThreadPoolExecutor(CHILDREN_AT_ONCE, "tables")
+_LARGE_TABLES_CHARS = 200_000
+# Queries wait for memory here, and not on the threads that the event loop needs.
+_queries = ThreadPoolExecutor(limits.CONVERSIONS_AT_ONCE, "tables")
 
 
 @dataclass(frozen=True)
@@ -73,13 +71,18 @@ class Database:
     def __init__(self, sources: Iterable[Source]) -> None:
         self._found = list(_tables_in(sorted(sources, key=lambda source: source.in_folder)))
         self._tables: list[Table] | None = None
-        self._folder = ""
+        self._folder: Folder | None = None
         self._loading = threading.Lock()
         # One query at a time, so that a discussion's seats do not keep others' waiting.
         self._asking = asyncio.Lock()
 
     def __bool__(self) -> bool:
         return bool(self._found)
+
+    def close(self) -> None:
+        """Removes the loaded tables from the disk."""
+        if self._folder:
+            self._folder.remove()
 
     def tables(self) -> list[Table]:
         """Blocks the first time, while they load."""
@@ -113,42 +116,54 @@ class Database:
         async with self._asking:
             loaded = [each for each in await asyncio.to_thread(self.tables) if not each.problem]
             names = [table.name for table in loaded]
-            job = {"sql": sql, "rows": MOST_ROWS, "folder": self._folder, "tables": names}
-            results = await asyncio.wrap_future(_children.submit(_run, job, QUERY_SECONDS))
+            folder = str(self._folder.path) if self._folder else ""
+            job = {"sql": sql, "rows": MOST_ROWS, "folder": folder, "tables": names}
+            results = await asyncio.wrap_future(_queries.submit(_answer, job))
         if not results:
             raise CouncilError(
                 f"The query was stopped: it may take {QUERY_SECONDS} seconds and "
-                f"{MEMORY_BYTES // 1_000_000} MB. Filter or aggregate earlier."
+                f"{limits.WORKING_MEMORY_BYTES // limits.MB} MB. Filter or aggregate earlier."
             )
         if problem := results[0].get("problem"):
             raise CouncilError(problem)
         return cast(Rows, results[0]), [table for table in loaded if table.name in sql.lower()]
 
     def _load(self) -> list[Table]:
-        self._folder = tempfile.mkdtemp(prefix="council-tables-")
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        found = self._found[:MOST_TABLES]
-        for table, text, _ in found:
-            Path(self._folder, f"{table.name}.csv").write_text(text, "utf-8", newline="")
-        results = _children.submit(
-            self._load_all, [(t.name, sheet) for t, _, sheet in found]
-        ).result()
-        for file in Path(self._folder).glob("*.csv"):
+        self._folder = Folder()
+        folder, found = self._folder.path, self._found[:MOST_TABLES]
+        is_large = sum(len(text) for _, text, _ in found) > _LARGE_TABLES_CHARS
+        with memory.reserved(whole=is_large) as allowed:
+            for table, text, _ in found:
+                (folder / f"{table.name}.csv").write_text(text, "utf-8", newline="")
+            results = _load_all(folder, [(t.name, sheet) for t, _, sheet in found], allowed)
+        for file in folder.glob("*.csv"):
             file.unlink()
         return [
             Table(table.name, table.source, table.label, **result)
             for (table, _, _), result in zip(found, results, strict=True)
         ]
 
-    def _load_all(self, tables: list[tuple[str, bool]]) -> list[dict[str, Any]]:
-        """A table that ends the child costs only itself, while there is time for the rest."""
-        deadline = time.monotonic() + LOAD_SECONDS
-        results: list[dict[str, Any]] = []
-        while (rest := tables[len(results) :]) and (left := deadline - time.monotonic()) > 0:
-            done = _run({"folder": self._folder, "tables": rest}, math.ceil(left))
-            results += [*done, {"problem": "it is too large"}][: len(rest)]
-        late = {"problem": f"loading the tables took over {LOAD_SECONDS} seconds"}
-        return results + [late] * (len(tables) - len(results))
+
+def _load_all(folder: Path, tables: list[tuple[str, bool]], allowed: int) -> list[dict[str, Any]]:
+    """A table that ends the child costs only itself, while there is time for the rest."""
+    deadline = time.monotonic() + LOAD_SECONDS
+    results: list[dict[str, Any]] = []
+    while (rest := tables[len(results) :]) and (left := deadline - time.monotonic()) > 0:
+        done = _run({"folder": str(folder), "tables": rest}, math.ceil(left), allowed)
+        results += [*done, {"problem": "it is too large"}][: len(rest)]
+    late = {"problem": f"loading the tables took over {LOAD_SECONDS} seconds"}
+    return results + [late] * (len(tables) - len(results))
+
+
+def _answer(job: dict[str, Any]) -> list[dict[str, Any]]:
+    """Runs a query in a share of the memory, and again alone if that was too little."""
+    for whole in (False, True):
+        with memory.reserved(whole=whole) as allowed:
+            deadline = time.monotonic() + QUERY_SECONDS
+            results = _run(job, QUERY_SECONDS, allowed)
+        if time.monotonic() >= deadline or (results and "needs_memory" not in results[0]):
+            break
+    return results
 
 
 def as_csv(row: Sequence[str | None]) -> str:
@@ -176,13 +191,13 @@ def _tables_in(sources: Iterable[Source]) -> Iterator[tuple[Table, str, bool]]:
             yield Table(name, source.name, source.name), source.text, False
 
 
-def _run(job: dict[str, Any], seconds: int) -> list[dict[str, Any]]:
+def _run(job: dict[str, Any], seconds: int, memory_bytes: int) -> list[dict[str, Any]]:
     """The results that the child gave before it finished, crashed or ran out of time."""
     command = [sys.executable, "-m", f"{__package__}.worker"]
     try:
         child = subprocess.run(
             command,
-            input=json.dumps({**job, "seconds": seconds, "memory": MEMORY_BYTES}).encode(),
+            input=json.dumps({**job, "seconds": seconds, "memory": memory_bytes}).encode(),
             capture_output=True,
             timeout=seconds,
             # Modules come from Council's own folder, and never from the one that is attached.

@@ -50,7 +50,8 @@ def query(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
     try:
         yield _answer(_sealed(job), job["sql"], job["rows"])
     except duckdb.OutOfMemoryException:
-        yield {"problem": "The query needs too much memory. Filter or aggregate earlier."}
+        problem = "The query needs too much memory. Filter or aggregate earlier."
+        yield {"problem": problem, "needs_memory": True}
     except (CouncilError, duckdb.Error) as error:
         yield {"problem": str(error)[:1_000]}
 

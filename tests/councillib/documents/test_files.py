@@ -59,7 +59,7 @@ def test_text_reads_the_same_however_it_was_saved(encoding, newline):
 
 def test_control_characters_go_without_moving_lines():
     source = upload("log.txt", "one\x0c\ntwo\x1b[2J\u2028too\nthree\n".encode())
-    assert (source.lines[2], source.line_count) == ("three", 3)
+    assert (next(source.lines_from(3)), source.line_count) == ("three", 3)
     assert "\x1b" not in source.text
 
 
@@ -152,7 +152,7 @@ def test_names_are_unique_relative_and_on_one_line():
 
 
 @pytest.mark.parametrize(
-    "limit", ["MAX_FILES", "MAX_FILE_BYTES", "MAX_UPLOAD_BYTES", "MAX_UPLOAD_CHARS", "MAX_IMAGES"]
+    "limit", ["MAX_FILES", "MAX_FILE_BYTES", "MAX_UPLOAD_BYTES", "MAX_UPLOAD_TEXT", "MAX_IMAGES"]
 )
 def test_limits_are_enforced(monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 0)
@@ -161,7 +161,7 @@ def test_limits_are_enforced(monkeypatch, limit):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value"), [("CONVERSION_SECONDS", 0), ("CONVERSION_MEMORY_BYTES", 60 * limits.MB)]
+    ("limit", "value"), [("CONVERSION_SECONDS", 0), ("WORKING_MEMORY_BYTES", 60 * limits.MB)]
 )
 def test_a_conversion_is_capped(monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
@@ -176,7 +176,7 @@ def test_keys_are_masked_without_moving_lines():
         "-----END RSA PRIVATE KEY-----\nsk-telecom-announces-its-results-for-2026-today\n"
     )
     reading = read_uploads([("settings.py", text.encode())])
-    lines = reading.sources[0].lines
+    lines = reading.sources[0].text.splitlines()
     assert lines[:4] == ["key = '[masked key]'", "[masked key]", "", ""]
     assert lines[5] == text.splitlines()[5]
     assert "masked" in reading.notices[0]

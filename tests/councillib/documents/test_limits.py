@@ -32,7 +32,7 @@ def test_conversions_are_bounded_across_requests(monkeypatch):
     with ThreadPoolExecutor(6) as pool:
         requests = [pool.submit(read, "a.docx", documents.docx("a")) for _ in range(6)]
     assert all("too large" in str(request.exception()) for request in requests)
-    assert max(totals) == limits.CONVERSION_MEMORY_BYTES
+    assert max(totals) == limits.WORKING_MEMORY_BYTES
 
 
 def test_a_word_file_that_unpacks_too_far_is_refused():
@@ -55,12 +55,12 @@ def test_archives_nest_only_so_deep(monkeypatch):
 
 
 def test_converted_text_counts_against_the_limit(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UPLOAD_CHARS", 5)
-    with pytest.raises(CouncilError, match="limit of 5 characters"):
+    monkeypatch.setattr(limits, "MAX_UPLOAD_TEXT", 5)
+    with pytest.raises(CouncilError, match="MB of text"):
         read("a.docx", documents.docx("Too many letters"))
 
 
-@pytest.mark.parametrize("limit", ["MAX_IMAGES", "MAX_FILES", "MAX_UPLOAD_CHARS"])
+@pytest.mark.parametrize("limit", ["MAX_IMAGES", "MAX_FILES", "MAX_UPLOAD_TEXT"])
 def test_a_whole_list_is_checked(monkeypatch, limit):
     sources = [image("a.png"), Source("a.txt", "file", "a", 1)]
     check_limits(sources)

@@ -58,10 +58,10 @@ def test_a_link_after_a_diff_is_one():
 
 
 def test_links_are_bounded_together(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UPLOAD_CHARS", 15)
+    monkeypatch.setattr(limits, "MAX_UPLOAD_TEXT", 15)
     with website() as site:
         urls = [site.page(f"/{number}", b"ten chars.", "text/plain") for number in range(2)]
-        with pytest.raises(CouncilError, match="limit of 15 characters"):
+        with pytest.raises(CouncilError, match="MB of text"):
             read_links(urls, allow_private=True)
 
 

@@ -12,7 +12,7 @@ ROWS = (
 def test_rows_are_numbered_and_values_are_true():
     comment = '<comment ref="C2" authorId="0"><text><t>We agreed 700.</t></text></comment>'
     [source] = read("a.xlsx", workbook(ROWS, comments=comment)).sources
-    assert source.lines == [
+    assert source.text.splitlines() == [
         "[Sheet Costs]",
         "Row | B | C",
         "2 | Rent, net | 4250.5",
@@ -32,7 +32,10 @@ def test_cells_have_lines():
 
 def test_a_formula_with_no_saved_value_is_marked():
     reading = read("a.xlsx", workbook(ROWS + '<row r="5"><c r="C5"><f>SUM(C2:C4)</f></c></row>'))
-    assert reading.sources[0].lines[-1] == "5 |  | =SUM(C2:C4) [formula with no saved value]"
+    assert (
+        reading.sources[0].text.splitlines()[-1]
+        == "5 |  | =SUM(C2:C4) [formula with no saved value]"
+    )
     assert "Costs!C5" in reading.notices[0]
 
 
@@ -54,5 +57,8 @@ def test_opendocument_reads_alike():
         f'<table:table-row table:visibility="collapse">{cell}</table:table-row></table:table>'
     )
     [source] = read("a.ods", opendocument("spreadsheet", table)).sources
-    assert source.lines[2:] == ["3 | 4.250,46 € [hidden row]", "- [Comment on A3: We agreed 700.]"]
+    assert source.text.splitlines()[2:] == [
+        "3 | 4.250,46 € [hidden row]",
+        "- [Comment on A3: We agreed 700.]",
+    ]
     assert source.sheets[0].csv.splitlines()[2] == "4250.456"

@@ -1,6 +1,5 @@
 import asyncio
 import gc
-import json
 import tempfile
 
 import pytest
@@ -10,7 +9,6 @@ from councillib.providers.contract import ToolCall
 from discussions.evidence.selection import Evidence
 from discussions.evidence.tables import database
 from discussions.evidence.tools import Toolbox
-from discussions.evidence.toolsets import ToolOutcome
 from tests.website import website
 
 SALES = Source("data/Q1 Sales.csv", "file", "name;amount\nAna;1.234\nBo;5\n", 0)
@@ -33,7 +31,6 @@ def test_files_and_sheets_are_tables_and_a_doubt_follows_the_result(evidence):
     assert outcome.text.startswith("name,due\nAna,2468\nDoubt about q1_sales: Column amount has")
     assert outcome.query == sql
     assert outcome.table == {"columns": ["name", "due"], "rows": [["Ana", "2468"]], "more": False}
-    assert ToolOutcome(**json.loads(json.dumps(outcome.record()))) == outcome
 
 
 def test_the_person_is_told_the_doubts(evidence):

@@ -42,8 +42,8 @@ def test_what_does_not_fit_is_chosen_by_relevance(fact, query):
     source = file("diary.txt", f"{FILLER}{fact}\n{FILLER}")
     excerpt = Evidence([source]).excerpt(query, 1500)
     first, last = map(int, re.search(r'lines="(\d+)-(\d+)"', excerpt.text).groups())
-    assert fact in source.lines[first - 1 : last]
-    assert "\n".join(source.lines[first - 1 : last]) in excerpt.text
+    assert fact in source.text.splitlines()[first - 1 : last]
+    assert "\n".join(source.text.splitlines()[first - 1 : last]) in excerpt.text
     assert f"of {len(source.text):,} characters" in excerpt.notice
 
 

@@ -103,7 +103,7 @@ def test_only_given_links_are_read_and_only_once():
         box = toolbox(links=[url])
         assert "is not one" in run(box, "read_link", url=f"{url}?leak=1").text
         first, second = run(box, "read_link", url=url), run(box, "read_link", url=url)
-    assert (first.fetched.text, second.fetched, second.text) == ("Dues rose.", None, first.text)
+    assert second.text == first.text == f"{url}:1-1 of 1 lines\n1\tDues rose."
     assert [path for path, _ in site.requests] == ["/given"]
 
 
@@ -113,4 +113,4 @@ def test_a_search_result_never_reaches_a_private_address():
         box.allow_links([site.page("/found", b"internal")])
         outcome = run(box, "read_link", url=f"{site.url}/found")
     assert "private or local" in outcome.text
-    assert (outcome.fetched, site.requests) == (None, [])
+    assert (outcome.failed, site.requests) == (True, [])
