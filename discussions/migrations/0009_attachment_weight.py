@@ -8,7 +8,7 @@ def weigh(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("discussions", "0007_admin_readings")]
+    dependencies = [("discussions", "0008_evaluations")]
 
     operations = [
         migrations.AddField(
