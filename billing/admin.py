@@ -22,7 +22,7 @@ class AllowanceAdminForm(AllowanceForm):
 @admin.register(Allowance)
 class AllowanceAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     form = AllowanceAdminForm
-    fields = ["user", *AllowanceForm.Meta.fields]
+    fields = ["user", *AllowanceForm.Meta.fields, "version"]
     list_display = ["__str__", *AllowanceForm.Meta.fields]
     list_select_related = ["user"]
     search_fields = ["user__username"]

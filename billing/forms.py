@@ -1,9 +1,10 @@
 from django import forms
 
 from billing.models import Allowance
+from councillib.fields import VersionedForm
 
 
-class AllowanceForm(forms.ModelForm):  # type: ignore[type-arg]
+class AllowanceForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Allowance
         fields = [

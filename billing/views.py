@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
+from django.forms import model_to_dict
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -57,7 +58,7 @@ def usage(request: SignedInRequest) -> HttpResponse:
     if request.method == "POST":
         if not may_set:
             raise PermissionDenied
-        form = AllowanceForm(request.POST)
+        form = AllowanceForm(request.POST, initial=model_to_dict(limits))
         if _save_limits(request, person, form):
             # To the top, where the message is. Otherwise the form's own fragment is kept.
             return redirect(f"{request.get_full_path()}#main")
@@ -93,7 +94,8 @@ def _save_limits(request: SignedInRequest, person: User | None, form: AllowanceF
         allowances.lock_account(site_owner())
         Allowance.objects.filter(user=person).delete()
         if not removing:
-            Allowance.objects.create(user=person, **form.cleaned_data)
+            form.instance.user = person
+            form.save()
     messages.success(request, "The usual limits apply again." if removing else "Saved the limits.")
     return True
 

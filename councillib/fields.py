@@ -67,5 +67,6 @@ def _mark(item: tuple[str, Any]) -> str:
 def _described(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value or "")
+    items = value if isinstance(value, list) else [value]
+    text = ", ".join(str(item) for item in items if item is not None)
     return f"“{Truncator(text).chars(200)}”" if text else "empty"

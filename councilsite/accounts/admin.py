@@ -1,11 +1,12 @@
-"""Django's admin for users, with guards against locking everyone out."""
+"""Django's admin for users and groups, with guards against lost edits and locking everyone out."""
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth import forms as auth_forms
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
 
 from councillib.admin import VersionedAdmin
@@ -29,7 +30,16 @@ class UserForm(VersionedForm, auth_forms.UserChangeForm):  # type: ignore[type-a
                 )
 
 
-admin.site.unregister(User)
+class GroupForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
+    pass
+
+
+admin.site.unregister([Group, User])
+
+
+@admin.register(Group)
+class GroupAdmin(auth_admin.GroupAdmin):
+    form = GroupForm
 
 
 @admin.register(User)

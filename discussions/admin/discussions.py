@@ -2,12 +2,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from councillib.admin import ExplainingAdmin
+from councillib.text import printable
 from discussions import access, history, services
 from discussions.access import Permission
 from discussions.admin import pages, transcript
@@ -23,7 +24,7 @@ class DiscussionAdmin(ExplainingAdmin):
     list_display = ["discussion", "status", "mode", "owner", "created_at"]
     list_filter = ["status", "mode", "created_at"]
     search_fields = ["topic"]
-    search_help_text = "Words in titles, questions and turns, or an id."
+    search_help_text = "An id or a title. In those that are yours or shared with you, any words."
     ordering = ["-created_at"]
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
@@ -55,7 +56,12 @@ class DiscussionAdmin(ExplainingAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Discussion], search_term: str
     ) -> tuple[QuerySet[Discussion], bool]:
-        return history.search(queryset, search_term), False
+        """Finds others' private discussions only by what the list shows: this is not recorded."""
+        if not (words := printable(search_term).strip()):
+            return history.search(queryset, ""), False
+        in_full = history.search(access.visible(request.user), words).order_by().values("pk")
+        found = Q(pk__in=in_full) | Q(pk=words) | Q(title__icontains=words)
+        return history.search(queryset, "").filter(found), False
 
     @admin.action(description="Stop selected discussions")
     def stop(self, request: HttpRequest, queryset: QuerySet[Discussion]) -> None:

@@ -103,6 +103,21 @@ def test_staff_set_one_default_and_a_persons_own_limits(client, staff, member, s
     assert allowances.allowance(member).monthly_budget == 7
 
 
+def test_the_page_offers_every_limit_so_that_saving_lifts_none(client, staff):
+    client.force_login(staff)
+    page = client.get(f"{PAGE}?person=all")
+    assert [name for name in page.context["form"].fields if f'name="{name}"' not in page.text] == []
+
+
+def test_a_stale_tab_does_not_lift_a_limit(client, staff, member):
+    client.force_login(staff)
+    seen = client.get(f"{PAGE}?person=all").context["form"]["version"].value()
+    client.post(f"{PAGE}?person=all", LIMITS | {"version": seen, "monthly_budget": "0"})
+    page = client.post(f"{PAGE}?person=all", LIMITS | {"version": seen}).text
+    assert "Monthly budget is now “0.00”" in page
+    assert allowances.allowance(member).monthly_budget == 0
+
+
 def test_only_a_superuser_sets_the_limits_of_staff(client, owner, staff):
     client.force_login(owner)
     client.post(f"{PAGE}?person={staff.pk}", LIMITS)

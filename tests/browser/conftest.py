@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.site import Site
+from tests.browser.shell import site_with_shell
 
 PATIENCE_MS = 30_000
 # As in Chrome, whose back-forward cache takes even a page that is marked no-store.
@@ -19,6 +19,16 @@ CACHE_ALL = (
     "--enable-features="
     "CacheControlNoStoreEnterBackForwardCache:level/restore-unless-http-only-cookie-change"
 )
+# Chromium reads one such list, so this repeats what matters of Playwright's.
+DISABLED = (
+    "DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding,LensOverlay,MediaRouter,Translate,"
+    "OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect,"
+    # Each new window would start three more renderers, for its address bar and as a spare.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,"
+    "InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess"
+)
+ARGUMENTS = ["--disable-background-networking", "--disable-gpu", f"--disable-features={DISABLED}"]
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -35,7 +45,7 @@ def launch():
         def launch(back_forward_cache):
             return playwright.chromium.launch(
                 executable_path=path,
-                args=["--disable-background-networking", *([CACHE_ALL] * back_forward_cache)],
+                args=[*ARGUMENTS, *([CACHE_ALL] * back_forward_cache)],
                 ignore_default_args=["--disable-back-forward-cache"] if back_forward_cache else [],
             )
 
@@ -52,8 +62,8 @@ def shared_site(tmp_path_factory, loopback_server):
     variables = loopback_server.environment("anthropic", "openai")
     # Settings looks for keys in the home folder, and for the built-in model in the hub's cache.
     variables["HOME"] = variables["HF_HOME"] = str(tmp_path_factory.mktemp("user"))
-    with Site(tmp_path_factory.mktemp("site"), variables) as site:
-        site.cookies = site.sessions("owner", "member", "stranger")
+    home = tmp_path_factory.mktemp("site")
+    with site_with_shell(home, variables, "owner", "member", "stranger") as site:
         yield site
 
 

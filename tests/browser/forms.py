@@ -4,20 +4,25 @@
         cases = [FormCase("new token", "/accounts/tokens/", "Create token", "Your new token",
                           count="SELECT count(*) FROM accounts_apitoken", fields={"Name": "{n}"})]
 
-Each test has a word of its own, which stands for `{n}` in the case's texts.
+Each test has a word and a number of its own, for `{n}` and `{number}` in the case's texts.
+One case is tried by `make test`, and all by `make test-slow`.
 """
 
 import re
 import secrets
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 import pytest
+from django.urls import resolve
 from playwright.sync_api import expect
 
 from councilsite.home import DATABASE_FILE
+from tests.browser.steps import press
 
 
 @dataclass
@@ -28,8 +33,8 @@ class FormCase:
     button: str
     # Text that the page has once it worked.
     shows: str
-    # SQL for a number that changes by one each time the form acts.
-    count: str
+    # A number that changes by one each time the form acts: SQL, or a function of the site.
+    count: str | Callable
     # Label → text to type. A label that starts with # or [ is a selector.
     fields: dict = field(default_factory=dict)
     user: str | None = "owner"
@@ -39,7 +44,19 @@ class FormCase:
     reveal: Callable = lambda page, values: None
     # Whether the form is still there after it worked, to be sent with other text.
     repeatable: bool = False
+    # Whether it changes a record, which a second tab must then not overwrite unawares.
+    edits: bool = False
+    # The name of the route that it is sent to, if that is not its page's.
+    posts_to: str = ""
     quick: bool = False
+
+    @property
+    def route(self):
+        return self.posts_to or route_of(self.path.format_map(defaultdict(int)))
+
+
+def route_of(address):
+    return resolve(urlsplit(address).path).view_name
 
 
 def query(site, sql, *parameters):
@@ -49,6 +66,32 @@ def query(site, sql, *parameters):
 
 def new_word():
     return f"n{secrets.token_hex(4)}"
+
+
+def new_values():
+    return {"n": new_word(), "number": 100 + secrets.randbelow(10**7)}
+
+
+def action(name, key="pk"):
+    """Chooses a row and an action in one of the admin's lists."""
+
+    def choose(page, values):
+        page.locator(f"[name=_selected_action][value='{values[key]}']").check()
+        page.locator("select[name=action]").select_option(name)
+
+    return choose
+
+
+def confirmed(choose):
+    """Goes on to the page on which the action asks for confirmation."""
+
+    def reveal(page, values):
+        if page.locator("select[name=action]").count():
+            choose(page, values)
+            with page.expect_navigation():
+                press(page, "Go")
+
+    return reveal
 
 
 def trouble(page):
@@ -86,6 +129,8 @@ class OpenForm:
         return abs(self._count() - self.before)
 
     def _count(self):
+        if callable(self.case.count):
+            return self.case.count(self.site)
         return query(self.site, self.case.count.format(**self.values))[0][0]
 
     def _fields(self):
@@ -110,12 +155,42 @@ class OpenForm:
         expect(trouble(self.page)).to_be_in_viewport(ratio=1)
         for found, text in self._fields():
             expect(found).to_have_value(text)
+        # Spares the half second in which buttons ignore a second tap.
+        self.page.evaluate("document.documentElement.classList.remove('just-sent')")
         # This fails if anything, such as a dialog's backdrop, lies over it.
         trouble(self.page).get_by_role("button", name="Dismiss").click()
 
-    def send(self):
-        self.button.click()
+    def press(self, clicks=1):
+        with self.page.expect_response(lambda got: "x-council-key" in got.request.headers) as got:
+            self.button.click(click_count=clicks)
+        assert route_of(got.value.url) == self.case.route
+        return got.value
+
+    def send(self, clicks=1):
+        self.press(clicks)
         self.expect_result()
+
+    def send_offline(self):
+        self.page.context.set_offline(True)
+        self.button.click()
+        self.expect_trouble("did not answer")
+        self.page.context.set_offline(False)
+        self.fill()
+
+    def send_signed_out(self):
+        context, user = self.page.context, self.case.user
+        kept = [cookie for cookie in context.cookies() if cookie["name"] != "csrftoken"]
+        context.clear_cookies()
+        if not user:
+            context.add_cookies(kept)
+        self.button.click()
+        self.expect_trouble(re.compile("sign-in has ended|has expired"))
+        stored = self.page.evaluate("JSON.stringify([localStorage, sessionStorage, history.state])")
+        assert self.values["n"] not in stored
+        context.add_cookies(kept)
+        # As signing in again in another tab would, this brings a new CSRF cookie.
+        context.request.get("/accounts/signed-in/")
+        self.fill()
 
 
 class FormChecks:
@@ -131,7 +206,7 @@ class FormChecks:
     @pytest.fixture
     def open_form(self, case, site, signed_in_page, console_errors):
         def open_form(**options):
-            values = {"n": new_word()}
+            values = new_values()
             values |= case.prepare(site, values["n"]) or {}
             user = case.user and case.user.format(**values)
             return OpenForm(case, site, signed_in_page(user, **options), values)
@@ -140,10 +215,13 @@ class FormChecks:
         expected = ("Failed to load resource", "htmx:", "Response Status Error", "WebSocket")
         console_errors[:] = [said for said in console_errors if not said.startswith(expected)]
 
-    def test_a_double_click_and_a_reload_act_once(self, open_form):
+    def test_a_cut_network_an_expired_sign_in_a_double_click_and_a_reload(self, open_form):
         form = open_form()
-        form.button.dblclick()
-        form.expect_result()
+        form.send_offline()
+        assert form.times_done == 0
+        form.send_signed_out()
+        assert form.times_done == 0
+        form.send(clicks=2)
         assert form.page.reload().request.method == "GET"
         assert form.times_done == 1
 
@@ -156,24 +234,13 @@ class FormChecks:
         go_back(form.page)
         assert form.times_done == 1
         if case.repeatable:
-            form.values["n"] = new_word()
+            form.values |= new_values()
             form.before = form._count()
             if not form.button.is_visible():
                 go_back(form.page)
             form.fill()
             form.send()
             assert form.times_done == 1
-
-    def test_a_cut_network_loses_nothing(self, open_form):
-        form = open_form()
-        form.page.context.set_offline(True)
-        form.button.click()
-        form.expect_trouble("did not answer")
-        assert form.times_done == 0
-        form.page.context.set_offline(False)
-        form.fill()
-        form.send()
-        assert form.times_done == 1
 
     def test_a_resend_after_a_lost_answer_shows_the_first_result(self, open_form):
         form = open_form()
@@ -195,30 +262,16 @@ class FormChecks:
         form.send()
         assert form.times_done == 1
 
-    def test_an_expired_sign_in_loses_nothing(self, open_form, case):
-        form = open_form()
-        context = form.page.context
-        kept = [cookie for cookie in context.cookies() if cookie["name"] != "csrftoken"]
-        context.clear_cookies()
-        if not case.user:
-            context.add_cookies(kept)
-        form.button.click()
-        form.expect_trouble("sign-in has ended" if case.user else "has expired")
-        assert form.times_done == 0
-        stored = form.page.evaluate("JSON.stringify([localStorage, sessionStorage, history.state])")
-        assert form.values["n"] not in stored
-        context.add_cookies(kept)
-        context.new_page().goto(f"{form.site.url}/accounts/signed-in/")
-        form.fill()
-        form.send()
-        assert form.times_done == 1
-
-    def test_a_second_tab_is_answered(self, open_form, case):
+    def test_a_second_tab_neither_repeats_nor_overwrites(self, open_form, case):
         first = open_form()
-        second = OpenForm(case, first.site, first.page.context.new_page(), first.values)
+        tab = first.page.context.new_page()
+        # A live page would hear what the first did, and take its own button away.
+        tab.route_web_socket("**/live/", lambda socket: None)
+        values = first.values | (new_values() if case.edits else {})
+        second = OpenForm(case, first.site, tab, values)
         first.send()
-        with second.page.expect_response(lambda got: "x-council-key" in got.request.headers) as got:
-            second.button.click()
-        assert got.value.status < 500
+        assert second.press().status < 500
         if not case.repeatable:
             assert first.times_done == 1
+        if case.edits:
+            expect(tab.locator("body")).to_contain_text(re.compile("changed after|clash|conflict"))

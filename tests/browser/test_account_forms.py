@@ -2,15 +2,16 @@ import pytest
 from playwright.sync_api import expect
 
 from councilsite.accounts.digests import digest
-from tests.browser.forms import FormCase, FormChecks, query
+from tests.browser.forms import FormCase, FormChecks, action, confirmed, query
+from tests.browser.shell import site_with_shell
 from tests.browser.steps import press
-from tests.site import Site
 
 PEOPLE = "/accounts/people/"
 OLD, NEW = "the phrase that was", "a long and unusual phrase"
 TOKENS = "SELECT count(*) FROM accounts_apitoken"
 LINKS = "SELECT count(*) FROM accounts_link"
 USERS = "SELECT count(*) FROM auth_user"
+GROUPS = "SELECT count(*) FROM auth_group"
 SESSIONS = "SELECT count(*) FROM django_session"
 PASSWORD_CHANGED = f"{USERS} WHERE username = '{{n}}' AND password != '{{hash}}'"
 WITH_PASSWORD = """
@@ -71,9 +72,43 @@ def opens(summary):
     return reveal
 
 
-def managing(button, shows, count, prepare=person, **options):
-    reveal = opens('[aria-label="Manage {n}"]')
-    return FormCase(button, PEOPLE, button, shows, count, prepare=prepare, reveal=reveal, **options)
+def managing(button, route, shows, count, prepare=person):
+    options = {"reveal": opens('[aria-label="Manage {n}"]'), "posts_to": f"accounts:{route}"}
+    return FormCase(button, PEOPLE, button, shows, count, prepare=prepare, **options)
+
+
+def person_and_superuser(site, n):
+    """Setting a password gives whoever does it a new session, so the owner's cannot be used."""
+    site.cookies |= site.sessions(f"{n}-admin")
+    query(site, "UPDATE auth_user SET is_staff=1, is_superuser=1 WHERE username = ?", f"{n}-admin")
+    return person(site, n)
+
+
+def staff(site, n):
+    query(site, "UPDATE auth_user SET is_staff = 1 WHERE id = ?", person(site, n)["pk"])
+
+
+def locked_out(site, n):
+    person(site, n)
+    site.shell(
+        "from axes.models import AccessAttempt;"
+        f"AccessAttempt.objects.create(username={n!r}, failures_since_start=5)"
+    )
+
+
+def group(site, n):
+    return {"pk": query(site, "INSERT INTO auth_group (name) VALUES (?) RETURNING id", n)[0][0]}
+
+
+def signing_out(name, path, button, route, **options):
+    def prepare(site, n):
+        person_with_password(site, n)
+        query(site, "UPDATE auth_user SET is_staff = 1 WHERE username = ?", n)
+        return {"session": site.cookies[n]}
+
+    count = f"{SESSIONS} WHERE session_key = '{{session}}'"
+    options |= {"user": "{n}", "prepare": prepare, "posts_to": route}
+    return FormCase(name, path, button, "Sign in", count, **options)
 
 
 def flag(name):
@@ -93,7 +128,13 @@ class TestAccountForms(FormChecks):
             quick=True,
         ),
         FormCase(
-            "own token", "/accounts/tokens/", "Revoke {n}", "is revoked", TOKENS, prepare=token_of
+            "own token",
+            "/accounts/tokens/",
+            "Revoke {n}",
+            "is revoked",
+            TOKENS,
+            prepare=token_of,
+            posts_to="accounts:revoke_token",
         ),
         FormCase(
             "another's token",
@@ -103,6 +144,7 @@ class TestAccountForms(FormChecks):
             TOKENS,
             prepare=lambda site, n: person(site, n) and token_of(site, n, n),
             reveal=opens('[aria-label="Revoke {n}"]'),
+            posts_to="accounts:revoke_their_token",
         ),
         FormCase(
             "new invitation",
@@ -113,13 +155,37 @@ class TestAccountForms(FormChecks):
             fields={"Who is it for?": "{n}"},
             repeatable=True,
         ),
-        FormCase("open invitation", PEOPLE, "Revoke", "is revoked", LINKS, prepare=link),
-        managing("Make a password reset link", "Reset link for {n}", LINKS),
-        managing("Deactivate", "is signed out", flag("is_active")),
-        managing(
-            "Reactivate", "can sign in", flag("is_active"), lambda site, n: person(site, n, False)
+        FormCase(
+            "open invitation",
+            PEOPLE,
+            "Revoke",
+            "is revoked",
+            LINKS,
+            prepare=link,
+            posts_to="accounts:revoke_invitation",
         ),
-        managing("Make staff", "is now staff", flag("is_staff")),
+        managing("Make a password reset link", "make_reset_link", "Reset link for {n}", LINKS),
+        managing("Deactivate", "deactivate", "is signed out", flag("is_active")),
+        managing(
+            "Reactivate",
+            "activate",
+            "can sign in",
+            flag("is_active"),
+            lambda site, n: person(site, n, False),
+        ),
+        managing("Make staff", "promote", "is now staff", flag("is_staff")),
+        managing("Remove from staff", "demote", "is now a member", flag("is_staff"), staff),
+        managing(
+            "Unlock", "unlock", "can try", "SELECT count(*) FROM axes_accessattempt", locked_out
+        ),
+        signing_out(
+            "sign out",
+            "/history/",
+            "Sign out",
+            "accounts:sign_out",
+            reveal=opens("summary.button.ghost:has(bdi)"),
+        ),
+        signing_out("admin: sign out", "/admin/", "Log out", "admin:logout"),
         FormCase(
             "join",
             "/accounts/invitation/?token={n}",
@@ -176,6 +242,7 @@ class TestAccountForms(FormChecks):
             "was changed",
             "SELECT count(*) FROM django_admin_log",
             fields={"First name": "{n}"},
+            edits=True,
             prepare=person,
         ),
         FormCase(
@@ -185,6 +252,61 @@ class TestAccountForms(FormChecks):
             "was deleted",
             USERS,
             prepare=person,
+        ),
+        FormCase(
+            "admin: delete selected users",
+            "/admin/auth/user/?q={n}",
+            "Yes, I’m sure",
+            "Successfully deleted",
+            USERS,
+            prepare=person,
+            reveal=confirmed(action("delete_selected")),
+        ),
+        FormCase(
+            "admin: set password",
+            "/admin/auth/user/{pk}/password/",
+            "Change password",
+            "Password changed",
+            f"{USERS} WHERE id = {{pk}} AND password != ''",
+            {"#id_password1": NEW, "#id_password2": NEW},
+            user="{n}-admin",
+            prepare=person_and_superuser,
+        ),
+        FormCase(
+            "admin: add group",
+            "/admin/auth/group/add/",
+            "Save",
+            "was added",
+            GROUPS,
+            {"Name": "{n}"},
+            repeatable=True,
+        ),
+        FormCase(
+            "admin: change group",
+            "/admin/auth/group/{pk}/change/",
+            "Save",
+            "was changed",
+            f"{GROUPS} WHERE name = '{{n}} too'",
+            {"Name": "{n} too"},
+            prepare=group,
+            edits=True,
+        ),
+        FormCase(
+            "admin: delete group",
+            "/admin/auth/group/{pk}/delete/",
+            "Yes, I’m sure",
+            "was deleted",
+            GROUPS,
+            prepare=group,
+        ),
+        FormCase(
+            "admin: delete selected groups",
+            "/admin/auth/group/?q={n}",
+            "Yes, I’m sure",
+            "Successfully deleted",
+            GROUPS,
+            prepare=group,
+            reveal=confirmed(action("delete_selected")),
         ),
     ]
 
@@ -200,17 +322,33 @@ def test_reloading_a_reset_link_shows_the_same_one(site, visit):
     expect(page.locator("h1")).to_have_text("Choose a new password")
 
 
-@pytest.mark.slow
-def test_set_up_survives_a_double_click_and_a_second_tab(new_page, tmp_path):
-    with Site(tmp_path / "site", {"HOME": str(tmp_path)}) as site:
-        first, address = new_page(), site.setup_link()
-        second = first.context.new_page()
-        for page in (first, second):
-            page.goto(address)
-            page.get_by_label("Username").fill("first")
-            for field in page.locator("[type=password]").all():
-                field.fill(NEW)
-        for page in (first, second):
-            page.get_by_role("button", name="Create account").dblclick()
-            expect(page.locator("h1")).to_have_text("What should the council think with?")
-        assert query(site, USERS) == [(1,)]
+@pytest.fixture(scope="module")
+def site_to_set_up(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("set-up")
+    with site_with_shell(folder / "site", {"HOME": str(folder), "HF_HOME": str(folder)}) as site:
+        yield site
+
+
+def without_an_owner(site, n):
+    site.shell("from django.contrib.auth.models import User; User.objects.all().delete()")
+    path = site.shell("from councilsite.accounts import links; print(links.setup_path())")
+    return {"token": path.strip().partition("=")[2]}
+
+
+class TestSetUp(FormChecks):
+    cases = [
+        FormCase(
+            "set up",
+            "/accounts/setup/?token={token}",
+            "Create account",
+            "What should the council think with?",
+            USERS,
+            {"Username": "{n}", "Password": NEW, "Password again": NEW},
+            user=None,
+            prepare=without_an_owner,
+        )
+    ]
+
+    @pytest.fixture
+    def site(self, site_to_set_up):
+        return site_to_set_up

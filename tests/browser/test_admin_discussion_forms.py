@@ -1,10 +1,11 @@
 import json
 
-from tests.browser.forms import FormCase, FormChecks
+from tests.browser.forms import FormCase, FormChecks, action, confirmed
 from tests.discussions.history.old_files import old_file
 
 ADMIN = "/admin/discussions/discussion/"
 PAGE = ADMIN + "{pk}/change/"
+ACT = "admin:discussions_discussion_act"
 ROWS = "SELECT count(*) FROM discussions_discussion"
 THIS = f"{ROWS} WHERE id = '{{pk}}'"
 # Each belongs to a user of its own, so that none takes up the turn of another test's.
@@ -68,6 +69,34 @@ class TestAdminDiscussionForms(FormChecks):
             "Asked it to stop",
             count=f"{THIS} AND stop_requested",
             prepare=stored(RUNNING),
+            posts_to=ACT,
+        ),
+        FormCase(
+            "stop selected",
+            ADMIN + "?q={pk}",
+            "Go",
+            "Asked it to stop",
+            f"{THIS} AND stop_requested",
+            prepare=stored(RUNNING),
+            reveal=action("stop"),
+        ),
+        FormCase(
+            "delete selected",
+            ADMIN + "?q={pk}",
+            "Yes, I’m sure",
+            "Successfully deleted",
+            THIS,
+            prepare=stored("stored(user)"),
+            reveal=confirmed(action("delete_selected")),
+        ),
+        FormCase(
+            "wrap up",
+            PAGE,
+            "Wrap up now",
+            "Wrapping it up",
+            f"{THIS} AND wrap_up",
+            prepare=stored(RUNNING),
+            posts_to=ACT,
         ),
         FormCase(
             "skip",
@@ -76,6 +105,7 @@ class TestAdminDiscussionForms(FormChecks):
             "Going on without",
             count=f"{THIS} AND skipped_seats = '[1]'",
             prepare=stored(RUNNING, "running"),
+            posts_to=ACT,
         ),
         FormCase(
             "resume",
@@ -85,6 +115,7 @@ class TestAdminDiscussionForms(FormChecks):
             count=f"{THIS} AND status != 'stopped'",
             fields={"Cost cap, $": "5"},
             prepare=stored("stored(user, status='stopped')"),
+            posts_to=ACT,
         ),
         FormCase(
             "retry",
@@ -94,6 +125,7 @@ class TestAdminDiscussionForms(FormChecks):
             count=f"{THIS} AND notices LIKE '%sonnet%'",
             fields={"Model": "claude-sonnet-4-5"},
             prepare=stored("stored(user, status='partial')", "failed"),
+            posts_to=ACT,
         ),
         FormCase(
             "delete",

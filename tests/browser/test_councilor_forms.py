@@ -3,21 +3,19 @@
 import json
 import tempfile
 from pathlib import Path
-from subprocess import PIPE, Popen
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.forms import FormCase, FormChecks, go_back, new_word
+from tests.browser.forms import FormCase, FormChecks, action, confirmed, go_back, new_word
+from tests.browser.shell import site_with_shell
 from tests.browser.steps import assert_accessible, press
 from tests.councilors.helpers import git, png, publish, replace_in, write_councilor
-from tests.site import MANAGE, Site
 
 COUNCILORS, COLLECTIONS = "/admin/councilors/councilor/", "/admin/councilors/collection/"
 PERSONA = {"description": "Measures", "interests": [], "prompt": "You are the Surveyor. " * 3}
-# One process prepares every case, since starting Django takes longer than a test.
-PREPARER = """
-import json, sys
+PREPARE = """
+import json
 from councillib.owner import site_owner
 from councilors import services
 from discussions.models import Panel
@@ -27,21 +25,16 @@ def edit(row, version=None, **fields):
         services.update_fields(row, owner, fields, version=version)
     except services.EditConflictError:
         pass
-for line in sys.stdin:
-    exec(json.loads(line))
-    print(json.dumps({"pk": row.pk, "collection": row.collection_id}), flush=True)
 """
+KEYS = 'print(json.dumps({"pk": row.pk, "collection": row.collection_id}))'
 
 
 @pytest.fixture(scope="module")
 def library_site(tmp_path_factory, loopback_server):
     """A site apart, because what staff add here joins the default panel."""
-    with Site(tmp_path_factory.mktemp("library"), loopback_server.environment("openai")) as site:
-        site.cookies = site.sessions("owner", "member")
-        command = [*MANAGE, "shell", "--no-imports", "-c", PREPARER]
-        with Popen(command, env=site.environment, stdin=PIPE, stdout=PIPE, text=True) as preparer:
-            site.preparer = preparer
-            yield site
+    home, variables = tmp_path_factory.mktemp("library"), loopback_server.environment("openai")
+    with site_with_shell(home, variables, "owner", "member") as site:
+        yield site
 
 
 @pytest.fixture
@@ -52,8 +45,7 @@ def site(browser, library_site, loopback):
 
 def prepared(site, *lines):
     """Runs the lines, which leave a councilor in `row`, and gives its keys."""
-    print(json.dumps("\n".join(lines)), file=site.preparer.stdin, flush=True)
-    return json.loads(site.preparer.stdout.readline())
+    return json.loads(site.shell("\n".join([PREPARE, *lines, KEYS])))
 
 
 def councilor(*then):
@@ -99,21 +91,6 @@ def collection(*then, upstream=None, synced=False):
 
 def more(page, values):
     page.locator("details.menu:has([formaction])").evaluate("menu => menu.open = true")
-
-
-def action(name, key="pk"):
-    def choose(page, values):
-        page.locator(f"[name=_selected_action][value='{values[key]}']").check()
-        page.locator("select[name=action]").select_option(name)
-
-    return choose
-
-
-def private_action(page, values):
-    if page.locator("select[name=action]").count():
-        action("unshare")(page, values)
-        press(page, "Go")
-        expect(page.get_by_text("1 saved panel")).to_be_visible()
 
 
 def notes(page, values):
@@ -193,6 +170,7 @@ class TestPortalForms(FormChecks):
             DESCRIBED,
             councilor(),
             fields={"Description": "{n}"},
+            edits=True,
         ),
         case(
             "edit as text",
@@ -202,6 +180,7 @@ class TestPortalForms(FormChecks):
             DESCRIBED,
             councilor(),
             fields=AS_TEXT,
+            edits=True,
         ),
         case(
             "conflict",
@@ -219,10 +198,18 @@ class TestPortalForms(FormChecks):
             COPIES,
             councilor(),
             user="member",
+            posts_to="councilors:duplicate",
             repeatable=True,
         ),
         case(
-            "hide", PAGE, "Make private", "private to its maker", PRIVATE, councilor(), reveal=more
+            "hide",
+            PAGE,
+            "Make private",
+            "private to its maker",
+            PRIVATE,
+            councilor(),
+            reveal=more,
+            posts_to="councilors:share",
         ),
         case(
             "hide from a panel",
@@ -240,6 +227,7 @@ class TestPortalForms(FormChecks):
             DESCRIBED,
             edited_starter,
             reveal=more,
+            posts_to="councilors:reset",
         ),
         case("delete", PAGE + "delete/", "Delete", "Deleted {n}", THIS, councilor(IN_A_PANEL)),
         case(
@@ -276,6 +264,7 @@ class TestAdminForms(FormChecks):
             DESCRIBED,
             councilor(),
             fields={"Description": "{n}"},
+            edits=True,
         ),
         case(
             "conflict", ROW + "conflict/", "Use the edit", "Merged the two", MINE, councilor(*CLASH)
@@ -296,7 +285,7 @@ class TestAdminForms(FormChecks):
             "private to its maker",
             PRIVATE,
             councilor(IN_A_PANEL),
-            reveal=private_action,
+            reveal=confirmed(action("unshare")),
         ),
         case("delete", ROW + "delete/", "Yes, I’m sure", "deleted successfully", THIS, councilor()),
         case(
@@ -307,6 +296,15 @@ class TestAdminForms(FormChecks):
             ADDED,
             repository,
             fields={"Git URL or folder": "{url}"},
+        ),
+        case(
+            "sync selected",
+            COLLECTIONS + "?id={collection}",
+            "Go",
+            "1 changed",
+            THEIRS,
+            collection(upstream="Theirs"),
+            reveal=action("sync", "collection"),
         ),
         case("sync", SET + "change/", "Sync", "1 changed", THEIRS, collection(upstream="Theirs")),
         case(

@@ -73,7 +73,6 @@ def test_a_wait_is_counted_down_for_a_late_viewer(new_page, loopback, tmp_path):
         page.reload()
         expect(waiting).to_have_attribute("data-waiting", countdown)
         expect(waiting).not_to_have_attribute("data-waiting", waiting.get_attribute("data-waiting"))
-        page.screenshot(path="/tmp/portal/waiting.png")
         page.close()
 
 

@@ -5,6 +5,7 @@ import secrets
 
 from tests.browser.forms import FormCase, FormChecks, query
 from tests.browser.steps import press
+from tests.browser.test_admin_discussion_forms import RUNNING, stored
 
 DISCUSSIONS = "SELECT count(*) FROM discussions_discussion"
 TURNS = "SELECT count(*) FROM discussions_turn WHERE discussion_id = '{id}'"
@@ -77,8 +78,43 @@ CONCLUDED = f"{TURNS} AND kind = 'conclusion'"
 TITLED = f"{THIS} AND title = '{{n}}'"
 
 
-def control(button, prepare, **more):
-    return FormCase(button, PAGE, button, "Complete", count=CONCLUDED, prepare=prepare, **more)
+PICTURES = "SELECT count(*) FROM discussions_infographic WHERE discussion_id = '{id}'"
+
+
+def running(site, n):
+    """Nothing runs it, but its lease never lapses."""
+    pk = stored(RUNNING, "running")(site, n)["pk"]
+    query(site, "UPDATE discussions_discussion SET owner_id = 1 WHERE id = ?", pk)
+    return {"id": pk}
+
+
+def drawn(site, n):
+    values = finished(site, n)
+    site.shell(
+        "from discussions.models import Infographic;"
+        "from tests.discussions.exports.samples import png;"
+        f"Infographic.objects.create(discussion_id={values['id']!r}, status='complete',"
+        " media_type='image/png', image=png())"
+    )
+    return values
+
+
+def with_a_panel(site, n):
+    query(site, "DELETE FROM discussions_panel")
+    site.shell(
+        "from discussions.models import Panel;"
+        f"Panel.objects.create(owner_id=1, name={n!r}, councilor_ids=['critic'])"
+    )
+
+
+def stalled(page, values):
+    page.locator("[data-skip]").evaluate("offer => offer.hidden = false")
+
+
+def control(button, route, prepare, shows="Complete", count=CONCLUDED, path=PAGE, **more):
+    name = f"{route}: {button}" + " in History" * (path == HISTORY)
+    more |= {"prepare": prepare, "posts_to": f"discussions:{route}"}
+    return FormCase(name, path, button, shows, count, **more)
 
 
 class TestDiscussionForms(FormChecks):
@@ -101,6 +137,7 @@ class TestDiscussionForms(FormChecks):
             fields={"Name of the panel": "{n}"},
             prepare=lambda site, n: query(site, "DELETE FROM discussions_panel"),
             reveal=opening("Save as a panel"),
+            posts_to="discussions:panels",
         ),
         FormCase(
             "follow-up",
@@ -109,6 +146,7 @@ class TestDiscussionForms(FormChecks):
             "Earlier",
             count=DISCUSSIONS,
             fields={"#words": "And {n}?"},
+            posts_to="discussions:follow_up",
             prepare=finished,
             repeatable=True,
         ),
@@ -119,14 +157,59 @@ class TestDiscussionForms(FormChecks):
             "Mind {n}.",
             count=TURNS,
             fields={"#words": "Mind {n}."},
+            posts_to="discussions:interject",
             prepare=stopped,
             repeatable=True,
         ),
-        control("Resume", stopped),
-        control("Wrap up", stopped),
-        control("Resume with this cap", capped, fields={"New cap, $": "5"}),
-        control("Retry this turn", failed),
-        control("Retry on this model", failed, reveal=opening(None, "Use another model…")),
+        control("Resume", "resume", stopped),
+        control("Wrap up", "wrap_up", stopped),
+        control("Resume with this cap", "resume", capped, fields={"New cap, $": "5"}),
+        control("Retry this turn", "retry", failed),
+        control("Stop", "stop", running, "Stopping", f"{THIS} AND stop_requested"),
+        control(
+            "Go on without them",
+            "skip",
+            running,
+            "Running",
+            f"{THIS} AND skipped_seats = '[1]'",
+            reveal=stalled,
+        ),
+        control(
+            "Draw an infographic",
+            "infographic_create",
+            finished,
+            "Infographic",
+            PICTURES,
+            reveal=opening("More"),
+        ),
+        control(
+            "Draw an infographic",
+            "infographic_create",
+            finished,
+            "A copy",
+            PICTURES,
+            HISTORY,
+            reveal=opening("•••"),
+        ),
+        control("Delete", "infographic_delete", drawn, "Complete", PICTURES),
+        control("Delete", "infographic_delete", drawn, "A copy", PICTURES, HISTORY),
+        control(
+            "Can read",
+            "share",
+            finished,
+            "Everyone",
+            f"{THIS} AND site_access",
+            reveal=opening(None, "Share"),
+        ),
+        control(
+            "Forget the panel {n}",
+            "panels",
+            with_a_panel,
+            "Save as a panel",
+            "SELECT count(*) FROM discussions_panel",
+            "/",
+        ),
+        control("Retry on this model", "retry", failed, reveal=opening(None, "Use another model…")),
         FormCase(
             "share",
             PAGE,
@@ -134,6 +217,7 @@ class TestDiscussionForms(FormChecks):
             "Remove",
             count="SELECT count(*) FROM discussions_share",
             fields={"Username": "member"},
+            posts_to="discussions:share",
             prepare=finished,
             reveal=opening(None, "Share"),
         ),
@@ -144,11 +228,19 @@ class TestDiscussionForms(FormChecks):
             "{n}",
             count=TITLED,
             fields={"Title": "{n}"},
+            posts_to="discussions:rename",
             prepare=finished,
             reveal=opening("More", "Rename"),
         ),
         FormCase(
-            "delete", PAGE, "Delete", "Deleted", THIS, prepare=finished, reveal=opening("More")
+            "delete",
+            PAGE,
+            "Delete",
+            "Deleted",
+            THIS,
+            prepare=finished,
+            reveal=opening("More"),
+            posts_to="discussions:delete",
         ),
         FormCase(
             "rename in History",
@@ -157,6 +249,7 @@ class TestDiscussionForms(FormChecks):
             "{n}",
             count=TITLED,
             fields={"Title": "{n}"},
+            posts_to="discussions:rename",
             prepare=finished,
             reveal=opening("•••", "Rename…"),
         ),
@@ -168,5 +261,6 @@ class TestDiscussionForms(FormChecks):
             count=THIS,
             prepare=finished,
             reveal=opening("•••"),
+            posts_to="discussions:delete",
         ),
     ]

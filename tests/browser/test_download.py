@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.forms import FormCase, FormChecks
 from tests.browser.steps import press
 from tests.councillib.providers import test_local_weights as hub
 from tests.site import Site
@@ -59,7 +60,22 @@ def site(server, tmp_path):
     }
     with Site(tmp_path / "site", variables) as site:
         site.cookies = site.sessions("owner")
+        site.hub = server
         yield site
+
+
+class TestDownloadForm(FormChecks):
+    cases = [
+        FormCase(
+            "download",
+            "/settings/welcome/",
+            "Download 0.0 GB",
+            "25% of",
+            count=lambda site: site.hub.fetched.count(("model.safetensors", 0)),
+            prepare=lambda site, n: site.hub.allowed.release(),
+            posts_to="settings_app:download",
+        )
+    ]
 
 
 def test_a_download_is_watched_paused_resumed_and_used(server, site, visit, tmp_path):

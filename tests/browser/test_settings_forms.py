@@ -1,8 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.forms import FormCase, FormChecks, new_word, query, trouble
-from tests.browser.steps import press
+from tests.browser.forms import FormCase, FormChecks, action, confirmed, new_word, query, trouble
 
 CONNECTIONS = "SELECT count(*) FROM settings_app_connection"
 ADMIN_LOG = "SELECT count(*) FROM django_admin_log"
@@ -39,9 +38,11 @@ def googles_key(page, values):
     page.locator("#backend-google details").evaluate("details => details.open = true")
 
 
-def key_case(name, path):
+def key_case(name, path, **options):
     fields = {"API key for Google": "key-{n}"}
-    return FormCase(name, path, "Save", "Saved the google key", KEYS, fields, reveal=googles_key)
+    return FormCase(
+        name, path, "Save", "Saved the google key", KEYS, fields, reveal=googles_key, **options
+    )
 
 
 def connection_case(name, path, button, shows):
@@ -51,6 +52,16 @@ def connection_case(name, path, button, shows):
     )
 
 
+def edit_case(name, path, button, shows):
+    count, fields = f"{CONNECTIONS} WHERE default_model = '{{n}}'", {"Default model": "{n}"}
+    return FormCase(name, path, button, shows, count, fields, prepare=connection, edits=True)
+
+
+def saved_key(site, n):
+    site.shell(f"from settings_app.keys.keyring import save_key; save_key(None, 'google', {n!r})")
+    return {"pk": query(site, "SELECT id FROM settings_app_apikey")[0][0]}
+
+
 def deletion_case(name, path, button, shows):
     return FormCase(name, path, button, shows, CONNECTIONS, prepare=connection)
 
@@ -58,7 +69,70 @@ def deletion_case(name, path, button, shows):
 class TestSettingsForms(FormChecks):
     cases = [
         key_case("own key", "/settings/"),
-        key_case("site key", "/settings/site/"),
+        key_case("site key", "/settings/site/", posts_to="settings_app:site_keys"),
+        FormCase(
+            "remove key",
+            "/settings/site/",
+            "Remove",
+            "Removed the key",
+            KEYS,
+            prepare=saved_key,
+            reveal=googles_key,
+            posts_to="settings_app:site_keys",
+        ),
+        edit_case(
+            "edit connection", "/settings/site/connections/{pk}/", "Save connection", "Saved"
+        ),
+        edit_case(
+            "admin: edit connection",
+            "/admin/settings_app/connection/{pk}/change/",
+            "Save",
+            "was changed",
+        ),
+        FormCase(
+            "admin: delete selected connections",
+            "/admin/settings_app/connection/",
+            "Yes, I’m sure",
+            "Successfully deleted 1",
+            CONNECTIONS,
+            prepare=connection,
+            reveal=confirmed(action("delete_selected")),
+        ),
+        FormCase(
+            "admin: replace key",
+            "/admin/settings_app/apikey/{pk}/change/",
+            "Save",
+            "was changed",
+            ADMIN_LOG,
+            {"New key": "key-{n}"},
+            prepare=saved_key,
+            repeatable=True,
+        ),
+        FormCase(
+            "admin: delete key",
+            "/admin/settings_app/apikey/{pk}/delete/",
+            "Yes, I’m sure",
+            "was deleted",
+            KEYS,
+            prepare=saved_key,
+        ),
+        FormCase(
+            "admin: delete selected keys",
+            "/admin/settings_app/apikey/",
+            "Yes, I’m sure",
+            "Successfully deleted 1",
+            KEYS,
+            prepare=saved_key,
+            reveal=confirmed(action("delete_selected")),
+        ),
+        FormCase(
+            "admin: import keys",
+            "/admin/settings_app/apikey/scan/",
+            "Import the chosen keys",
+            "Saved the",
+            KEYS,
+            reveal=lambda page, values: page.get_by_role("radio").first.check(),
+        ),
         FormCase(
             "defaults",
             "/settings/site/",
@@ -66,6 +140,7 @@ class TestSettingsForms(FormChecks):
             "Saved the secretary",
             PROMPT,
             fields={"Secretary prompt": "{n}"},
+            edits=True,
         ),
         connection_case(
             "new connection", "/settings/site/connections/new/", "Save connection", "connection {n}"
@@ -82,6 +157,7 @@ class TestSettingsForms(FormChecks):
             "Test connection to Anthropic",
             "It works",
             TESTS,
+            posts_to="settings_app:test_connection",
             repeatable=True,
         ),
         FormCase(
@@ -116,8 +192,10 @@ class TestSettingsForms(FormChecks):
             "/admin/settings_app/sitesettings/",
             "Save",
             "was changed",
-            ADMIN_LOG,
+            PROMPT,
             fields={"Secretary prompt": "{n}"},
+            edits=True,
+            posts_to="admin:settings_app_sitesettings_change",
         ),
         FormCase(
             "admin: test",
@@ -151,14 +229,3 @@ def test_a_scan_shows_its_keys_beside_a_mistyped_path_and_imports_one(site, visi
     page.get_by_role("row").filter(has_text="keys.txt").get_by_role("radio").check()
     page.get_by_role("button", name="Import the chosen keys").dblclick()
     expect(page.locator(".messagelist li")).to_contain_text("Saved the google key")
-
-
-@pytest.mark.slow
-def test_an_admin_action_can_ask_for_confirmation(site, visit):
-    connection(site, new_word())
-    page = visit("owner", "/admin/settings_app/connection/")
-    page.locator("#action-toggle").check()
-    page.locator("select[name=action]").select_option("delete_selected")
-    press(page, "Go")
-    page.get_by_role("button", name="Yes, I’m sure").dblclick()
-    expect(page.locator(".messagelist li")).to_contain_text("Successfully deleted 1")

@@ -57,9 +57,16 @@ def test_staff_who_can_only_read_cannot_act(client, staff, stranger):
     assert Discussion.objects.get().status == "stopped"
 
 
+def test_a_search_tells_a_superuser_nothing_of_what_is_private(client, superuser, stranger):
+    discussion = samples.verdict(stranger)
+    assert discussion.pk not in client.get(url("changelist"), {"q": "crashes"}).text
+    Discussion.objects.update(site_access=Access.READ)
+    assert discussion.pk in client.get(url("changelist"), {"q": "crashes"}).text
+
+
 def test_a_superuser_reads_searches_and_exports_but_sees_no_prompt(client, superuser, stranger):
     discussion = samples.verdict(stranger)
-    for query in ("deploy", discussion.pk):
+    for query in (discussion.title[1:8], discussion.pk):
         assert url("change", discussion.pk) in client.get(url("changelist"), {"q": query}).text
     for address in (url("change", discussion.pk), url("export", discussion.pk, "md")):
         text = client.get(address).text
