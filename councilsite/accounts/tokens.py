@@ -1,9 +1,11 @@
 """Bearer tokens for the API."""
 
 import secrets
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from councilsite.accounts.digests import digest
@@ -21,11 +23,19 @@ def create_token(user: User, name: str) -> str:
 
 
 def user_for_token(raw: str) -> User | None:
-    matching = ApiToken.objects.filter(digest=digest(raw), user__is_active=True)
-    token = matching.select_related("user").first()
+    token = _valid([raw]).select_related("user").first()
     if token is None:
         return None
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > USE_NOTED_EVERY:
         ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
     return token.user
+
+
+def valid_tokens(raws: Collection[str]) -> set[str]:
+    digests = set(_valid(raws).values_list("digest", flat=True))
+    return {raw for raw in raws if digest(raw) in digests}
+
+
+def _valid(raws: Collection[str]) -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(digest__in=[digest(raw) for raw in raws], user__is_active=True)

@@ -3,10 +3,8 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from asgiref.sync import SyncToAsync
-from channels.db import database_sync_to_async
 from django.db import close_old_connections
 from django.http import StreamingHttpResponse
 from ninja import Router
@@ -14,6 +12,7 @@ from ninja import Router
 from councilsite.accounts.tokens import user_for_token
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.errors import RefusedError, problems
+from councilsite.api.listeners import Listener, listeners, read, seconds_until_after, tick
 from councilsite.api.sse import EventWriter, Stage, event
 from discussions import access
 from discussions.errors import NotFoundError
@@ -27,8 +26,6 @@ router = Router(tags=["Discussions"])
 MEDIA_TYPE = "text/event-stream"
 # Well inside the minute of silence after which proxies drop a connection.
 KEEP_ALIVE_SECONDS = 15
-# A run stores its text once a second, so reading more often would find nothing new.
-FRAMES_BETWEEN_READS = 10
 EVENT = {
     "type": "object",
     "required": ["event", "data"],
@@ -37,9 +34,6 @@ EVENT = {
         "data": {"type": "string", "contentMediaType": "application/json"},
     },
 }
-
-# Shared by all streams. The loop's own threads are the job engine's, which ends them first.
-_readers = ThreadPoolExecutor(2, "api-events")
 
 
 @router.get(
@@ -80,22 +74,31 @@ async def _news(token: str, discussion_id: str, writer: EventWriter) -> AsyncIte
 
     A run in this process is followed in memory, and any other by its checkpoints.
     """
-    while True:
-        run = hub.runs.get(discussion_id)
-        read = database_sync_to_async(_read, thread_sensitive=False, executor=_readers)
-        discussion, rows = await read(token, discussion_id, writer.stages)
-        if not discussion.is_active:
-            yield writer.turns(rows.values())
-            yield event("end", status=discussion.status, stopReason=discussion.stop_reason or None)
-            return
-        # A run may have ended, or begun, while the rows were on their way. It is ahead of them.
-        run = hub.runs.get(discussion_id, run)
-        yield writer.status(discussion.status) + writer.turns((rows | dict(run or {})).values())
-        for _ in range(FRAMES_BETWEEN_READS):
-            await asyncio.sleep(FRAME_SECONDS)
-            if hub.runs.get(discussion_id) is not run:
-                break
-            yield writer.turns(run.values()) if run else ""
+    listener = Listener(token, discussion_id)
+    with listeners.counting(listener), hub.listening(discussion_id) as alarm:
+        while True:
+            run = hub.runs.get(discussion_id)
+            discussion, rows = await read(_read, token, discussion_id, writer.stages)
+            if not discussion.is_active:
+                yield writer.turns(rows.values())
+                reason = discussion.stop_reason or None
+                yield event("end", status=discussion.status, stopReason=reason)
+                return
+            # A run may have ended, or begun, while the rows were on their way. It is ahead of them.
+            run, checked = hub.runs.get(discussion_id, run), tick()
+            turns = rows | dict(run or {})
+            yield writer.status(discussion.status) + writer.turns(turns.values())
+            while True:
+                await alarm.wait(seconds_until_after(checked))
+                if hub.runs.get(discussion_id) is not run:
+                    break
+                next_frame = time.monotonic() + FRAME_SECONDS
+                yield writer.turns(run.values()) if run else ""
+                if checked != (checked := tick()) and (
+                    not run or await listeners.has_changed(listener)
+                ):
+                    break
+                await asyncio.sleep(next_frame - time.monotonic())
 
 
 def _read(

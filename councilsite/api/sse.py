@@ -30,14 +30,18 @@ class EventWriter:
         return "" if status == known else event("status", status=status)
 
     def turns(self, turns: Iterable[Turn]) -> str:
-        ordered = sorted(turns, key=lambda turn: (turn.started_at, turn.pk))
+        stages, running = self.stages, TurnStatus.RUNNING
+        unsettled = (
+            turn
+            for turn in turns
+            if turn.status == running or stages.get(turn.pk) != (turn.started_at, turn.status)
+        )
+        ordered = sorted(unsettled, key=lambda turn: (turn.started_at, turn.pk))
         return "".join(news for turn in ordered for news in self._news_of(turn))
 
     def _news_of(self, turn: Turn) -> Iterator[str]:
         before, running = self.stages.get(turn.pk), turn.status == TurnStatus.RUNNING
-        stage = self.stages[turn.pk] = (turn.started_at, turn.status)
-        if stage == before and not running:
-            return
+        self.stages[turn.pk] = (turn.started_at, turn.status)
         # A turn that had ended, and now waits for a retry, has no new text.
         told = self._texts.pop(turn.pk, turn.text)
         is_new = before is None or before[0] != turn.started_at

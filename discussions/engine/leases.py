@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.db import connection
 from django.db.models import Q, QuerySet
@@ -46,8 +47,9 @@ class Lease:
     discussion_id: str
     token: str
 
-    @property
+    @cached_property
     def row(self) -> QuerySet[Discussion]:
+        """Selects the discussion while the lease holds. Derive from it; never iterate it."""
         return Discussion.objects.filter(pk=self.discussion_id, lease=self.token)
 
     @contextmanager

@@ -44,6 +44,7 @@ class Store:
         self.ledger = RunLedger(self.discussion, lease)
         self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
         self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
+        self._interjections = self.discussion.turns.filter(kind=Kind.INTERJECTION).order_by()
         # Copies, because a turn changes on the event loop while a plan is being made.
         self._said = {
             key: turn.said(self._numbers.get(turn.seat_id))
@@ -115,7 +116,9 @@ class Store:
         )
 
     def _new_interjections(self) -> list[Turn]:
-        rows = Turn.objects.filter(discussion=self.discussion, kind=Kind.INTERJECTION)
+        rows = self._interjections
+        if self._said.keys() >= set(rows.values_list("key", flat=True)):
+            return []
         new = [turn for turn in rows.order_by("pk") if turn.key not in self._said]
         self._said |= {turn.key: turn.said(None) for turn in new}
         return new

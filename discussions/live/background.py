@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import Context
 from typing import Any
 
@@ -22,9 +22,15 @@ class Alarm:
         self._rung.set()
 
     async def wait(self, at_most: float | None = None) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(at_most):
+        # Waited for at every frame, where `asyncio.timeout` would cost more than the wait.
+        if at_most is None or self._rung.is_set():
+            await self._rung.wait()
+        else:
+            timer = asyncio.get_running_loop().call_later(at_most, self.ring)
+            try:
                 await self._rung.wait()
+            finally:
+                timer.cancel()
         self._rung.clear()
 
 

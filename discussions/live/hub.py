@@ -32,6 +32,7 @@ class Hub:
         # By the id of the turn.
         self._waits: dict[int, Wait] = {}
         self._relay: Relay | None = None
+        self._listening: dict[str, set[Alarm]] = {}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -74,7 +75,21 @@ class Hub:
                 self._waits.pop(turn_id, None)
             self._rows_changed(discussion_id)
 
+    @contextmanager
+    def listening(self, discussion_id: str) -> Iterator[Alarm]:
+        """Gives an alarm that rings at each event of the discussion's run here, and at its end."""
+        alarm, alarms = Alarm(), self._listening.setdefault(discussion_id, set())
+        alarms.add(alarm)
+        try:
+            yield alarm
+        finally:
+            alarms.remove(alarm)
+            if not alarms:
+                del self._listening[discussion_id]
+
     def _rows_changed(self, discussion_id: str) -> None:
+        for alarm in self._listening.get(discussion_id, ()):
+            alarm.ring()
         self._reload(discussion_id)
         if self._relay:
             self._relay.announce(discussion_id)
@@ -84,6 +99,8 @@ class Hub:
             room.reload()
 
     def _hear(self, discussion_id: str, event: events.Event) -> None:
+        for alarm in self._listening.get(discussion_id, ()):
+            alarm.ring()
         match event:
             case events.TextAdded(turn_id, text):
                 self._text_added(discussion_id, turn_id, text)

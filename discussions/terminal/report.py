@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from councillib.providers.defaults import BYTES_PER_TOKEN
+from councillib.providers.hosting import is_own_hardware
 from discussions.exports.markdown import position_map_markdown, ranking_markdown
 from discussions.start.estimate import estimate
 from discussions.start.prepare import Prepared
@@ -11,7 +12,6 @@ from discussions.transcript.document import Document
 
 MOST_SOURCES_LISTED = 8
 COSTLY_TOKENS = 100_000
-FREE_BACKENDS = {"", "ollama", "local"}
 
 
 def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
@@ -28,7 +28,10 @@ def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
         source_bytes=size,
     ).warnings
     tokens = size // BYTES_PER_TOKEN
-    is_paid = any(seat.backend not in FREE_BACKENDS for seat in prepared.seats)
+    is_paid = any(
+        seat.backend and not is_own_hardware(prepared.backends.endpoint(seat.backend), seat.model)
+        for seat in prepared.seats
+    )
     if tokens >= COSTLY_TOKENS and is_paid and discussion.options.cap is None:
         yield (
             f"The sources come to about {round(tokens, -4):,} tokens, and each turn pays for as "

@@ -19,11 +19,11 @@ from tests.site import MANAGE
 
 RELEASE = "ca5a213"
 BACKENDS = ("anthropic", "openai", "google")
-# The release keeps up with 45. With 9, no stream waits for the next beat to be read.
+# The release keeps up with 45. With 6, no stream waits for the next beat to be read.
 CASES = (
     ("45 debates, on sockets", 45, True),
     ("45 debates, on the event stream", 45, False),
-    ("9 debates, on sockets", 9, True),
+    ("6 debates, on sockets", 6, True),
 )
 
 

@@ -13,8 +13,10 @@ from contextlib import contextmanager
 
 import aiohttp
 
-MANY_STREAMS = 60
-BEAT_SECONDS = 0.08
+# More than one discussion has, so that a lone one never waits.
+MANY_STREAMS = 20
+# Longer than a page's frame, so that text is sent on as soon as it has been read.
+BEAT_SECONDS = 0.125
 # A stream that has brought this much is read before the beat.
 ENOUGH_BYTES = 16_384
 # Other kernels are not known to wake a reader when its threshold is lowered.

@@ -1,14 +1,16 @@
 import asyncio
 import json
 import threading
+from unittest.mock import Mock
 
 import pytest
 from asgiref.sync import ThreadSensitiveContext, async_to_sync, sync_to_async
+from django.contrib.auth.models import User
 from django.test import AsyncClient
 from django.utils import timezone
 
 from councilsite.accounts.models import ApiToken
-from councilsite.api import events
+from councilsite.api import events, listeners
 from councilsite.api.sse import EventWriter
 from discussions import services
 from discussions.live.hub import hub
@@ -22,6 +24,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(events, "FRAME_SECONDS", 0.005)
+    monkeypatch.setattr(listeners, "CHECK_SECONDS", 0.05)
 
 
 def parse(stream):
@@ -103,6 +106,37 @@ def test_it_is_kept_alive_until_access_is_lost(api, other, monkeypatch, code):
     lost = ApiToken.objects.all() if code == "unauthorized" else discussion.shares.all()
     name, data = listen(other, discussion, (": still here", lost.delete))[-1]
     assert (name, data["code"]) == ("error", code)
+
+
+@pytest.mark.parametrize("loss", ["token", "account", "share"])
+def test_a_run_here_is_followed_without_reading_until_access_is_lost(api, other, monkeypatch, loss):
+    monkeypatch.setattr(events, "KEEP_ALIVE_SECONDS", 0)
+    discussion, turn = speaking(api.user, "One")
+    monkeypatch.setitem(hub.runs, discussion.pk, {turn.pk: turn})
+    services.share(discussion, other.user, Access.READ)
+    reads = Mock(wraps=events._read)
+    monkeypatch.setattr(events, "_read", reads)
+    lose = {
+        "token": ApiToken.objects.all().delete,
+        "account": lambda: User.objects.filter(pk=other.user.pk).update(is_active=False),
+        "share": lambda: services.share(discussion, other.user, Access.NONE),
+    }[loss]
+    assert listen(other, discussion, (": still here\n\n" * 6, lose))[-1][0] == "error"
+    assert reads.call_count == 3
+
+
+def test_an_interjection_is_heard_before_the_run_takes_it_in(api, monkeypatch):
+    monkeypatch.setattr(events, "KEEP_ALIVE_SECONDS", 0)
+    discussion, turn = speaking(api.user, "One")
+    monkeypatch.setitem(hub.runs, discussion.pk, {turn.pk: turn})
+    fields = {"key": "i", "kind": "interjection", "round": 1, "position": 1, "status": "complete"}
+    heard = listen(
+        api,
+        discussion,
+        (": still here\n\n" * 4, lambda: discussion.turns.create(text="But", **fields)),
+        ("But", Discussion.objects.all().delete),
+    )
+    assert list(texts(heard).values()) == ["One", "But"]
 
 
 def test_only_the_owner_hears_why_it_stopped(api, other):
