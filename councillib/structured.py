@@ -55,3 +55,7 @@ def text_in(value: object) -> str:
     if not isinstance(value, str):
         return ""
     return printable(" ".join(value.split()))
+
+
+def items_in(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

@@ -28,6 +28,7 @@ class Action(StrEnum):
     INTERJECT = auto()
     FOLLOW_UP = auto()
     DRAW = auto()
+    ANSWER = auto()
     # These two are done to one turn.
     RETRY = auto()
     SKIP = auto()
@@ -62,13 +63,13 @@ class Actions:
     @cached_property
     def failed(self) -> list[Turn]:
         """The turns that a retry would speak again, with any whose rewriting failed."""
-        # A triage that came after the debate could still call the debate off.
+        # A triage or a frame that came after the debate would contradict it.
         has_debated = self.discussion.status != Status.FAILED
         return [
             turn
             for turn in self.turns
             if (turn.status == TurnStatus.FAILED or is_outdated(turn))
-            and not (turn.kind == Kind.TRIAGE and has_debated)
+            and not (Kind(turn.kind).is_preliminary and has_debated)
         ]
 
     @property
@@ -108,6 +109,8 @@ class Actions:
                 return running if self.discussion.is_active else ""
             case Action.DRAW:
                 return self._draw()
+            case Action.ANSWER:
+                return self._answer()
             case Action.RETRY:
                 return self._retry(turn)
             case Action.SKIP:
@@ -144,11 +147,17 @@ class Actions:
             return "There is no conclusion to draw. Finish the discussion with a summary first."
         return "An infographic is already being drawn. Wait for it." if self.is_drawing else ""
 
+    def _answer(self) -> str:
+        is_open = self._count(Kind.ANSWERS, TurnStatus.RUNNING, TurnStatus.STOPPED)
+        if is_open and not self.discussion.reply.get("done"):
+            return ""
+        return "The chair is not waiting for answers. To add something, interject or follow up."
+
     def _retry(self, turn: Turn | None) -> str:
         if self.discussion.is_active:
             return "Wait until the discussion has ended, or stop it, and then retry."
         if turn not in self.failed:
-            return "Only a failed turn can be retried, and no triage once the council has debated."
+            return "Only a failed turn can be retried, and no triage or frame after the debate."
         return IMPORTED if self.discussion.imported else ""
 
     def _skip(self, turn: Turn | None) -> str:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -16,7 +16,7 @@ from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
-from discussions import access, reseating, storage
+from discussions import access, replies, reseating, storage
 from discussions.actions import CUT_SHORT, Action, Actions
 from discussions.engine import leases
 from discussions.engine.events import discussion_changed
@@ -25,6 +25,7 @@ from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Access, Discussion, Status, Turn
 from discussions.start.options import Options
 from discussions.start.prepare import Prepared
+from discussions.transcript import recommendation
 
 MAX_INTERJECTION_CHARACTERS = 10_000
 MAX_TITLE_CHARACTERS = 200
@@ -156,6 +157,21 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
             text=text,
             finished_at=timezone.now(),
         )
+
+
+def answer(
+    discussion: Discussion,
+    answers: Sequence[str],
+    options: Sequence[str] | None = None,
+    *,
+    done: bool = True,
+) -> None:
+    """Answers the chair's questions, in their order. Until `done`, the run goes on waiting."""
+    with _changing(discussion):
+        Actions.of(discussion).check(Action.ANSWER)
+        framed = recommendation.frame_of(discussion, discussion.turns.filter(kind=Kind.FRAME))
+        discussion.reply = replies.checked(framed, answers, options, done=done)
+        discussion.save(update_fields=["reply"])
 
 
 def rename(discussion: Discussion, title: str) -> None:

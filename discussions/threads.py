@@ -11,6 +11,7 @@ from django.db.models import Max, QuerySet
 
 from councillib.documents.source import Source
 from discussions import access
+from discussions.formats.frame import without
 from discussions.formats.prompts import Earlier, Exchange, Remark
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Turn
@@ -47,6 +48,10 @@ def memory(ancestor_ids: Sequence[str]) -> Earlier:
     topics = dict(Discussion.objects.filter(pk__in=ancestor_ids).values_list("pk", "topic"))
     complete = Turn.objects.filter(discussion__in=ancestor_ids, status=TurnStatus.COMPLETE)
     conclusions = dict(complete.filter(kind=Kind.CONCLUSION).values_list("discussion", "text"))
+    for pk, framed in complete.filter(kind=Kind.FRAME).values_list("discussion", "data"):
+        topics[pk] = without(topics.get(pk, ""), framed.get("withheld", ())) or framed.get(
+            "question", ""
+        )
     spoken = complete.filter(discussion=ancestor_ids[-1], kind__in=(Kind.SPEECH, Kind.INTERJECTION))
     last = spoken.filter(kind=Kind.SPEECH).aggregate(last=Max("round", default=0))["last"]
     return Earlier(

@@ -25,6 +25,11 @@ async def shrinking(ask: Callable[[int], Awaitable[T]]) -> T:
 
 def asked_again(request: Request, reply: Reply, complaint: str) -> Request:
     """Returns the request with the answer that it got, and what was wrong with that."""
-    said = Message("assistant", reply.message.parts)
-    again = Message("user", (f"{complaint} Write your whole answer again, as you were asked to.",))
-    return replace(request, messages=(*request.messages, said, again), may_call_tools=False)
+    return asked_more(
+        request, reply, f"{complaint} Write your whole answer again, as you were asked to."
+    )
+
+
+def asked_more(request: Request, reply: Reply, words: str) -> Request:
+    said, more = Message("assistant", reply.message.parts), Message("user", (words,))
+    return replace(request, messages=(*request.messages, said, more), may_call_tools=False)

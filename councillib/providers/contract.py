@@ -110,6 +110,8 @@ class Request:
     context_tokens: int | None = None
     # Whose call it is, so that people take turns on a busy backend. It is never sent.
     person: int | None = None
+    # On a backend whose calls queue, it waits for this person's other calls.
+    can_wait: bool = False
     # Parameters, by their names on the wire, that this model has refused. The gateway sets it.
     without: frozenset[str] = frozenset()
 
@@ -192,6 +194,8 @@ class ModelTraits:
     web_search: bool = False
     # Too slow or too weak for long turns: ask it for little, in plain words.
     small: bool = False
+    # Whether it may spend some of its output limit on thinking.
+    thinks: bool = True
 
 
 class ProviderError(CouncilError):

@@ -218,7 +218,7 @@ class Gateway:
         await self._load_prices(endpoint)
         async with (
             self._warmups.turn(endpoint, request, listener) as on_begun,
-            self._slots_of(endpoint).take(request.person),
+            self._slots_of(endpoint).take(request.person, can_wait=request.can_wait),
         ):
             settle = await meter.reserve(endpoint, request.model, attempt.largest_usage())
             try:
@@ -238,7 +238,9 @@ class Gateway:
 
     def _slots_of(self, endpoint: Endpoint) -> Slots:
         if endpoint.name not in self._slots:
-            self._slots[endpoint.name] = Slots(self._policy.calls_at_once(endpoint))
+            self._slots[endpoint.name] = Slots(
+                self._policy.calls_at_once(endpoint), self._policy.queues_from(endpoint)
+            )
         return self._slots[endpoint.name]
 
     async def _provider(self, endpoint: Endpoint) -> Provider:

@@ -52,6 +52,10 @@ class Policy:
         own_hardware = endpoint.protocol in ("ollama", "local")
         return self.max_calls or (OWN_HARDWARE_CALLS if own_hardware else HOSTED_CALLS)
 
+    def queues_from(self, endpoint: Endpoint) -> int | None:
+        """Returns how many calls keep the backend busy. Own hardware writes no faster for more."""
+        return 1 if endpoint.protocol in ("ollama", "local") else self.max_calls or None
+
     def silence(self, endpoint: Endpoint, *, begun: bool) -> float | None:
         """Returns the seconds without a sign of life before a call counts as stalled."""
         if endpoint.protocol == "local":

@@ -6,11 +6,11 @@ from importlib import import_module
 from types import ModuleType
 
 from councillib.providers import caching
-from councillib.providers.contract import Endpoint, Usage
+from councillib.providers.contract import Endpoint, Usage, WireProtocol
 from councillib.providers.hosting import is_own_hardware
 from councillib.providers.registry import importing
 
-LISTED = ("anthropic", "openai", "google")
+LISTED: tuple[WireProtocol, ...] = ("anthropic", "openai", "google")
 
 
 @cache

@@ -6,7 +6,12 @@ from pydantic import BaseModel, Field
 
 from councillib.errors import CouncilError
 from discussions import access, history
-from discussions.exports.markdown import as_markdown, position_map_markdown, ranking_markdown
+from discussions.exports.markdown import (
+    as_markdown,
+    position_map_markdown,
+    ranking_markdown,
+    recommendation_markdown,
+)
 from discussions.models import Status
 from discussions.models.discussion import ACTIVE
 from discussions.transcript import phrases, result
@@ -64,7 +69,7 @@ def listing(user: User | None, words: str, limit: int) -> History:
 def _conclusion(whole: Document) -> str:
     if whole["status"] in ACTIVE:
         return ""
-    blocks = [result.answer(whole)]
+    blocks = [recommendation_markdown(whole), result.answer(whole)]
     if ranking := whole["ranking"]:
         blocks += ["## Ranking", ranking_markdown(ranking)]
     if positions := whole["positionMap"]:

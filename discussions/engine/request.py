@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
+from django.utils import timezone
+from django.utils.formats import date_format
+
 from councillib.db import persistently
 from councillib.documents.links import links_in
 from councillib.errors import CouncilError
@@ -26,10 +29,11 @@ from discussions.evidence.selection import Evidence
 from discussions.evidence.tools import MAX_OUTPUT_CHARS, MAX_TOOL_CALLS, Toolbox
 from discussions.formats import prompts
 from discussions.formats.prompts import tokens_in
-from discussions.formats.values import Kind
-from discussions.models import Seat
+from discussions.formats.values import Kind, Speaker, Step, Task
 
 LONGEST_ANSWER = 16_000
+# Added to a task's own limit, for a model that may think. Routine tasks ask for little of it.
+THINKING, ROUTINE_THINKING = 12_000, 1_000
 USUAL_TURN = 700
 # A small model reads slowly.
 SMALL_MODEL_SOURCES = 700
@@ -48,6 +52,7 @@ class CallPlan:
     small: bool
     toolbox: Toolbox | None
     notes: tuple[str, ...]
+    could_be_roomier: bool
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,11 @@ class RequestBuilder:
     def close(self) -> None:
         self._evidence.database.close()
 
-    async def build(self, open_turn: OpenTurn, shrink: int) -> CallPlan:
-        """Plans a turn's call. `shrink` divides the room, after a prompt was found too long."""
+    async def build(self, open_turn: OpenTurn, shrink: int, *, roomy: bool = False) -> CallPlan:
+        """Plans a turn's call. `shrink` divides the room, after a prompt was found too long.
+
+        `roomy` lifts the task's own output limit, after a model has spent it all on thinking.
+        """
         step, turn, options = open_turn.step, open_turn.turn, self._store.options
         seat, task = self._store.seats[step.speaker.seat], step.task
         voice = await self._voice(turn.backend, turn.model)
@@ -89,12 +97,15 @@ class RequestBuilder:
             raise TooSmallError(f"{turn.model} is too small a model for this.")
         longest = min(LONGEST_ANSWER, voice.window // 4)
         room = (voice.window - (task.brief_tokens if traits.small else longest)) // shrink
-        system, clipped = self._system(seat, room, small=traits.small)
-        has_tools = traits.tools and shrink == 1 and not seat.is_secretary
-        material = await self._material(seat, traits, room, tokens_in(system), tools=has_tools)
+        system, clipped = self._system(step.speaker, room, small=traits.small)
+        reads, unseen = self._may_read(step, turn.backend)
+        has_tools = traits.tools and shrink == 1 and reads
+        material = _Material()
+        if reads and self._evidence.texts:
+            material = await self._material(traits, room, tokens_in(system), tools=has_tools)
         left = room - tokens_in(system) - tokens_in(material.text)
 
-        searches = bool(options.web_search) and task.may_search and not seat.is_secretary
+        searches = bool(options.web_search) and task.may_search and reads
         # Tools come before the sources in a provider's cache, so all seats declare the same ones.
         for_a_researcher = self._store.discussion.format.has_researcher and bool(material.text)
         uses_tools = material.has_more or task.researches or (searches and traits.web_search)
@@ -106,13 +117,13 @@ class RequestBuilder:
         may_call = uses_tools and task.schema is None
 
         fitted = self._message(open_turn, left, small=traits.small)
-        images, blind = self._images(seat, traits)
+        images, blind = self._images(traits) if reads else ((), "")
         request = Request(
             model=turn.model,
             shared=material.text,
             system=system,
             messages=(Message("user", fitted.parts, images),),
-            max_tokens=task.brief_tokens if traits.small else longest,
+            max_tokens=longest if roomy else min(longest, _output_limit(task, traits)),
             effort=cast(
                 Effort | None, "low" if task.is_routine else options.effort or seat.effort or None
             ),
@@ -120,14 +131,26 @@ class RequestBuilder:
             tools=toolbox.tools if toolbox else (),
             may_call_tools=may_call or not toolbox,
             web_search=searches and traits.web_search and (bool(toolbox) or may_call),
-            json_schema=task.schema,
+            json_schema=(traits.small and task.brief_schema) or task.schema,
             context_tokens=voice.window,
             person=self._store.discussion.owner_id,
+            can_wait=task.is_routine,
         )
         cannot_search = searches and not traits.web_search and step.kind == Kind.SPEECH
         no_search = f"{turn.backend} has no web search." if cannot_search else ""
-        notes = (clipped, material.notice, fitted.notice, blind, no_search)
-        return CallPlan(voice.endpoint, request, traits.small, toolbox if may_call else None, notes)
+        notes = (clipped, unseen, material.notice, fitted.notice, blind, no_search)
+        usable, is_tight = toolbox if may_call else None, request.max_tokens < longest
+        return CallPlan(voice.endpoint, request, traits.small, usable, notes, is_tight)
+
+    def _may_read(self, step: Step, backend: str) -> tuple[bool, str]:
+        """Says whether the call gets the sources, with a note if it lacks those that it wants."""
+        if not step.wants_sources:
+            return False, ""
+        seats = self._store.seats.values()
+        if any(seat.backend == backend and not seat.is_secretary for seat in seats):
+            return True, ""
+        note = f"It was not shown the sources, because no councilor sits on {backend}."
+        return False, note if self._store.sources else ""
 
     def _message(self, open_turn: OpenTurn, room: int, *, small: bool) -> prompts.Fitted:
         if tokens_in(self._topic) > room * 0.8:
@@ -176,9 +199,10 @@ class RequestBuilder:
             keep=partial(persistently, self._store.keep_page),
         )
 
-    def _system(self, seat: Seat, room: int, *, small: bool) -> tuple[str, str]:
+    def _system(self, speaker: Speaker, room: int, *, small: bool) -> tuple[str, str]:
         """Returns the seat's system prompt, and a note if it had to be cut."""
-        key = (seat.number, room, small)
+        seat = self._store.seats[speaker.seat]
+        key = (seat.pk, room, small)
         if key not in self._systems:
             character, note = prompts.clip(seat.prompt, room // 2), ""
             if character != seat.prompt:
@@ -186,14 +210,13 @@ class RequestBuilder:
                     f"The prompt of {seat.name} outgrows this model's context: it was given the "
                     f"first {len(character):,} of {len(seat.prompt):,} characters."
                 )
-            self._systems[key] = prompts.system_prompt(character, seat.speaker, small=small), note
+            today = date_format(timezone.localdate(), "l j F Y")
+            self._systems[key] = prompts.system_prompt(character, speaker, today, small=small), note
         return self._systems[key]
 
     async def _material(
-        self, seat: Seat, traits: ModelTraits, room: int, character: int, *, tools: bool
+        self, traits: ModelTraits, room: int, character: int, *, tools: bool
     ) -> _Material:
-        if seat.is_secretary or not self._evidence.texts:
-            return _Material()
         # Rounded up, so that seats with prompts of about one size are given the same passages.
         step = max(room // 32, 1)
         tokens = (room - math.ceil(character / step) * step) * 2 // 3
@@ -210,9 +233,15 @@ class RequestBuilder:
             self._materials[key] = _Material(prompts.shared(excerpt.text), excerpt.notice, has_more)
         return self._materials[key]
 
-    def _images(self, seat: Seat, traits: ModelTraits) -> tuple[tuple[Image, ...], str]:
-        if not self._evidence.images or seat.is_secretary:
+    def _images(self, traits: ModelTraits) -> tuple[tuple[Image, ...], str]:
+        if not self._evidence.images:
             return (), ""
         if traits.vision:
             return self._evidence.images, ""
         return (), "This model cannot see images, so the attached ones were left out."
+
+
+def _output_limit(task: Task, traits: ModelTraits) -> int:
+    if traits.small:
+        return task.brief_tokens
+    return task.tokens + traits.thinks * (ROUTINE_THINKING if task.is_routine else THINKING)

@@ -10,13 +10,14 @@ from billing.ledger import DEACTIVATED, LimitReachedError
 from councillib.db import StorageError, in_database, persistently
 from councillib.errors import CouncilError
 from councillib.providers.gateway import Gateway
+from discussions import replies
 from discussions.engine.events import Sink, TurnEnded, TurnStarted
 from discussions.engine.leases import LeaseLostError, Requests
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.request import RequestBuilder
 from discussions.engine.store import Store
 from discussions.engine.turn import TurnRunner
-from discussions.formats.values import TurnStatus
+from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Status
 
 logger = logging.getLogger(__name__)
@@ -97,7 +98,11 @@ class Run:
     async def _speak(self, open_turn: OpenTurn) -> None:
         turn = open_turn.turn
         try:
-            await TurnRunner(open_turn, self._builder, self._store, self._gateway).run()
+            if turn.kind == Kind.ANSWERS:
+                turn.data = await replies.wait(self._store.lease)
+                turn.text = replies.as_text(open_turn.transcript.turns[Kind.FRAME].data, turn.data)
+            else:
+                await TurnRunner(open_turn, self._builder, self._store, self._gateway).run()
             open_turn.end(TurnStatus.COMPLETE)
         except (LimitReachedError, StorageError) as error:
             self._halt = str(error)

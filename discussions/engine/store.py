@@ -16,7 +16,10 @@ from discussions.engine.spending import RunLedger
 from discussions.formats.plan import outdated_by, ready_steps
 from discussions.formats.values import Agenda, Kind, Step, Transcript, TurnStatus
 from discussions.models import Discussion, Status, Turn
+from discussions.start.speakers import speakers_of
 from settings_app.backends.catalog import Backends
+
+ASKER = "The asker"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Store:
         self.earlier = threads.memory(ancestors)
         self.sources = threads.sources([*ancestors, self.discussion.pk])
         self.backends = Backends(self.discussion.owner)
+        self._speakers = speakers_of(self.seats.values(), self.discussion.format, self.backends)
         self.ledger = RunLedger(self.discussion, lease)
         self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
         self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
@@ -108,11 +112,12 @@ class Store:
             format=self.discussion.format,
             rounds=rounds,
             seed=self.discussion.seed,
-            seats=tuple(seat.speaker for seat in self.seats.values()),
+            seats=self._speakers,
             options=self.options,
             wrap_up=wrap_up,
             retrying=frozenset(key for key, turn in self._turns.items() if self.is_wanted(turn)),
             has_sources=bool(self.sources),
+            topic=self.discussion.topic,
         )
 
     def _new_interjections(self) -> list[Turn]:
@@ -133,6 +138,8 @@ class Store:
         turn.kind, turn.round, turn.position = step.kind, step.round, step.position
         turn.seat, turn.name = self.seats[step.speaker.seat], step.speaker.name
         turn.backend, turn.model, turn.seen = voice.backend, voice.model, list(step.sees)
+        if step.kind == Kind.ANSWERS:
+            turn.name, turn.backend, turn.model = ASKER, "", ""
         turn.status, turn.started_at, turn.finished_at = TurnStatus.RUNNING, timezone.now(), None
         turn.text, turn.error, turn.data, turn.notes, turn.citations = "", "", {}, [], []
         # What it looked up before it was cut short is not looked up again.

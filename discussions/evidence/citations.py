@@ -13,11 +13,12 @@ from discussions.evidence.matching import Haystack, Needle, Window, contains_quo
 from discussions.evidence.quotations import Quotation, paragraphs_in, quotations_in
 from discussions.evidence.references import Reference, References
 
-__all__ = ["Citation", "check_citations", "contains_quote"]
+__all__ = ["UNSAID", "Citation", "check_citations", "contains_quote"]
 
 # For one turn. Each quotation is a scan of the sources.
 MOST_QUOTATIONS = 100
 MOST_REFERENCES = 300
+UNSAID = "No source says this."
 
 _LONGEST_GAP = 60
 # What may stand between a quotation and the reference that it is attributed to.
@@ -70,7 +71,7 @@ def check_citations(
         if claims:
             contradicted.add(claims[0][0].start)
 
-    citations = [_citation(text, q, places.get(q), "No source says this.") for q in quotations]
+    citations = [_citation(text, q, places.get(q), UNSAID) for q in quotations]
     for each in references:
         if citation := _check(
             text, each, confirmed.get(each.start, ""), each.start in contradicted

@@ -60,7 +60,7 @@ def report_context(
         return {"hue": f"hue-{hues[seat]}" if seat in hues else "", "initials": initials_of(name)}
 
     def words(turn: shape.Turn) -> SafeString:
-        if turn["kind"] == Kind.INTERJECTION:
+        if Kind(turn["kind"]).is_typed:
             return render_typed(turn["content"])
         return render_markdown(turn["content"], turn["citations"], excerpts.link_for)
 

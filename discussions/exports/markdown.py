@@ -6,7 +6,7 @@ from discussions.exports.inert import inert, literal, typed
 from discussions.formats.position_map import Stance
 from discussions.formats.registry import FORMATS
 from discussions.formats.values import Kind, TurnStatus
-from discussions.transcript import outline, phrases, shape
+from discussions.transcript import outline, phrases, recommendation, shape
 
 
 def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:
@@ -32,6 +32,18 @@ def blocks(document: shape.Document, pictures: Sequence[str] = ()) -> list[str]:
         f"*Discussion {document['id']}, {document['status']}.*",
     ]
     return list(filter(None, parts))
+
+
+def recommendation_markdown(document: shape.Document) -> str:
+    """Returns what code read and counted, to stand above the chair's words."""
+    advice = document["recommendation"]
+    if not (advice and document["summary"]):
+        return ""
+    facts = [recommendation.tally(advice), *recommendation.cautions(advice)]
+    spoken = [turn for turn in document["turns"] if turn["kind"] == Kind.SPEECH]
+    if len({turn["model"] for turn in spoken}) == 1 < len(document["councilors"]):
+        facts += [phrases.ONE_MODEL] * (not document["positionMap"])
+    return f"**{literal(recommendation.headline(advice))}**\n\n{_bullets(filter(None, facts))}"
 
 
 def ranking_markdown(ranking: shape.Ranking) -> str:
@@ -67,6 +79,8 @@ def _move(stance: Stance) -> str:
         return "Spoke once"
     if stance["first"] == stance["last"]:
         return "Held"
+    if stance["verified"] and not stance["quote"]:
+        return "Moved"
     return f"“{stance['quote']}”" if stance["verified"] else phrases.UNVERIFIED
 
 
@@ -82,6 +96,7 @@ def _result(document: shape.Document) -> Iterator[str]:
         yield from ("## Read this first", caveats)
     if conclusion := outline.conclusion(document["proceedings"]):
         yield f"## {FORMATS[document['mode']].conclusion_name}"
+        yield recommendation_markdown(document)
         yield from _turn(conclusion)
     if ranking := document["ranking"]:
         yield from ("## Ranking", ranking_markdown(ranking))
@@ -120,7 +135,7 @@ def _turn(turn: shape.Turn) -> Iterator[str]:
         yield f"> **Not complete.** {literal(turn['error'])}"
     if "outdated" in turn:
         yield f"> **Out of date.** {literal(turn['outdated'])}"
-    yield (typed if turn["kind"] == Kind.INTERJECTION else inert)(turn["content"])
+    yield (typed if Kind(turn["kind"]).is_typed else inert)(turn["content"])
     if turn["citations"]:
         yield from ("Citations, checked by code:", "\n".join(map(_citation, turn["citations"])))
     yield "\n>\n".join(f"> Note: {literal(note)}" for note in turn["notes"])
@@ -134,7 +149,7 @@ def _citation(citation: shape.Citation) -> str:
 
 
 def _calls(document: shape.Document) -> list[shape.Turn]:
-    return [turn for turn in outline.all_turns(document) if turn["kind"] != Kind.INTERJECTION]
+    return [turn for turn in outline.all_turns(document) if not Kind(turn["kind"]).is_typed]
 
 
 def _cost_row(turn: shape.Turn) -> tuple[str, str, str]:

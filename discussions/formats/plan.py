@@ -15,6 +15,7 @@ from discussions.formats.values import (
     Transcript,
     TurnStatus,
 )
+from discussions.formats.voices import voiced
 
 # Sorts a summary after every speech of its round.
 LAST = 1000
@@ -29,34 +30,13 @@ def ready_steps(agenda: Agenda, transcript: Transcript) -> list[Step]:
     steps = list(speaking or ())
     if speaking is None:
         steps += _conclusion(agenda, transcript)
-    if (clerk := agenda.in_role(Role.SECRETARY)) and (voices := _voices(clerk, agenda, transcript)):
-        minutes = [*_minutes(clerk, agenda, transcript)]
-        minutes += _position_map(clerk, transcript) if speaking is None else []
-        steps += [replace(step, voice=voices[0], spare_voices=voices[1:]) for step in minutes]
-    return [step for step in steps if step.key not in transcript]
-
-
-def _voices(speaker: Speaker, agenda: Agenda, transcript: Transcript) -> tuple[int, ...]:
-    """Returns the seats whose models may write for the whole council, in the order to try them.
-
-    There are none until a seat is known to work, so that an outright failure costs nothing.
-    """
-    spoken = transcript.complete(Kind.SPEECH, Kind.TRIAGE)
-    if not spoken:
-        return ()
-    if speaker.is_secretary and speaker.has_model:
-        return (speaker.seat,)
-    worked, latest = {turn.seat for turn in spoken}, {t.seat: t for t in transcript.turns.values()}
-    failing = {seat for seat, turn in latest.items() if turn.status == TurnStatus.FAILED}
-    seats = sorted(
-        (s.seat for s in agenda.councilors if s.seat in worked), key=failing.__contains__
-    )
-    if not speaker.is_secretary:
-        return (speaker.seat, *(seat for seat in seats if seat != speaker.seat))
-    # The first seat is waited for, so that the choice does not hang on who answers soonest.
-    started = {turn.seat for turn in transcript.turns.values() if not transcript.settled(turn.key)}
-    first = next(s.seat for s in agenda.councilors if s.seat in worked | started)
-    return tuple(seats) if first in worked else ()
+    clerk = agenda.in_role(Role.SECRETARY)
+    if clerk and agenda.options.summary is not False:
+        steps += _minutes(clerk, agenda, transcript)
+        if speaking is None and not agenda.format.has_recommendation(agenda.options):
+            steps += _position_map(clerk, transcript)
+    due = (voiced(step, agenda, transcript) for step in steps if step.key not in transcript)
+    return [step for step in due if step]
 
 
 def _minutes(clerk: Speaker, agenda: Agenda, transcript: Transcript) -> Iterator[Step]:
@@ -94,12 +74,12 @@ def _position_map(clerk: Speaker, transcript: Transcript) -> Iterator[Step]:
 
 def _conclusion(agenda: Agenda, transcript: Transcript) -> Iterator[Step]:
     chair = agenda.in_role(agenda.format.chair)
-    voices = _voices(chair, agenda, transcript) if chair else ()
-    if chair and voices and (task := agenda.format.conclusion(agenda, transcript)):
+    if chair and (task := agenda.format.conclusion(agenda, transcript)):
         preface = [*_missing_voices(transcript), *([WRAPPED_UP] if agenda.wrap_up else [])]
         task = replace(task, preface=(*preface, *task.preface))
-        kind, sees = Kind.CONCLUSION, transcript.view(transcript.complete(Kind.SPEECH))
-        yield Step(kind, kind, LAST, 1, chair, sees, task, voices[0], voices[1:])
+        ballots = [turn for turn in transcript.complete(Kind.BALLOT) if "ranking" in turn.data]
+        sees = transcript.view(transcript.complete(Kind.SPEECH) + ballots)
+        yield Step(Kind.CONCLUSION, Kind.CONCLUSION, LAST, 1, chair, sees, task, chair.seat)
 
 
 def _missing_voices(transcript: Transcript) -> Iterator[str]:

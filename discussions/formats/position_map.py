@@ -7,7 +7,7 @@ from typing import Any
 # On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
 
-from councillib.structured import TEXT, list_of, one_of, read_object, record, text_in
+from councillib.structured import TEXT, items_in, list_of, one_of, read_object, record, text_in
 from discussions.evidence.citations import contains_quote
 from discussions.formats.values import Checked, Said, Task
 
@@ -43,14 +43,16 @@ def task(speeches: Sequence[Said]) -> Task | None:
     stance = record(councilor=one_of(names), first=TEXT, last=TEXT, quote=TEXT)
     return Task(
         instruction=(
-            "Map the positions. List the two to five distinct answers that were argued, each in at "
-            "most six words. For every councilor give the option that they held in their first "
-            "turn and in their last, spelled exactly as listed. If the two differ, copy word for "
-            "word one sentence from a later turn of theirs that shows the move; otherwise leave "
-            f"the quote empty. {form}"
+            "Map the positions. List the distinct answers that were argued, at most five, each in "
+            "at most six words. If all gave the same answer, list only that one: differences of "
+            "wording or emphasis are not positions. For every councilor give the option that they "
+            "held in their first turn and in their last, spelled exactly as listed. If the two "
+            "differ, copy word for word one sentence from a later turn of theirs that shows the "
+            f"move; otherwise leave the quote empty. {form}"
         ),
         # A small model guesses at who held what, and a tally of guesses would look like a finding.
         brief="",
+        tokens=1_500,
         schema=record(options=list_of(TEXT), stances=list_of(stance)),
         check=partial(_read, speeches),
         ask_again_on_miss=False,
@@ -59,10 +61,12 @@ def task(speeches: Sequence[Said]) -> Task | None:
 
 def _read(speeches: Sequence[Said], text: str) -> Checked:
     answer = read_object(text)
-    listed = map(_option, _items(answer.get("options"))[:MOST_OPTIONS])
+    listed = map(_option, items_in(answer.get("options"))[:MOST_OPTIONS])
     options = {option.casefold(): option for option in listed if option}
     given = {
-        text_in(s.get("councilor")): s for s in _items(answer.get("stances")) if isinstance(s, dict)
+        text_in(s.get("councilor")): s
+        for s in items_in(answer.get("stances"))
+        if isinstance(s, dict)
     }
     turns: dict[str, list[Said]] = {}
     for turn in speeches:
@@ -102,7 +106,3 @@ def _stance(given: Mapping[str, Any], own: list[Said], options: Mapping[str, str
 
 def _option(value: object) -> str:
     return text_in(value)[:LONGEST_OPTION]
-
-
-def _items(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []

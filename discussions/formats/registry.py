@@ -1,11 +1,12 @@
 """The list of formats. A new one is a file beside this, and a line here."""
 
-from discussions.formats import debate, freeform, review, verdict
+from discussions.formats import debate, decide, freeform, review, verdict
 from discussions.formats.values import Format
 
 FORMATS: dict[str, Format] = {
     each.name: each
     for each in (
+        decide.FORMAT,
         freeform.FORMAT,
         debate.FORMAT,
         verdict.FORMAT,

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 from string import ascii_uppercase
 
-from councillib.structured import TEXT, list_of, one_of, read_object, record, text_in
+from councillib.structured import TEXT, items_in, list_of, one_of, read_object, record, text_in
 from discussions.formats import secretary
 from discussions.formats.ballots import count_ballots
 from discussions.formats.rounds import all_at_once, round_settled, shuffled
@@ -29,7 +29,7 @@ BALLOT_ROUND = 2
 ANSWER = Task(
     instruction=(
         "Give your best answer to the question, with your reasons. It will be judged anonymously, "
-        "so do not say who you are."
+        "so write plainly, and mention neither your name or role nor what you have said before."
     ),
     brief="Answer the question and give your best reason, in three sentences.",
 )
@@ -51,24 +51,23 @@ def conclusion(agenda: Agenda, transcript: Transcript) -> Task:
     names = {speaker.seat: speaker.name for speaker in agenda.councilors}
     ballots = {turn.seat: turn.data.get("ranking", []) for turn in transcript.complete(Kind.BALLOT)}
     standings = count_ballots(names, ballots).standings
+    summary = secretary.summary(agenda, transcript)
     if not standings:
-        return replace(
-            secretary.SUMMARY, preface=("No valid ballot was cast, so there is no ranking.",)
-        )
+        return replace(summary, preface=("No valid ballot was cast, so there is no ranking.",))
     result = "The councilors ranked each other's answers blind. The count: " + "; ".join(
         f"{standing.place}. {standing.name}" for standing in standings
     )
     ranked = {standing.seat for standing in standings}
     return replace(
-        secretary.SUMMARY,
+        summary,
         preface=tuple(
             f"The answer of {answer.name} is on no valid ballot, so it is not ranked."
             for answer in transcript.speeches(1)
             if answer.seat not in ranked
         ),
         instruction=(
-            f"{result}. Do not count again. Give the best-ranked answers their weight, and keep "
-            f"the minority view in plain sight.\n\n{secretary.SUMMARY.instruction}"
+            f"{result}. Do not count again. Give the best-ranked answers their weight, heed the "
+            f"ballots' reasons, and keep the minority view in plain sight.\n\n{summary.instruction}"
         ),
     )
 
@@ -85,6 +84,7 @@ def _ballot(reviewer: Speaker, answers: list[Said], agenda: Agenda, transcript: 
     task = Task(
         instruction=f"Rank these answers by how correct, well reasoned and useful they are. {form}",
         brief=f"Rank the answers. {form}",
+        tokens=600,
         brief_tokens=160,
         schema=record(reason=TEXT, ranking=list_of(one_of(letters))),
         check=partial(_read_ballot, by_letter),
@@ -97,10 +97,8 @@ def _ballot(reviewer: Speaker, answers: list[Said], agenda: Agenda, transcript: 
 
 def _read_ballot(by_letter: dict[str, Said], text: str) -> Checked:
     answer = read_object(text)
-    given = answer.get("ranking")
     letters = [
-        text_in(item).upper().removeprefix("ANSWER ")
-        for item in (given if isinstance(given, list) else [])
+        text_in(item).upper().removeprefix("ANSWER ") for item in items_in(answer.get("ranking"))
     ]
     if sorted(letters) != list(by_letter):
         miss = f"The ballot does not rank each of {', '.join(by_letter)} exactly once."

@@ -13,6 +13,9 @@ class Kind(StrEnum):
     SPEECH = "speech"
     INTERJECTION = "interjection"
     TRIAGE = "triage"
+    FRAME = "frame"
+    # The person's answers to the chair's questions. No model is called.
+    ANSWERS = "answers"
     BALLOT = "ballot"
     TITLE = "title"
     ROUND_SUMMARY = "round_summary"
@@ -22,7 +25,17 @@ class Kind(StrEnum):
     @property
     def is_extra(self) -> bool:
         """Whether the discussion is whole without it."""
-        return self in (Kind.TITLE, Kind.POSITION_MAP, Kind.TRIAGE)
+        return self in (Kind.TITLE, Kind.POSITION_MAP) or self.is_preliminary
+
+    @property
+    def is_preliminary(self) -> bool:
+        """Whether it shapes the rounds, and so cannot be done again after them."""
+        return self in (Kind.TRIAGE, Kind.FRAME, Kind.ANSWERS)
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether it holds a person's words, which are shown as they were typed."""
+        return self in (Kind.INTERJECTION, Kind.ANSWERS)
 
     @property
     def is_deliberation(self) -> bool:
@@ -50,9 +63,14 @@ class Speaker:
     seat: int
     name: str
     role: str = Role.COUNCILOR
-    # False for a secretary who borrows the model of the first seat that works.
+    # False for a secretary who borrows the model of a seat that works.
     has_model: bool = True
     description: str = ""
+    # These two only put the seats' models in order.
+    strength: float = 0
+    price: float = 0
+    # For a secretary: whether the site wrote its prompt, which then says what a summary holds.
+    has_own_prompt: bool = False
 
     @property
     def is_secretary(self) -> bool:
@@ -71,6 +89,7 @@ class Agenda:
     # The keys of turns that are wanted again although the discussion was wrapped up.
     retrying: frozenset[str] = frozenset()
     has_sources: bool = False
+    topic: str = ""
 
     @cached_property
     def councilors(self) -> tuple[Speaker, ...]:
@@ -145,6 +164,8 @@ class Checked:
     text: str
     data: Mapping[str, Any] = field(default_factory=dict)
     misses: tuple[str, ...] = ()
+    # What else a reader should be told.
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -153,20 +174,28 @@ class Task:
 
     instruction: str
     brief: str
+    # Output limits, not counting a model's thinking.
+    tokens: int = 4_000
     brief_tokens: int = 110
     schema: Mapping[str, Any] | None = None
+    # For small models, if they are asked for less.
+    brief_schema: Mapping[str, Any] | None = None
     check: Callable[[str], Checked] = Checked
     ask_again_on_miss: bool = True
+    # Asks for the last line alone, if nothing else is wrong with an answer.
+    ask_for_ending: str = ""
     # Has tools even when its prompt holds all of the sources.
     researches: bool = False
     # May use the web, in a discussion that allows it.
     may_search: bool = True
-    # Too slight a task to be worth a model's thinking.
+    # Too slight a task to be worth a model's thinking, or to go before a speech.
     is_routine: bool = False
     # Facts that code states above the model's words.
     preface: tuple[str, ...] = ()
     # Turn key → the label that stands in for its author.
     aliases: Mapping[str, str] = field(default_factory=dict)
+    # Sentences of the question that the speaker is not shown.
+    withheld: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -182,6 +211,10 @@ class Step:
     voice: int
     # Seats whose models are tried next, for a turn that speaks for the whole council.
     spare_voices: tuple[int, ...] = ()
+
+    @property
+    def wants_sources(self) -> bool:
+        return not self.speaker.is_secretary or self.kind in (Kind.FRAME, Kind.CONCLUSION)
 
 
 @dataclass(frozen=True)
@@ -199,6 +232,8 @@ class Format:
     roles: tuple[str, ...] = ()
     # The role that concludes, and that takes no part in the rounds.
     chair: str = Role.SECRETARY
+    # Makes the secretary a chair of this character, who sits even if no secretary is wanted.
+    chair_prompt: str = ""
     # None leaves the number to the person.
     rounds: int | None = None
     # The last name also serves every later round.
@@ -212,6 +247,12 @@ class Format:
     has_researcher: bool = False
     # Whether code checks the conclusion, and reports its confidence and the rules that it missed.
     checks_conclusion: bool = False
+    # Whether its turns end with an `Answer:` line, even if the person gave no options.
+    recommends: bool = False
+    # Whether councilors on the default backend are spread over those that are set up.
+    spreads_seats: bool = False
+    # Whether its chair picks the councilors when nobody has.
+    picks_panel: bool = False
     # What to say beforehand about a panel of this size, if anything.
     caution: Callable[[int], str] = lambda councilors: ""
 
@@ -223,4 +264,8 @@ class Format:
         return role not in (self.chair, Role.SECRETARY)
 
     def has_conclusion(self, options: Options) -> bool:
-        return self.chair != Role.SECRETARY or options.summary is not False
+        has_chair = self.chair != Role.SECRETARY or bool(self.chair_prompt)
+        return has_chair or options.summary is not False
+
+    def has_recommendation(self, options: Options) -> bool:
+        return self.recommends or bool(options.options)

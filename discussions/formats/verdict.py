@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from councillib.structured import TEXT, read_object, record, text_in
-from discussions.formats import verdict_rules
+from discussions.formats import answers, verdict_rules
 from discussions.formats.rounds import all_at_once, round_settled, shuffled
 from discussions.formats.values import (
     Agenda,
@@ -43,6 +43,7 @@ TRIAGE = Task(
         'Does this question need a debate? Reply with JSON: {"debate": true, "agenda": "one '
         'sentence"}.'
     ),
+    tokens=600,
     schema=record(debate={"type": "boolean"}, agenda=TEXT),
     check=_read_triage,
     may_search=False,
@@ -136,26 +137,36 @@ def steps(agenda: Agenda, transcript: Transcript) -> list[Step] | None:
     debaters = tuple(s for s in agenda.councilors if s.role != CAPTAIN)
     if not round_settled(1, debaters, transcript):
         sees = transcript.view(_captains_agenda(transcript))
-        return all_at_once(1, shuffled(debaters, agenda.seed, 1), sees, partial(_task, ANALYSIS))
+        return all_at_once(
+            1, shuffled(debaters, agenda.seed, 1), sees, partial(_task, ANALYSIS, agenda)
+        )
     if transcript.speeches(1) and not round_settled(2, debaters, transcript):
         sees = transcript.view(_captains_agenda(transcript) + transcript.speeches(1))
-        return all_at_once(2, shuffled(debaters, agenda.seed, 2), sees, partial(_task, DEBATE))
+        return all_at_once(
+            2, shuffled(debaters, agenda.seed, 2), sees, partial(_task, DEBATE, agenda)
+        )
     return None
 
 
 def conclusion(agenda: Agenda, transcript: Transcript) -> Task | None:
     if _answered_directly(transcript):
-        return DIRECT_ANSWER
+        return _choosing(DIRECT_ANSWER, agenda)
     speeches = transcript.complete(Kind.SPEECH)
     if not speeches:
         return None
     had_evidence = agenda.has_sources or any(turn.used_tools for turn in speeches)
-    return VERDICT if had_evidence else replace(VERDICT, preface=(NO_EVIDENCE,))
+    return _choosing(VERDICT if had_evidence else replace(VERDICT, preface=(NO_EVIDENCE,)), agenda)
 
 
-def _task(tasks: dict[str, Task], speaker: Speaker) -> Task:
+def _task(tasks: dict[str, Task], agenda: Agenda, speaker: Speaker) -> Task:
     is_scholar = speaker.role == SCHOLAR
-    return replace(tasks[speaker.role], researches=is_scholar, may_search=is_scholar)
+    task = replace(tasks[speaker.role], researches=is_scholar, may_search=is_scholar)
+    return _choosing(task, agenda)
+
+
+def _choosing(task: Task, agenda: Agenda) -> Task:
+    options = agenda.options.options
+    return answers.with_closing_line(task, options) if options else task
 
 
 def _captains_agenda(transcript: Transcript) -> list[Said]:
@@ -177,7 +188,7 @@ FORMAT = Format(
     rounds=2,
     round_names=("independent analysis", "debate"),
     conclusion_name="Verdict",
-    own_options=("always_debate",),
+    own_options=("always_debate", "options"),
     has_researcher=True,
     checks_conclusion=True,
 )

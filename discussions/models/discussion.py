@@ -101,6 +101,9 @@ class Discussion(models.Model):
     skipped_seats = models.JSONField(
         default=list, blank=True, help_text="Numbers of the seats that this run goes on without."
     )
+    reply = models.JSONField(
+        default=dict, blank=True, help_text="The owner's answers to the chair, as they are typed."
+    )
     recoveries = models.PositiveSmallIntegerField(
         default=0, help_text="How often this run has been taken over from a process that died."
     )

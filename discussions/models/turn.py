@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from billing.models import COST
 from councillib.providers.contract import Usage
-from discussions.formats.values import Kind, Role, Said, Speaker, TurnStatus
+from discussions.formats.values import Kind, Role, Said, TurnStatus
 from discussions.models.content import Content
 from discussions.models.discussion import Discussion
 from discussions.models.fields import choices
@@ -14,6 +14,11 @@ from discussions.models.fields import choices
 # The fields that hold what a turn said, and who said it.
 WORDS = ("text", "data", "notes", "citations", "tool_calls", "backend", "model")
 OUTDATED = "This was written before a turn was retried, and does not take that turn into account."
+
+
+def kind_choices() -> list[tuple[str, str]]:
+    """Is a function, so that a new kind needs no migration."""
+    return choices(Kind)
 
 
 class SeatQuerySet(models.QuerySet["Seat"]):
@@ -59,10 +64,6 @@ class Seat(models.Model):
         return self.name
 
     @property
-    def speaker(self) -> Speaker:
-        return Speaker(self.number, self.name, self.role, bool(self.backend), self.description)
-
-    @property
     def is_secretary(self) -> bool:
         return self.role == Role.SECRETARY
 
@@ -80,7 +81,7 @@ class Turn(models.Model):
 
     discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="turns", db_index=False)
     key = models.CharField(max_length=40)
-    kind = models.CharField(max_length=16, choices=choices(Kind))
+    kind = models.CharField(max_length=16, choices=kind_choices)
     round = models.PositiveSmallIntegerField()
     position = models.PositiveSmallIntegerField()
     seat = models.ForeignKey(Seat, models.CASCADE, null=True, blank=True, related_name="+")

@@ -78,7 +78,7 @@ def hits(discussions: Sequence[Discussion], query: str) -> list[Hit]:
     terms = terms_in(query)
     passages = {each.pk: [Passage("", each.topic, is_markdown=False)] for each in discussions}
     for pk, name, kind, text in _turns(list(passages) if terms else []):
-        passages[pk].append(Passage(name, text, is_markdown=kind != Kind.INTERJECTION))
+        passages[pk].append(Passage(name, text, is_markdown=not Kind(kind).is_typed))
     return [Hit(each, _best(passages[each.pk], terms)) for each in discussions]
 
 

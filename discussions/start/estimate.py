@@ -16,10 +16,11 @@ from discussions.formats.registry import FORMATS
 from discussions.formats.values import Agenda, Kind, Said, Step, Transcript, TurnStatus
 from discussions.models import Seat
 from discussions.start.options import Options
+from discussions.start.speakers import speakers_of
 from settings_app.backends.catalog import Backends
 
-# Tokens in a short answer and in a long one.
-ANSWERS = (300, 1_500)
+# In tokens.
+SHORT_ANSWER, LONG_ANSWER = 300, 1_500
 INSTRUCTIONS = 200
 
 
@@ -50,7 +51,7 @@ class _Calls:
         steps = self.steps
         given = sum(self._given(step) + len(step.sees) * answer for step in steps)
         total = Usage(given, sum(step.kind != Kind.TITLE for step in steps) * answer)
-        readers = sum(not step.speaker.is_secretary for step in steps)
+        readers = sum(step.wants_sources for step in steps)
         total += pricing.cached(self.endpoint, self.sources, readers)
         for seat, calls in Counter(step.speaker.seat for step in steps).items():
             total += pricing.cached(self.endpoint, self.prompts[seat], calls)
@@ -66,7 +67,7 @@ class _Calls:
         return replace(usage, cost=pricing.price(self.endpoint, self.model, usage))
 
     def _given(self, step: Step) -> int:
-        return self.prompts[step.speaker.seat] + self.sources * (not step.speaker.is_secretary)
+        return self.prompts[step.speaker.seat] + self.sources * step.wants_sources
 
 
 def estimate(
@@ -79,41 +80,41 @@ def estimate(
 ) -> Estimate:
     by_number = {seat.number: seat for seat in seats}
     prompts = {seat.number: INSTRUCTIONS + tokens_in(seat.prompt + topic) for seat in seats}
-    by_model = defaultdict(list)
-    for step in _steps(seats, options):
-        voice = by_number[step.voice]
-        by_model[voice.backend, voice.model].append(step)
+    format = FORMATS[str(options.mode)]
+    speakers = speakers_of(seats, format, backends)
+    agenda = Agenda(format, format.rounds or options.rounds or 1, 0, speakers, options)
 
+    def played(*, agreeing: bool) -> Iterator[_Calls]:
+        by_model = defaultdict(list)
+        for step in _steps(agenda, agreeing=agreeing):
+            voice = by_number[step.voice]
+            by_model[voice.backend, voice.model].append(step)
+        for (backend, model), steps in by_model.items():
+            # Past two thirds of its context a seat is given a selection. Only hosted models cost.
+            room = hosted_traits(model).context_tokens * 2 // 3
+            sources = min(source_bytes // BYTES_PER_TOKEN, room)
+            yield _Calls(backends.endpoint(backend), model, steps, prompts, sources)
+
+    fewest, most = list(played(agreeing=True)), list(played(agreeing=False))
     limits = allowance(backends.user)
-    low = high = largest = Decimal(0)
-    unpriced = []
-    for (backend, model), steps in by_model.items():
-        # Past two thirds of its context a seat is given a selection. Only hosted models cost.
-        sources = min(source_bytes // BYTES_PER_TOKEN, hosted_traits(model).context_tokens * 2 // 3)
-        calls = _Calls(backends.endpoint(backend), model, steps, prompts, sources)
-        largest = max(largest, counted(calls.least_reserved(), limits))
-        least, most = map(calls.cost, ANSWERS)
-        if least is None or most is None:
-            unpriced.append(f"{backend}/{model}")
-        else:
-            low, high = low + least, high + most
+    low = sum((each.cost(SHORT_ANSWER) or 0 for each in fewest), Decimal(0))
+    highs = {f"{each.endpoint.name}/{each.model}": each.cost(LONG_ANSWER) for each in most}
+    high = sum(filter(None, highs.values()), Decimal(0))
+    unpriced = sorted(name for name, cost in highs.items() if cost is None)
+    largest = max((counted(each.least_reserved(), limits) for each in most), default=Decimal(0))
     cap = limits.lower_cap(options.cap)
     warnings = [cap_too_small(cap, largest)] if cap is not None and largest > cap else []
-    return Estimate(
-        sum(map(len, by_model.values())), low, high, sorted(unpriced), largest, warnings
-    )
+    return Estimate(sum(len(each.steps) for each in most), low, high, unpriced, largest, warnings)
 
 
-def _steps(seats: Sequence[Seat], options: Options) -> Iterator[Step]:
-    format, speakers = FORMATS[str(options.mode)], tuple(seat.speaker for seat in seats)
-    agenda = Agenda(format, format.rounds or options.rounds or 1, 0, speakers, options)
+def _steps(agenda: Agenda, *, agreeing: bool) -> Iterator[Step]:
     said: list[Said] = []
     while steps := ready_steps(agenda, Transcript(said)):
         yield from steps
-        said += map(_answer, steps)
+        said += (_answer(step, "" if agreeing else step.key) for step in steps)
 
 
-def _answer(step: Step) -> Said:
+def _answer(step: Step, option: str) -> Said:
     place = (step.key, step.kind, step.round, step.position)
-    speaker = step.speaker
-    return Said(*place, speaker.seat, speaker.name, TurnStatus.COMPLETE, "…", {"debate": True})
+    speaker, data = step.speaker, {"debate": True, "answer": {"option": option}}
+    return Said(*place, speaker.seat, speaker.name, TurnStatus.COMPLETE, "…", data)

@@ -5,11 +5,16 @@ from typing import Any
 from django import forms
 
 from discussions.formats.registry import ROLES
-from discussions.start.options import Inherited, Option, Options, described
+from discussions.start.options import Inherited, Option, Options, described, split_words
 
 
 class ListField(forms.Field):
     widget = forms.MultipleHiddenInput
+
+
+class WordsField(forms.CharField):
+    def clean(self, value: Any) -> tuple[str, ...]:
+        return split_words(super().clean(value))
 
 
 def option_fields(*, follow_up: bool = False) -> dict[str, forms.Field]:
@@ -46,4 +51,6 @@ def _field(option: Option, inherits: bool) -> forms.Field:
         least, most = option.limits
         number = forms.IntegerField if option.type is int else forms.FloatField
         return number(widget=forms.NumberInput({"min": least, "max": most, "step": least}), **shown)
+    if option.is_list_of_words:
+        return WordsField(**shown)
     return ListField(**shown) if option.type is tuple else forms.CharField(**shown)

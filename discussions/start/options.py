@@ -1,6 +1,7 @@
 """A discussion's options. The command, the forms, the API and MCP are all made from this list."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from enum import Enum, auto
@@ -14,6 +15,7 @@ MAX_ROUNDS = 20
 MAX_COST_CAP = 1_000_000
 CENT = Decimal("0.01")
 LONGEST_NAME = 400
+MOST_CHOICES, LONGEST_CHOICE = 12, 200
 _CONTAINERS: dict[object, type] = {tuple: tuple, Mapping: dict}
 
 
@@ -39,6 +41,8 @@ class Option:
     # On the command line. With no flags, it goes by its name.
     flags: tuple[str, ...] = ()
     metavar: str | None = None
+    # A list that people type as one text, with commas between its items.
+    is_list_of_words: bool = False
     # Filled in from the field.
     name: str = ""
     type: Any = str
@@ -74,6 +78,19 @@ class Options:
         limits=(1, MAX_ROUNDS),
         flags=("-r", "--rounds"),
         metavar="N",
+    )
+    options: tuple[str, ...] | None = option(
+        "Options",
+        "The answers to choose between. By default, the chair of a decision lists them.",
+        Inherited.NEVER,
+        metavar="A,B,C",
+        is_list_of_words=True,
+    )
+    ask_first: bool | None = option(
+        "Let the chair ask questions first",
+        "Pause briefly for answers to the chair's questions. On in the portal and at a terminal.",
+        Inherited.NEVER,
+        default=False,
     )
     # A follow-up keeps the seats themselves, rather than these two.
     councilors: tuple[str, ...] | None = option(
@@ -160,6 +177,8 @@ class Options:
         for each in described():
             if (value := getattr(self, each.name)) is not None:
                 _check(each, value)
+        if self.options:
+            check_choices(self.options)
 
     def after(self, earlier: "Options", *, same_person: bool) -> Self:
         """Returns these options, with what a follow-up inherits wherever nothing was chosen."""
@@ -196,3 +215,27 @@ def _check(option: Option, value: Any) -> None:
         )
     if isinstance(value, str) and not (value.isprintable() and len(value) <= LONGEST_NAME):
         raise CouncilError(f"The {name.lower()} has stray characters in it: {value[:80]!a}.")
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    """Parts a typed list at its line breaks or semicolons or, with none, at its commas."""
+    # The comma in "$1,000" parts nothing.
+    separator = r"[\n;]" if re.search(r"[\n;]", text.strip()) else r"(?<!\d),|,(?!\d{3}\b)|[，、]"
+    items = re.split(separator, text)
+    # Unless there would be no list at all, as in "100,200,300".
+    items = items if items[1:] else text.split(",")
+    return tuple(filter(None, (" ".join(item.split()) for item in items)))
+
+
+def check_choices(options: Sequence[str]) -> None:
+    if not 2 <= len(options) <= MOST_CHOICES:
+        raise CouncilError(
+            f"Give 2 to {MOST_CHOICES} options, as in “hire, wait”, not {len(options)}."
+        )
+    for each in options:
+        if not (each.strip() and each.isprintable() and len(each) <= LONGEST_CHOICE):
+            raise CouncilError(
+                f"An option is one line of at most {LONGEST_CHOICE} characters, not {each[:60]!r}."
+            )
+    if len({each.strip(" .").casefold() for each in options}) < len(options):
+        raise CouncilError("Two of the options are the same. Give each once.")

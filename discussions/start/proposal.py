@@ -62,8 +62,10 @@ class Proposal:
                 f"instead, as in {format.roles[1]}=critic."
             )
         for option in described():
-            # Scripts give a number of rounds whatever the mode, so that only earns a warning.
-            given = option.name != "rounds" and getattr(self.options, option.name)
+            # Scripts and front ends give these two whatever the mode.
+            given = option.name not in ("rounds", "ask_first") and getattr(
+                self.options, option.name
+            )
             if given and not takes(format, option.name):
                 modes = " or ".join(name for name in FORMATS if takes(FORMATS[name], option.name))
                 raise CouncilError(

@@ -34,8 +34,8 @@ def take_seats(
     warnings = [warning for _, persona in cast for warning in persona.warnings]
     warnings += filter(None, [format.caution(len(seats))])
     _tell_namesakes_apart(seats)
-    if options.summary:
-        seats.append(_secretary(backends, proposal.parent))
+    if options.summary or format.chair_prompt:
+        seats.append(_secretary(backends, proposal.parent, format, options))
     forced = backends.exactly(options.backend, options.model or "") if options.backend else None
     for number, seat in enumerate(seats, 1):
         if seat.pk:
@@ -149,23 +149,24 @@ def _tell_namesakes_apart(seats: list[Seat]) -> None:
             seat.name = f"{seat.name} ({mark})"
 
 
-def _secretary(backends: Backends, parent: Discussion | None) -> Seat:
+def _secretary(
+    backends: Backends, parent: Discussion | None, format: Format, options: Options
+) -> Seat:
+    chosen, stock = backends.preferences, format.chair_prompt or secretary.PROMPT
+    seat = Seat(role=Role.SECRETARY, councilor_id=Role.SECRETARY)
+    prompt = chosen.secretary_prompt
+    earlier = parent.seats.filter(role=Role.SECRETARY) if parent and not parent.imported else ()
     # A thread that was kept on one backend must not reach the configured secretary's vendor.
-    if (
-        parent
-        and not parent.imported
-        and (kept := parent.seats.filter(role=Role.SECRETARY).first())
-    ):
-        return kept
-    chosen = backends.preferences
-    return Seat(
-        role=Role.SECRETARY,
-        councilor_id=Role.SECRETARY,
-        name="Secretary",
-        backend=chosen.secretary_backend,
-        model=chosen.secretary_model if chosen.secretary_backend else "",
-        character=Content.of(chosen.secretary_prompt or secretary.PROMPT),
-    )
+    if parent and earlier and (options.summary or not earlier[0].backend):
+        seat = earlier[0]
+        prompt = (
+            "" if seat.prompt in (secretary.PROMPT, parent.format.chair_prompt) else seat.prompt
+        )
+    elif options.summary and chosen.secretary_backend:
+        seat.backend, seat.model = chosen.secretary_backend, chosen.secretary_model
+    seat.name = "Chair" if format.chair_prompt else "Secretary"
+    seat.character = Content.of(prompt if prompt and options.summary else stock)
+    return seat
 
 
 def _assign_model(seat: Seat, forced: Choice | None, backends: Backends) -> None:

@@ -83,7 +83,7 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def words_of(turn: Turn) -> SafeString:
-    if turn.kind == Kind.INTERJECTION:
+    if Kind(turn.kind).is_typed:
         return render_typed(turn.text)
     if turn.status == TurnStatus.RUNNING:
         return render_markdown(turn.text)

@@ -41,7 +41,7 @@ def card(turn: Turn, seat: int, *, lines: int | None = None, waiting: str = "") 
     quiet = turn.kind in (Kind.ROUND_SUMMARY, Kind.INTERJECTION, Kind.CONCLUSION)
     colour = "bright_black" if quiet else COLOURS[(seat - 1) % len(COLOURS)]
     parts: list[RenderableType] = [_line(f"› {c['summary']}", "dim") for c in turn.tool_calls]
-    if turn.kind == Kind.INTERJECTION:
+    if Kind(turn.kind).is_typed:
         parts.append(typed(turn.text))
     elif turn.text:
         parts.append(markdown(turn.text, last_blocks=lines or 0))

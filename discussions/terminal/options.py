@@ -15,7 +15,7 @@ from councillib.paths import typed_path
 from discussions import access
 from discussions.access import Permission
 from discussions.exports import FILE_FORMATS
-from discussions.start.options import Inherited, Option, Options, described
+from discussions.start.options import Inherited, Option, Options, described, split_words
 from discussions.start.proposal import Proposal
 from discussions.terminal import stdin
 from discussions.terminal.topic import read_topic
@@ -124,11 +124,13 @@ def _as_help(sentences: str) -> str:
 def _reading(option: Option) -> dict[str, Any]:
     """Returns what tells argparse how to read the option."""
     if option.type is bool:
-        can_be_on_already = option.default or option.inherited != Inherited.NEVER
+        can_be_on_already = option.default is not None or option.inherited != Inherited.NEVER
         action = BooleanOptionalAction if can_be_on_already else "store_true"
         return {"action": action, "default": None}
     if option.choices:
         return {"type": str.lower, "choices": list(option.choices())}
+    if option.is_list_of_words:
+        return {"metavar": option.metavar, "type": split_words}
     several: dict[type, dict[str, Any]] = {
         tuple: {"nargs": "+", "action": "extend"},
         dict: {"action": "append"},

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from councillib.providers.hosting import is_own_hardware
-from discussions.exports.markdown import position_map_markdown, ranking_markdown
+from discussions.exports.markdown import (
+    position_map_markdown,
+    ranking_markdown,
+    recommendation_markdown,
+)
 from discussions.start.estimate import estimate
 from discussions.start.prepare import Prepared
 from discussions.transcript import phrases
@@ -57,7 +61,8 @@ def opening(document: Document) -> Iterator[str]:
 def findings(document: Document) -> Iterator[str]:
     """Yields the conclusion, the ranking and the position map, as Markdown."""
     if document["summary"]:
-        yield from (f"# {document['title'] or 'Conclusion'}", document["summary"])
+        yield f"# {document['title'] or 'Conclusion'}"
+        yield from filter(None, [recommendation_markdown(document), document["summary"]])
     if ranking := document["ranking"]:
         yield from ("## Ranking", ranking_markdown(ranking))
     if positions := document["positionMap"]:

@@ -15,7 +15,7 @@ from discussions.actions import is_outdated
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
 from discussions.models.turn import OUTDATED
-from discussions.transcript import findings, outline, shape
+from discussions.transcript import findings, outline, recommendation, shape
 from discussions.transcript.shape import Document
 from discussions.transcript.totals import total
 
@@ -42,6 +42,8 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
     calls = [_with(_turn(t, by_pk.get(t.seat_id)), kept.get("turns", {}).get(t.key)) for t in turns]
     complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
     conclusion, spent = outline.finished_conclusion(turns), total(turns, pictures)
+    advice = recommendation.recommendation_of(discussion, seats, turns)
+    positions = recommendation.positions_of(advice, turns) if advice else None
     whole = Document(
         id=discussion.pk,
         title=discussion.title,
@@ -57,9 +59,10 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
         follows=_follows(discussion, reader),
         notices=discussion.notices,
         summary=conclusion.text if conclusion else None,
+        recommendation=advice,
         verdict=findings.verdict_of(turns) if discussion.format.checks_conclusion else None,
         ranking=findings.ranking_of(seats, turns),
-        positionMap=findings.position_map_of(turns),
+        positionMap=positions or findings.position_map_of(turns),
         councilors=[people[seat] for seat in seats if not seat.is_secretary],
         secretary=next((people[seat] for seat in seats if seat.is_secretary), None),
         turns=[call for call in calls if call["kind"] in SPOKEN],

@@ -71,6 +71,6 @@ def position_map_of(turns: Sequence[Turn]) -> shape.PositionMap | None:
         tally=data.get("tally", []),
         stances=[each | {"once": spoke[each["name"]] == 1} for each in data.get("stances", [])],
         unplaced=data.get("unplaced", []),
-        oneModel=len({speech.model for speech in speeches}) == 1,
+        oneModel=outline.has_one_model(speeches),
         error=None if data.get("stances") else why_not,
     )

@@ -12,6 +12,7 @@ AnyTurn = Turn | shape.Turn
 T = TypeVar("T", bound=AnyTurn)
 
 IN_ROUNDS = (Kind.SPEECH, Kind.INTERJECTION, Kind.ROUND_SUMMARY)
+BEFORE_ROUNDS: dict[str, str] = {Kind.TRIAGE: "triage", Kind.FRAME: "frame", Kind.ANSWERS: "frame"}
 
 
 class Facts(NamedTuple):
@@ -35,8 +36,8 @@ def facts(turn: AnyTurn) -> Facts:
 
 
 def sections(turns: Iterable[T], format: Format) -> list[Section[T]]:
-    """Groups turns, given in the order of display, into the triage, the rounds and the ballots."""
-    triage: Section[T] = Section("triage", "Triage", [])
+    """Groups turns, in the order of display, into a triage or frame, rounds and ballots."""
+    before: dict[str, Section[T]] = {}
     ballots: Section[T] = Section("ballots", "Ballots", [])
     rounds: dict[int, Section[T]] = {}
     latest = 1
@@ -48,9 +49,11 @@ def sections(turns: Iterable[T], format: Format) -> list[Section[T]]:
             if latest not in rounds:
                 rounds[latest] = Section(f"round-{latest}", format.round_name(latest), [])
             rounds[latest].turns.append(turn)
-        elif kind in (Kind.TRIAGE, Kind.BALLOT):
-            (triage if kind == Kind.TRIAGE else ballots).turns.append(turn)
-    return [section for section in (triage, *rounds.values(), ballots) if section.turns]
+        elif kind == Kind.BALLOT:
+            ballots.turns.append(turn)
+        elif key := BEFORE_ROUNDS.get(kind):
+            before.setdefault(key, Section(key, key.capitalize(), [])).turns.append(turn)
+    return [each for each in (*before.values(), *rounds.values(), ballots) if each.turns]
 
 
 def speaker(turn: AnyTurn) -> str:
@@ -72,6 +75,11 @@ def rounds_held(turns: Iterable[AnyTurn]) -> int:
     """Counts the rounds in which a councilor finished speaking."""
     wanted = (Kind.SPEECH, TurnStatus.COMPLETE)
     return len({each.round for each in map(facts, turns) if (each.kind, each.status) == wanted})
+
+
+def has_one_model(turns: Iterable[Turn]) -> bool:
+    wanted = (Kind.SPEECH, TurnStatus.COMPLETE)
+    return len({turn.model for turn in turns if (turn.kind, turn.status) == wanted}) == 1
 
 
 def all_turns(document: shape.Document) -> list[shape.Turn]:

@@ -68,6 +68,8 @@ def rounds_phrase(
     if format.rounds:
         return ""
     held = planned if status in ACTIVE else outline.rounds_held(turns)
+    if format.recommends and status in (*ACTIVE, Status.COMPLETE):
+        return f"{'up to ' * (status in ACTIVE and held > 1)}{counted(held, 'round')}"
     return f"{held} of {counted(planned, 'round')}" if held < planned else counted(held, "round")
 
 
@@ -89,8 +91,8 @@ def voice(speaker: shape.Councilor | shape.Turn) -> str:
 
 
 def call_phrase(turn: shape.Turn) -> str:
-    if turn["kind"] == Kind.INTERJECTION:
-        return "Interjection"
+    if Kind(turn["kind"]).is_typed:
+        return turn["kind"].capitalize()
     return " · ".join(filter(None, (voice(turn), usage_phrase(turn["tokenUsage"], turn["cost"]))))
 
 
@@ -133,6 +135,8 @@ def caveats(document: shape.Document) -> Iterator[str]:
             yield f"{seat['name']}: {voice(seat)} stood in for {seat['standsInFor']} (no key)."
     if document["verdict"]:
         yield from (f"A rule was missed. {miss}" for miss in document["verdict"]["misses"])
+    elif document["recommendation"]:
+        yield from (f"A rule was missed. {miss}" for miss in document["recommendation"]["misses"])
     for picture in document["infographicDetails"]:
         if picture["error"]:
             yield f"An infographic failed: {picture['error']}"

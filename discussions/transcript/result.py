@@ -24,6 +24,7 @@ def warnings(document: Document) -> Iterator[str]:
     """Yields the caveats, and the conclusion's own notes and false citations."""
     yield from phrases.caveats(document)
     if conclusion := outline.conclusion(document["proceedings"]):
-        misses = conclusion["data"].get("misses", [])
+        is_said = document["verdict"] or document["recommendation"]
+        misses = conclusion["data"].get("misses", []) if is_said else []
         yield from (note for note in conclusion["notes"] if note not in misses)
         yield from (phrases.not_found(c) for c in conclusion["citations"] if not c["found"])

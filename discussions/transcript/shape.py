@@ -105,6 +105,38 @@ class PositionMap(TypedDict):
     error: str | None
 
 
+class Answered(TypedDict):
+    round: int
+    seat: int | None
+    councilorId: str
+    name: str
+    # None if the councilor abstained.
+    option: str | None
+    confidence: int | None
+
+
+class Assumption(TypedDict):
+    question: str
+    assumed: str
+
+
+class Recommendation(TypedDict):
+    # None until the chair has ended with a readable `Answer:` line.
+    option: str | None
+    confidence: int | None
+    # Empty if the answer was left open.
+    options: list[str]
+    # One list for each round.
+    stances: list[list[Answered]]
+    # What most councilors last answered, unless there was a tie.
+    majority: str | None
+    overruled: bool
+    question: str
+    withheld: list[str]
+    assumptions: list[Assumption]
+    misses: list[str]
+
+
 class Infographic(TypedDict):
     id: int
     backend: str
@@ -136,13 +168,14 @@ class Document(TypedDict):
     follows: Earlier | None
     notices: list[str]
     summary: str | None
+    recommendation: Recommendation | None
     verdict: Verdict | None
     ranking: Ranking | None
     positionMap: PositionMap | None
     councilors: list[Councilor]
     secretary: Councilor | None
     turns: list[Turn]
-    # Every other call: the triage, ballots, title, summaries, conclusion and position map.
+    # Every other call: the triage, frame, ballots, title, summaries, conclusion and position map.
     proceedings: list[Turn]
     roundSummaries: dict[str, str]
     sources: list[Source]

@@ -96,6 +96,7 @@ class OllamaProvider:
             context_tokens=min([*sizes[:1], self._largest_context]),
             tools="tools" in abilities,
             vision="vision" in abilities,
+            thinks="thinking" in abilities,
             small=parameters < SMALL_MODEL_PARAMETERS,
         )
 

@@ -22,7 +22,7 @@ from discussions.models import Discussion, Status
 from discussions.start.prepare import prepare
 from discussions.terminal import built_in, options, report
 from discussions.terminal.plain import PlainView
-from discussions.transcript import phrases, result
+from discussions.transcript import phrases, recommendation, result
 from discussions.transcript.document import Document, document
 from settings_app.backends.catalog import Backends
 
@@ -129,6 +129,9 @@ class Command(CouncilCommand):
         unsaid: Document = whole if quiet else {**whole, "councilors": [], "secretary": None}
         for warning in result.warnings(unsaid):
             self.warn(warning)
+        if quiet and whole["recommendation"]:
+            for warning in recommendation.cautions(whole["recommendation"]):
+                self.warn(warning)
         if text := result.answer(whole) if quiet else "\n\n".join(report.findings(whole)):
             view.show(text)
 

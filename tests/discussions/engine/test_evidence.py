@@ -3,7 +3,8 @@
 import pytest
 
 from discussions import services
-from discussions.engine.turn import FROM_THE_WEB, NO_ROOM_TO_SEARCH
+from discussions.engine.judge import FROM_THE_WEB
+from discussions.engine.turn import NO_ROOM_TO_SEARCH
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import FORMATS
 from tests.discussions.driving import asked, discuss, propose, run

@@ -16,13 +16,15 @@ from discussions.formats.values import (
 from discussions.start.options import Options
 
 
-def agenda(mode, seats=3, rounds=2, seed=1, secretary=True, always_debate=None, **state):
+def agenda(
+    mode, seats=3, rounds=2, seed=1, secretary=True, always_debate=None, options=None, **state
+):
     format = FORMATS[mode]
     roles = format.roles or [Role.COUNCILOR] * seats
     speakers = [Speaker(n, f"Seat {n}", role) for n, role in enumerate(roles, 1)]
     if secretary:
         speakers.append(Speaker(len(roles) + 1, "Secretary", Role.SECRETARY, has_model=False))
-    options = Options(always_debate=always_debate)
+    options = Options(always_debate=always_debate, options=options)
     return Agenda(format, format.rounds or rounds, seed, tuple(speakers), options, **state)
 
 

@@ -134,7 +134,7 @@ def test_summaries_overlap_the_next_round_and_each_other():
 def test_nothing_more_is_tried_when_the_whole_first_round_fails(mode):
     steps, _ = play(agenda(mode), fails=lambda step: True)
     assert {step.round for step in steps} <= {0, 1}
-    assert {step.kind for step in steps} <= {Kind.SPEECH, Kind.TRIAGE}
+    assert {step.kind for step in steps} <= {Kind.SPEECH, Kind.TRIAGE, Kind.FRAME}
 
 
 def test_the_secretary_borrows_the_first_seat_that_works():

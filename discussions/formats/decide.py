@@ -1,0 +1,166 @@
+"""A frame, blind openings, rebuttals while they are worth it, and the chair's recommendation."""
+
+from dataclasses import replace
+from random import Random
+from string import ascii_uppercase
+
+from discussions.formats import answers, frame, secretary
+from discussions.formats.answers import Answer
+from discussions.formats.frame import Frame
+from discussions.formats.rounds import round_settled, shuffled, speech
+from discussions.formats.values import Agenda, Format, Kind, Role, Speaker, Step, Task, Transcript
+
+CHAIR = (
+    "You are the chair of a council that helps someone decide. You check facts before you trust "
+    "them, and you weigh arguments by their evidence, never by how many hold them or how sure "
+    "they sound. You write plainly, for a busy reader."
+)
+OPENING = Task(
+    instruction=(
+        "Give your own answer; you will not see the others'. Work it out before you commit: look "
+        "up what the sources say, and do any arithmetic step by step, with your tools if you have "
+        "them. Give the reasons that decide it, and cite the sources that you rely on. Your "
+        "argument will be passed on unnamed, so do not say who you are."
+    ),
+    brief="Answer the question and give your best reason, in two short sentences.",
+    researches=True,
+)
+REBUTTAL = Task(
+    instruction=(
+        "The council does not agree. Check the other arguments, and your own, against the question "
+        "and the evidence, and say exactly where any goes wrong. Name the one fact that would "
+        "change your mind. Then answer again. Move if an argument shows that you were wrong, and "
+        "never because others seem to agree. Do not say who you are."
+    ),
+    brief="Say which argument above is wrong and what would change your mind, in two sentences.",
+    researches=True,
+)
+CHECK = (
+    "You now decide. First settle each fact that is disputed or that the answer hangs on: check "
+    "it against the question and the sources, with your tools if you have them, and redo any "
+    "arithmetic yourself. Leave open only what is a matter of judgement. You may overrule the "
+    "majority if the evidence does."
+)
+SECTIONS = """\
+Write at most 300 words, under these `###` headings, in the question's language:
+{checked}Recommendation: the answer, in a sentence.
+Why: the reasons that decide it. Cite sources as `name:line`, and only those that you have seen.
+What the council found: what all of them saw, and what only one did.
+The best case against
+What would change it
+First step"""
+CHECKED = "Facts checked: each disputed fact or sum, worked out in a line or two.\n"
+RECOMMENDATION = Task(
+    instruction="",
+    brief="Say what is best and why, and then the best reason against it, in three sentences.",
+    brief_tokens=160,
+    researches=True,
+)
+
+
+def steps(agenda: Agenda, transcript: Transcript) -> list[Step] | None:
+    framed = Frame.so_far(agenda, transcript)
+    if preliminary := _preliminary(agenda, transcript, framed):
+        return [preliminary]
+    for number in range(1, agenda.rounds + 1):
+        if not round_settled(number, agenda.councilors, transcript):
+            order = enumerate(shuffled(agenda.councilors, agenda.seed, number), 1)
+            return [_speech(number, *each, agenda, transcript, framed) for each in order]
+        if not _is_worth_more(number, transcript, framed):
+            break
+    return None
+
+
+def conclusion(agenda: Agenda, transcript: Transcript) -> Task:
+    framed = Frame.so_far(agenda, transcript)
+    rounds = range(1, agenda.rounds + 1)
+    disputed = any(len(set(_held(n, transcript, framed).values())) > 1 for n in rounds)
+    chair = agenda.in_role(Role.SECRETARY)
+    if chair and chair.has_own_prompt:
+        task = replace(RECOMMENDATION, brief=secretary.AS_INSTRUCTED)
+        shape = secretary.AS_INSTRUCTED
+    else:
+        task, shape = RECOMMENDATION, SECTIONS.format(checked=CHECKED * disputed)
+    return _within(framed, replace(task, instruction=f"{CHECK}\n\n{shape}"))
+
+
+def _preliminary(agenda: Agenda, transcript: Transcript, framed: Frame) -> Step | None:
+    chair = agenda.in_role(Role.SECRETARY)
+    if not chair or transcript.complete(Kind.SPEECH):
+        return None
+    if not transcript.settled(Kind.FRAME):
+        sees = transcript.view([])
+        return Step(Kind.FRAME, Kind.FRAME, 0, 1, chair, sees, frame.task(agenda), chair.seat)
+    if framed.questions and agenda.options.ask_first and not transcript.settled(Kind.ANSWERS):
+        return Step(Kind.ANSWERS, Kind.ANSWERS, 0, 2, chair, (), Task("", ""), chair.seat)
+    return None
+
+
+def _speech(
+    number: int,
+    position: int,
+    speaker: Speaker,
+    agenda: Agenda,
+    transcript: Transcript,
+    framed: Frame,
+) -> Step:
+    if number == 1:
+        return speech(number, position, speaker, transcript.view([]), _within(framed, OPENING))
+    latest = {turn.seat: turn.key for turn in transcript.speeches(*range(1, number))}
+    own = [latest.pop(speaker.seat)] if speaker.seat in latest else []
+    others = sorted(latest.values())
+    Random(f"{agenda.seed}/rebuttal/{number}/{speaker.seat}").shuffle(others)
+    aliases = {key: f"Argument {x}" for x, key in zip(ascii_uppercase, others, strict=False)}
+    task = _within(framed, replace(REBUTTAL, aliases=aliases))
+    return speech(number, position, speaker, (*own, *others, *transcript.view([])), task)
+
+
+def _within(framed: Frame, task: Task) -> Task:
+    """Returns the task with the frame before it and the closing line after it."""
+    instruction, brief = (
+        f"{framed.briefing}\n\n{each}".strip() for each in (task.instruction, task.brief)
+    )
+    task = replace(task, instruction=instruction, brief=brief, withheld=framed.withheld)
+    return answers.with_closing_line(task, framed.options)
+
+
+def _is_worth_more(number: int, transcript: Transcript, framed: Frame) -> bool:
+    """Says whether another round should follow this one, which is over."""
+    turns = transcript.turns.values()
+    if any(turn.kind == Kind.SPEECH and turn.round > number for turn in turns):
+        return True
+    if not transcript.speeches(number):
+        return False
+    # One at position 0 came before the round, which has therefore heard it.
+    if any(t.kind == Kind.INTERJECTION and t.round == number and t.position for t in turns):
+        return True
+    held = _held(number, transcript, framed)
+    return len(set(held.values())) > 1 and held != _held(number - 1, transcript, framed)
+
+
+def _held(number: int, transcript: Transcript, framed: Frame) -> dict[int | None, str]:
+    """Returns each seat's latest answer by the end of this round, in one spelling."""
+    given = [
+        (turn.seat, answer.option)
+        for turn in transcript.speeches(*range(1, number + 1))
+        if (answer := Answer.of(turn.data))
+    ]
+    spelt = answers.spellings([option for _, option in given], framed.options)
+    return {seat: spelt[option] for seat, option in given}
+
+
+FORMAT = Format(
+    name="decide",
+    label="Decide",
+    blurb="To get an answer to act on. They answer blind, and a chair checks and recommends.",
+    steps=steps,
+    conclusion=conclusion,
+    chair_prompt=CHAIR,
+    round_names=("blind answers", "rebuttal"),
+    conclusion_name="Recommendation",
+    own_options=("options", "ask_first"),
+    has_researcher=True,
+    recommends=True,
+    spreads_seats=True,
+    picks_panel=True,
+)

@@ -1,0 +1,167 @@
+"""The chair's frame: the question put neutrally, the options, and what the asker is asked."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from councillib.structured import TEXT, items_in, list_of, read_object, record, text_in
+from discussions.formats import answers
+from discussions.formats.values import Agenda, Checked, Kind, Task, Transcript
+
+MOST_OPTIONS = 6
+MOST_QUESTIONS = 3
+MOST_WITHHELD = 10
+# A shorter quotation is no sentence, and withholding it would maim others.
+SHORTEST_WITHHELD = 6
+LONGEST_OPTION = 120
+LONGEST_SENTENCE = 1_000
+UNREAD = "The frame could not be read, so the council takes the question as it was asked."
+WITHHELD = "Withheld from the councilors, as the asker's own leaning:"
+OPEN = "The answer is left open."
+
+_QUOTES = "'‘’\"“”"
+_OPTIONS = (
+    '"options": if the asker must choose what to do, the two to six real courses of action, each '
+    "in at most eight words, with doing nothing as the last. If the question offers its own "
+    "choices, use those. If its answer is a number or a name, leave this list empty."
+)
+_FIXED = '"options": leave this list empty, since the asker has fixed them as: {}.'
+_INSTRUCTION = """\
+Frame this question for the councilors. Do not answer it or hint at an answer. Write in the \
+question's language. Reply with JSON only, with these keys.
+"favoured": each sentence in which the asker says which answer they believe in, want or lean to, \
+copied word for word. The councilors will not see these, so never list a sentence that only gives \
+facts or asks the question. Usually this list is empty.
+"question": what is to be decided, as one neutral question.
+{options}
+"questions": at most three things that only the asker can tell you and that would change the \
+answer, each as {{"ask": "…", "assume": "what to assume if they do not reply"}}. If the question \
+can be answered as it stands, leave this list empty."""
+
+
+@dataclass(frozen=True)
+class Question:
+    ask: str
+    assume: str
+    answer: str = ""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What stands once the chair has spoken and the asker has replied, or neither has."""
+
+    question: str = ""
+    options: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+
+    @classmethod
+    def of(cls, data: Mapping[str, Mapping[str, Any]], fixed: Sequence[str] | None) -> Self:
+        """Takes the data of the complete turns, by their kind."""
+        framed, reply = data.get(Kind.FRAME, {}), data.get(Kind.ANSWERS, {})
+        given = iter(reply.get("answers", ()))
+        return cls(
+            framed.get("question", ""),
+            tuple(reply.get("options", framed.get("options", fixed or ()))),
+            tuple(framed.get("withheld", ())),
+            tuple(Question(**each, answer=next(given, "")) for each in framed.get("questions", ())),
+        )
+
+    @classmethod
+    def so_far(cls, agenda: Agenda, transcript: Transcript) -> Self:
+        turns = transcript.complete(Kind.FRAME, Kind.ANSWERS)
+        return cls.of({turn.kind: turn.data for turn in turns}, agenda.options.options)
+
+    @property
+    def assumptions(self) -> list[Question]:
+        return [each for each in self.questions if not each.answer]
+
+    @property
+    def briefing(self) -> str:
+        """Returns what every later speaker is told of it, but for the options."""
+        lines = [f"The chair puts the question this way: {self.question}"] if self.question else []
+        for each in self.questions:
+            reply = f"They answered: {each.answer}" if each.answer else f"Assume: {each.assume}"
+            lines.append(f"The asker was asked: {each.ask} {reply}")
+        return without("\n".join(lines), self.withheld)
+
+
+def task(agenda: Agenda) -> Task:
+    fixed = agenda.options.options or ()
+    question = record(ask=TEXT, assume=TEXT)
+    return Task(
+        instruction=_INSTRUCTION.format(
+            options=_FIXED.format("; ".join(fixed)) if fixed else _OPTIONS
+        ),
+        # A small model takes facts for leanings, and asks what it has been told.
+        brief=""
+        if fixed
+        else (
+            "List two or three things that the asker could choose to do, each in a few words. If "
+            'the answer is a number, list none. Reply with JSON: {"options": ["…", "…"]}.'
+        ),
+        tokens=1_000,
+        schema=record(
+            favoured=list_of(TEXT),
+            question=TEXT,
+            options=list_of(TEXT),
+            questions=list_of(question),
+        ),
+        brief_schema=record(options=list_of(TEXT)),
+        check=partial(_read, agenda),
+        ask_again_on_miss=False,
+    )
+
+
+def without(text: str, withheld: Sequence[str]) -> str:
+    for sentence in sorted(withheld, key=len, reverse=True):
+        text = text.replace(f"{sentence} ", "").replace(sentence, "")
+    return text.strip()
+
+
+def _read(agenda: Agenda, text: str) -> Checked:
+    answer = read_object(text)
+    if not isinstance(answer.get("options"), list):
+        return Checked("", notes=(UNREAD,))
+    question = text_in(answer.get("question"))[:LONGEST_SENTENCE]
+    quoted = items_in(answer.get("favoured"))[:MOST_WITHHELD]
+    found = (each for quote in quoted for each in _as_written(text_in(quote), agenda.topic))
+    withheld = list(dict.fromkeys(found))
+    if not without(f"{agenda.topic} {question}", withheld):
+        withheld = []
+    question = without(question, withheld)
+    options = list(agenda.options.options or _options(answer["options"]))
+    questions = [
+        {key: text_in(each.get(key))[:LONGEST_SENTENCE] for key in ("ask", "assume")}
+        for each in items_in(answer.get("questions"))
+        if isinstance(each, dict) and text_in(each.get("ask"))
+    ][:MOST_QUESTIONS]
+    listed = "\n".join(f"- {_literal(option)}" for option in options) or OPEN
+    return Checked(
+        f"{_literal(question)}\n\n{listed}".strip(),
+        {"question": question, "options": options, "withheld": withheld, "questions": questions},
+        notes=tuple(f"{WITHHELD} “{sentence}”" for sentence in withheld),
+    )
+
+
+def _options(listed: list[Any]) -> list[str]:
+    given = [text_in(each).rstrip(".")[:LONGEST_OPTION] for each in listed[: 2 * MOST_OPTIONS]]
+    options = list(dict.fromkeys(answers.spellings(list(filter(None, given))).values()))
+    # The last one stays, because it is to do nothing.
+    return [*options[:-1][: MOST_OPTIONS - 1], options[-1]] if len(options) > 1 else []
+
+
+def _as_written(quote: str, topic: str) -> list[str]:
+    """Finds a quotation in the question, whatever its case, line breaks and quotation marks."""
+    quote = quote.strip(f"{_QUOTES}.!…。 ")
+    if not SHORTEST_WITHHELD <= len(quote) <= LONGEST_SENTENCE:
+        return []
+    loose = {" ": r"\s+"} | dict.fromkeys(_QUOTES, f"[{_QUOTES}]")
+    pattern = "".join(loose.get(letter) or re.escape(letter) for letter in quote)
+    return re.findall(rf"(?<![A-Za-z]){pattern}(?![A-Za-z])[.!…。]*", topic, re.IGNORECASE)
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>#|~])", r"\\\1", text)
