@@ -3,7 +3,7 @@
 import time
 from statistics import median
 
-from tests.benchmarks.harness import Home, obedient, provider, report, write_councilors
+from tests.benchmarks.harness import OPTIONS, Home, obedient, provider, report, write_councilors
 
 CALL = 2
 RUNS = 3
@@ -41,6 +41,16 @@ def run(folder):
         report("Verdict: first request to last byte", span, most=1.05 * 4 * CALL)
         _, span, _ = measure(home, loopback, *panel, "--mode", "review")
         report("Review, 4 seats: first request to last byte", span, most=1.05 * 3 * CALL)
+        decision = (*panel, "--mode", "decide", "--rounds", 2)
+        _, span, _ = measure(home, loopback, *decision)
+        report(
+            f"Decide, 4 seats that agree, {len(loopback.calls)} calls", span, most=1.05 * 3 * CALL
+        )
+        loopback.script = obedient(CALL, lambda call: OPTIONS["councilor 0." in call.system])
+        _, span, _ = measure(home, loopback, *decision)
+        report(
+            f"  with a round of rebuttals, {len(loopback.calls)} calls", span, most=1.05 * 4 * CALL
+        )
 
         twelve = ("--council", write_councilors(folder / "twelve", 12), "--rounds", 20)
         _, span, _ = measure(home, loopback, *twelve, "--mode", "debate", runs=1)

@@ -17,6 +17,7 @@ from tests.site import FOREIGN, MANAGE
 
 ROOT = Path(__file__).parents[2]
 WORDS = 100
+OPTIONS = ["Go", "Wait"]
 
 
 def report(what, value, unit="s", *, most=None, least=None):
@@ -30,7 +31,7 @@ def report(what, value, unit="s", *, most=None, least=None):
     print(f"  {what:<66}{figure:>10} {unit:<4}{target}".rstrip(), flush=True)
 
 
-def obedient(seconds):
+def obedient(seconds, choose=lambda call: OPTIONS[0]):
     """A script whose every answer streams for this long and passes Council's checks."""
 
     def script(call):
@@ -43,7 +44,11 @@ def obedient(seconds):
         elif "stances" in fields:
             names = fields["stances"]["items"]["properties"]["councilor"]["enum"]
             stances = [{"councilor": n, "first": "Go", "last": "Go", "quote": ""} for n in names]
-            text = {"options": ["Go", "Wait"], "stances": stances}
+            text = {"options": OPTIONS, "stances": stances}
+        elif "favoured" in fields:
+            text = {"favoured": [], "question": text, "options": OPTIONS, "questions": []}
+        elif "Answer:" in call.prompt:
+            text += f"\n\nAnswer: {choose(call)} (80%)"
         elif "## Council Verdict" in call.prompt:
             text = VERDICT
         elif "exact English heading" in call.prompt:

@@ -2,9 +2,11 @@
 
 import http.client
 import json
+import resource
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 from urllib.parse import urlencode
 
 import httpx
@@ -253,6 +255,25 @@ def test_healthz_fails_while_there_can_be_no_job_store_and_then_recovers(loopbac
         store.rmdir()
         eventually(lambda: statuses(home) == ["complete"])
         assert health(site) == (200, "ok")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux limits another process")
+def test_a_server_that_cannot_write_for_some_seconds_loses_no_finished_turn(paused, home):
+    with Site(home, paused.environment("anthropic")) as site:
+        owner = signed_in(site)
+        owner.post("/", **DEBATE)
+        paused.wait_for(lambda: [call.answer for call in openings(paused)] == ["Words so far"] * 2)
+        limit = partial(resource.prlimit, site.process.pid, resource.RLIMIT_FSIZE)
+        before = limit((0, limit()[1]))
+        paused.release()
+        time.sleep(12)
+        assert "complete" not in statuses(home)
+        limit(before)
+        owner.post("/", **DEBATE | {"topic": "Stay?"})
+        eventually(lambda: statuses(home) == ["complete"] * 2)
+        eventually(lambda: health(site) == (200, "ok"))
+    assert len(openings(paused)) == 2 * 2
 
 
 @pytest.fixture

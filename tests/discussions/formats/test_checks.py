@@ -97,6 +97,12 @@ def test_a_ballot_is_read_back_to_seats_even_from_a_code_fence():
     assert "\x1b" not in checked.text
 
 
+@pytest.mark.parametrize("prose", ["I weighed {cost, risk}.", 'A sets {"x": 1}, and B opens {"'])
+def test_a_ballot_is_read_after_prose_with_braces(prose):
+    checked = first_ballot()[0].task.check(f'{prose}\n{{"reason": "x", "ranking": ["B", "A"]}}')
+    assert len(checked.data["ranking"]) == 2
+
+
 def test_a_reviewer_is_not_told_who_wrote_what():
     ballot, steps, _ = first_ballot()
     signed = Transcript(said(step, text=f"As {step.speaker.name}, I say go.") for step in steps)
