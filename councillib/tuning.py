@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-M_ARENA_MAX = -8
+M_ARENA_MAX, M_MMAP_THRESHOLD = -8, -3
+LARGE_BLOCK_BYTES = 1_000_000
 OPEN_FILES = 65_536
 OBJECTS_BETWEEN_COLLECTIONS = 10_000
 THREAD_SWITCH_SECONDS = 0.0005
@@ -46,13 +47,16 @@ def share_one_heap() -> None:
 
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+        # Left to itself the threshold rises to 32 MB, and freed sources then stay in the heap.
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
 
 
 def return_free_memory() -> None:
-    """Hands back what glibc keeps after work on long texts, before a child process needs it."""
+    """Hands back what earlier work on long texts left behind, before more is taken."""
     import ctypes
     import platform
 
+    gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 
 from councillib.documents import limits, memory
 from councillib.documents.conversion import convert
-from councillib.documents.converters.result import INDEX, NOT_READABLE, Bounds, guessed
+from councillib.documents.converters.result import INDEX, NO_MENUS, NOT_READABLE, Bounds, guessed
 from councillib.documents.source import ReadResult, Sheet, Source, one_line
 from councillib.errors import CouncilError
 from councillib.providers.contract import Image
@@ -47,6 +47,8 @@ _WHOLE_PAGE = re.compile(rb"<!doctype html|<html", re.IGNORECASE)
 _PAGE_OR_TABLE = re.compile(rb"<html|<table", re.IGNORECASE)
 _WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_EMOJI = re.compile(rb"\xf0[\x90-\xbf][\x80-\xbf]{2}")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 
 
@@ -101,9 +103,10 @@ def read_content(file: File, bounds: Bounds) -> Iterator[tuple[ReadResult, list[
                 for name, entry in index["members"]
             ]
             if form == "web" and file.kind == "file":
-                index["notices"].append(
-                    "was read without its menus and markup. To keep those, rename it to .txt."
-                )
+                index["notices"] = [
+                    *(notice for notice in index["notices"] if notice != NO_MENUS),
+                    "was read without its menus and markup. To keep those, rename it to .txt.",
+                ]
             yield _read_converted(file, archive, index), members
 
 
@@ -146,7 +149,12 @@ def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> R
     # Judged by its bytes, since decoding it would take the memory that the limit is to save.
     limits.check_text(file.size // (2 if head.startswith(_WIDE_TEXT) else 1), characters)
     with memory.for_text(file.size):
-        text, encoding = decode_with_encoding(_without_controls(stream.read()), file.name)
+        data = _without_controls(stream.read())
+        if _EMOJI.search(data):
+            letters = len(data.translate(None, _CONTINUATION_BYTES))
+            limits.check_text(limits.weight_in_memory(letters, 4), characters)
+        text, encoding = decode_with_encoding(data, file.name)
+        del data
         text = _COLOUR_CODE.sub("", text).replace("\r\n", "\n")
         # Spreadsheets on a Mac end lines with a lone carriage return, which `printable` drops.
         if text.count("\r") > text.count("\n"):

@@ -1,5 +1,6 @@
 """How much material may be brought to one discussion."""
 
+import re
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -18,7 +19,7 @@ MAX_LINK_BYTES = 50 * MB
 
 # For all the uploads, or all the links, of one request.
 MAX_UPLOAD_BYTES = 100 * MB
-# Text counts by `Source.weight`.
+# Text counts by `weight_of`.
 MAX_UPLOAD_TEXT = 30 * MB
 # For a page that a seat fetches, as every seat may fetch one at once.
 MAX_FETCHED_TEXT = 3 * MB
@@ -34,7 +35,7 @@ MAX_PART_BYTES = 50 * MB
 
 CONVERSION_SECONDS = 60
 # For all the conversions, table queries and decoding of this process together.
-WORKING_MEMORY_BYTES = 400 * MB
+WORKING_MEMORY_BYTES = 360 * MB
 CONVERSIONS_AT_ONCE = 2
 # For one of the paths that a command was given, since no server shares that memory.
 LOCAL_CONVERSION_MEMORY_BYTES = 2_000 * MB
@@ -42,6 +43,26 @@ LOCAL_CONVERSION_MEMORY_BYTES = 2_000 * MB
 # Every provider takes as many images of this size as may be attached.
 IMAGE_EDGE_PIXELS = 1_568
 IMAGE_BYTES = 700_000
+
+
+_BEYOND_LATIN = re.compile("[^\x00-\xff]")
+_EMOJI = re.compile("[\U00010000-\U0010ffff]")
+
+
+def weight_of(text: str) -> int:
+    """Its bytes in UTF-8, or two thirds of its memory if that is more.
+
+    Python gives every character of a text the room of its widest: four bytes, if it has an emoji.
+    """
+    if text.isascii():
+        return len(text)
+    size = sum(len(text[at : at + MB].encode(errors="replace")) for at in range(0, len(text), MB))
+    width = 4 if _EMOJI.search(text) else 2 if _BEYOND_LATIN.search(text) else 1
+    return max(size, weight_in_memory(len(text), width))
+
+
+def weight_in_memory(characters: int, width: int) -> int:
+    return characters * width * 2 // 3
 
 
 class Weighed(Protocol):
@@ -77,7 +98,7 @@ def check_count(files: int) -> None:
 
 def check_text(weight: int, limit: int) -> None:
     if weight > limit:
-        raise too_much(f"{limit / MB:g} MB of text, in which a file with emoji counts double")
+        raise too_much(f"{limit / MB:g} MB of text (a file with emoji counts for more)")
 
 
 class LimitError(CouncilError):

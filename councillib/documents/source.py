@@ -13,7 +13,6 @@ from councillib.providers.contract import Image
 from councillib.text import printable
 
 _PICTURED_PAGE = re.compile(r" (?:page|picture) \d+(?:-\d+)?$")
-_WIDE = re.compile("[\U00010000-\U0010ffff]")
 _STRIDE = 10_000
 
 
@@ -49,7 +48,7 @@ class Source:
     @cached_property
     def weight(self) -> int:
         """What it counts for against the limits on text."""
-        return _weight(self.text) + sum(_weight(sheet.csv) for sheet in self.sheets)
+        return sum(map(limits.weight_of, [self.text, *(sheet.csv for sheet in self.sheets)]))
 
     def offset(self, line: int) -> int:
         """Where a line starts, or the text's length if there is no such line."""
@@ -69,15 +68,6 @@ class Source:
             end = text.find("\n", at) % (len(text) + 1)
             yield text[at:end]
             at = end + 1
-
-
-def _weight(text: str) -> int:
-    """Its bytes in UTF-8, or half its memory if that is more: one emoji widens every character."""
-    if text.isascii():
-        return len(text)
-    pieces = (text[at : at + _STRIDE] for at in range(0, len(text), _STRIDE))
-    size = sum(len(piece.encode(errors="replace")) for piece in pieces)
-    return max(size, 2 * len(text) * bool(_WIDE.search(text)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A limit on the bytes of sources that one person's calls hold at once."""
 
 import asyncio
+import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
@@ -20,9 +21,9 @@ class Payloads:
     async def hold(self, request: Request) -> AsyncIterator[None]:
         """Waits until the person's other calls leave room. A call of no person's never waits."""
         images = (image for message in request.messages for image in message.images)
-        size = len(request.shared) + sum(len(image.data) for image in images)
+        size = sys.getsizeof(request.shared) + sum(len(image.data) for image in images)
         person = request.person
-        while person is not None and size and self._held[person] + size > max(MOST_BYTES, size):
+        while person is not None and self._held[person] + size > max(MOST_BYTES, size):
             await self._freed.wait()
         self._held[person] += size
         try:

@@ -82,7 +82,10 @@ class RequestBuilder:
         self._materials: dict[tuple[int, bool], _Material] = {}
 
     def close(self) -> None:
+        """Lets go of the sources now, since the garbage collector may not come for a while."""
         self._evidence.database.close()
+        self._evidence = Evidence(())
+        self._store.sources.clear()
 
     async def build(self, open_turn: OpenTurn, shrink: int, *, roomy: bool = False) -> CallPlan:
         """Plans a turn's call. `shrink` divides the room, after a prompt was found too long.

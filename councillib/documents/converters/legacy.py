@@ -17,6 +17,9 @@ _UNREAD = {
     "doc": {
         _ANY_PICTURE: _PICTURES,
         rb"\x63\x48.\x00\x64\x68": "has tracked deletions, which went unread. Save it as .docx.",
+        rb"\x49\x66[\x02-\x09]\x00\x00\x00": (
+            "has a table inside a table, whose cells may be out of place. Save it as .docx."
+        ),
     },
     "ppt": {
         _ANY_PICTURE: _PICTURES,
@@ -36,7 +39,7 @@ _UNREAD = {
 _RTF_ASIDE = re.compile(rb"\{\\(?:\*\\)?(annotation|header|footer)[lrf]?\b")
 # A raised stretch runs to the end of its group, or to the word that lowers it again.
 _RTF_SHIFT = re.compile(
-    rb"(\\(super|sub)\b(?:\s*\\(?!nosupersub)[a-z]+-?\d*)*+ ?[\r\n]*+)([^\\{}\r\n;]+)"
+    rb"(\\(super|sub|up[1-9]\d*|dn[1-9]\d*)\b(?:\s*\\(?!nosupersub)[a-z]+-?\d*)*+ ?[\r\n]*+)([^\\{}\r\n;]+)"
 )
 
 
@@ -58,7 +61,9 @@ def from_ppt(data: bytes) -> Converted:
 
 def from_rtf(data: bytes) -> Converted:
     def shifted(found: re.Match[bytes]) -> bytes:
-        text = marks.shifted(found[3].decode("latin-1"), raised=found[2] == b"super")
+        text = marks.shifted(
+            found[3].decode("latin-1"), raised=found[2].startswith((b"super", b"up"))
+        )
         escaped = "".join(c if ord(c) < 128 else f"{{\\uc0\\u{ord(c)} }}" for c in text)
         return found[1] + escaped.encode()
 

@@ -11,6 +11,7 @@ from councillib.documents.converters.pdf_words import RIGHT_TO_LEFT, SOFT_HYPHEN
 
 # Distances are in heights of a line.
 _COLUMN_GAP = 1.1
+_GAP_IN_A_TABLE = 0.45
 _WORD_GAP = 0.13
 _RAISED_BY = 0.15
 _LOWERED_BY = 0.07
@@ -21,7 +22,7 @@ _WIDEST = 200
 _BROKEN_WORD = re.compile(rf"{SOFT_HYPHEN}\n *+(?=(?:\S++ {{0,3}}+)++$)", re.MULTILINE)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Line:
     """Cells are the stretches of a line that wide gaps set apart."""
 
@@ -42,6 +43,10 @@ def page_text(words: Words, fields: list[Piece]) -> str:
     blocks = _blocks(lines)
     blocks += ([_Line([field], field.bottom, field.top, is_field=True)] for field in fields)
     rows = [row.cells for row in _rows(blocks)]
+    rows = [
+        [part for cell in row for part in cell.parts or [cell]] if is_near else row
+        for row, is_near in zip(rows, _near_a_table(rows), strict=True)
+    ]
     if leftwards:
         for cell in (cell for row in rows for cell in row):
             cell.left, cell.right = -cell.right, -cell.left
@@ -87,8 +92,21 @@ def _line(words: Words, pieces: list[Piece], leftwards: bool) -> _Line:
         _mark_shifts(words, group)
         text = in_reading_order(group, leftwards) if has_leftward else _joined(group)
         right = max(piece.right for piece in group)
-        cells.append(Piece(text, group[0].left, main.bottom, right, main.top))
+        parts = () if has_leftward else _parts(group, main)
+        cells.append(Piece(text, group[0].left, main.bottom, right, main.top, parts=parts))
     return _Line(cells, main.bottom, main.top)
+
+
+def _parts(pieces: list[Piece], main: Piece) -> tuple[Piece, ...]:
+    """Split a stretch at gaps that prose may have too, such as those between close headings."""
+    gap = _GAP_IN_A_TABLE * main.height
+    cuts = [at for at in range(1, len(pieces)) if pieces[at].left - pieces[at - 1].right > gap]
+    return tuple(
+        Piece(
+            _joined(pieces[at:end]), pieces[at].left, main.bottom, pieces[end - 1].right, main.top
+        )
+        for at, end in (pairwise([0, *cuts, len(pieces)]) if cuts else ())
+    )
 
 
 def _main(pieces: list[Piece]) -> Piece:
@@ -135,9 +153,14 @@ def _rows(blocks: list[list[_Line]]) -> list[_Line]:
     by_height: list[_Line] = []
     for block in blocks:
         long = sum(len(line.cells[0].text) >= _PROSE_CHARACTERS for line in block)
+        unplaced = len(rows)
         for line in block:
             if long < _PROSE_LINES and (row := _row_beside(line, by_height)):
                 row.cells += line.cells
+                # The lines of a tall cell that lie above its row stay above it.
+                if rows[unplaced:] and (at := rows.index(row)) < unplaced:
+                    rows[at:] = [*rows[unplaced:], *rows[at:unplaced]]
+                unplaced = len(rows)
             else:
                 rows.append(line)
                 insort(by_height, line, key=lambda row: row.middle)
@@ -164,10 +187,15 @@ def _overlap(cells: list[Piece], others: list[Piece]) -> bool:
     )
 
 
+def _near_a_table(rows: list[list[Piece]]) -> list[bool]:
+    tabular = [len(row) > 1 for row in rows]
+    return [any(tabular[max(0, number - 2) : number + 3]) for number in range(len(rows))]
+
+
 def _typeset(rows: list[list[Piece]]) -> str:
     """Space cells out as the page does, so that a figure stands under its heading."""
-    tabular = [len(row) > 1 for row in rows]
-    if not any(tabular):
+    near = _near_a_table(rows)
+    if not any(near):
         return "\n".join(row[0].text for row in rows)
     cells = [cell for row in rows for cell in row]
     margin = min(cell.left for cell in cells)
@@ -176,9 +204,8 @@ def _typeset(rows: list[list[Piece]]) -> str:
     letter = 0.9 * widths / sum(len(cell.text) for cell in cells)
     letter = max(letter, (max(cell.left for cell in cells) - margin) / _WIDEST, 0.1)
     lines = []
-    for number, row in enumerate(rows):
+    for row, spaced in zip(rows, near, strict=True):
         text = ""
-        spaced = any(tabular[max(0, number - 2) : number + 3])
         for cell in sorted(row, key=lambda cell: cell.left):
             column = round((cell.left - margin) / letter) if spaced else 0
             text = f"{text}  ".ljust(column) + cell.text if text else " " * column + cell.text

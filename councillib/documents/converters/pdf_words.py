@@ -35,6 +35,8 @@ class Piece:
     index: int = -1
     word: int = -1
     after_space: bool = False
+    # The cells that it would be, if it turned out to lie in a table.
+    parts: "tuple[Piece, ...]" = ()
 
     @property
     def height(self) -> float:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from itertools import count, groupby
 from typing import IO, NamedTuple
 
+from councillib.documents.limits import weight_of
+
 INDEX = "index.json"
 
 PROTECTED = "is protected by a password. Save a copy without one."
@@ -15,6 +17,7 @@ NOT_READABLE = (
     "is not a kind of file that can be read. "
     "Save it as UTF-8 text, PDF, Word, PowerPoint, Excel, EPUB, PNG or JPEG."
 )
+NO_MENUS = "was read without its menus."
 TOO_COMPLEX = "is too large or complex to read. Split it, or save it in a simpler form."
 
 
@@ -73,7 +76,7 @@ def save(converted: Converted, output: IO[bytes], bounds: Bounds) -> None:
             archive.writestr(name, _encoded(data) if isinstance(data, str) else data)
             return name
 
-        characters = len(converted.text) + sum(len(csv) for _, csv in converted.sheets)
+        characters = sum(map(weight_of, [converted.text, *(csv for _, csv in converted.sheets)]))
         if characters > bounds.characters:
             converted = Converted()
         archive.writestr("text", _encoded(converted.text))

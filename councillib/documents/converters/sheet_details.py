@@ -18,6 +18,9 @@ from councillib.documents.converters.package import (
     relationship_id,
 )
 
+# The library lists charts after the last sheet. No sheet can have this name.
+CHARTS = "[charts]"
+_CHART = re.compile(r"## Chart \d+")
 _COLUMNS = 16_384
 _ROWS = 1_048_576
 _COMMENT = re.compile(r"> \*\*([A-Z]+\d+) ?(?:\((.*?)\))?:\*\* (.*)")
@@ -56,6 +59,9 @@ def of_excel(
         if line in headings:
             sheet, rows = details[headings.pop(line)], []
             sheet.shown = ([cell.strip() for cell in _CELL_BORDER.split(row)[1:]] for row in rows)
+        elif _CHART.fullmatch(line):
+            sheet = details[CHARTS]
+            sheet.remarks.append(line.removeprefix("## "))
         elif line.startswith("|") and not sheet.remarks:
             if line.strip("| ") and not (line.startswith("| --- |") and not line.strip("| -")):
                 rows.append(line)

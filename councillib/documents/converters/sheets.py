@@ -6,14 +6,16 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import IO
 
 from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
 
 from councillib.documents.converters.result import PROTECTED, Converted, UnreadableError, some
-from councillib.documents.converters.sheet_details import Details, column_name
+from councillib.documents.converters.sheet_details import CHARTS, Details, column_name
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
+_FIGURE = re.compile(r"\d[\d,]*(?:\.\d+)?")
 _DAY_ZERO = datetime.date(1899, 12, 30)
 _UNIT = re.compile(r"[^\d\s.,()+-]|^0\d")
 
@@ -43,6 +45,8 @@ def convert(workbook: CalamineWorkbook, details: defaultdict[str, Details]) -> C
             for row, formulas in extra.formulas.items()
             for column in formulas
         )
+    if charts := details[CHARTS].remarks:
+        texts.append("\n".join(["[Charts]", *charts, ""]))
     converted.text = "".join(texts)
     if unsaved:
         converted.notices.append(
@@ -103,7 +107,7 @@ def _cells(
             if display == cells[column] or isinstance(value, str):
                 continue
             if _adds_unit(display, value):
-                shown[column] = display
+                shown[column] = _rounded_up(display, value)
             elif _is_no_date(display, value):
                 cells[column] = shown[column] = display
     for column in formulas:
@@ -154,3 +158,16 @@ def _adds_unit(shown: str, value: object) -> bool:
     decimals = len(re.sub(r"\D", "", re.split(r"[.,]", shown)[-1]))
     scales = (1, 10**decimals) if re.search(r"[.,]\d", shown) else (1,)
     return any(abs(number * scale - int(digits)) <= 0.501 for scale in scales)
+
+
+def _rounded_up(shown: str, value: object) -> str:
+    """Mend a display whose last half was rounded down: spreadsheets show 23.95% as 24.0%."""
+    figure = _FIGURE.search(shown)
+    if not figure:
+        return shown
+    number = abs(Decimal(_plain(value))) * (100 if "%" in shown else 1)
+    written = Decimal(figure[0].replace(",", ""))
+    right = written + Decimal(1).scaleb(-len(figure[0].partition(".")[2]))
+    if number - written != right - number:
+        return shown
+    return shown.replace(figure[0], format(right, ",f" if "," in figure[0] else "f"), 1)

@@ -1,6 +1,7 @@
 """PowerPoint decks, with a page for each slide."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from lxml import etree
@@ -76,6 +77,8 @@ def _prepare(package: Package, name: str, authors: dict[str, str]) -> Slide:
     slide = Slide(pictures=list(dict.fromkeys(package.related(name, "image").values())))
     for part in [root, *map(package.part, package.related(name, "notesSlide").values())]:
         _spell_out_runs(part)
+    for chart in package.related(name, "chart").values():
+        _round_values(package.part(chart))
     if root.attrib.pop("show", "1") in ("0", "false"):
         slide.remarks.append("[Hidden slide]")
     footers = [
@@ -100,6 +103,13 @@ def _spell_out_runs(part: Element) -> None:
         rise, text = properties.get("baseline", "0"), properties.getparent().find("{*}t")
         if rise.strip("0%") and text is not None:
             text.text = marks.shifted(text.text or "", raised=not rise.startswith("-"))
+
+
+def _round_values(chart: Element) -> None:
+    """Keep the fifteen digits that Office shows, since it saves 8.2 as 8.200000000000001."""
+    for value in chart.iterfind(".//{*}numCache//{*}v"):
+        with suppress(ValueError):
+            value.text = f"{float(value.text or ''):.15g}"
 
 
 def _mark_start(root: Element) -> None:

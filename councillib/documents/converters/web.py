@@ -9,6 +9,7 @@ import lxml.html
 from councillib.documents.converters import marks
 from councillib.documents.converters.package import Element
 from councillib.documents.converters.result import (
+    NO_MENUS,
     Bounds,
     Converted,
     UnreadableError,
@@ -56,6 +57,7 @@ def read(html: str) -> Converted:
     styled = [
         each for each in page.xpath("//body//*[@style]") if _HIDDEN_STYLE.search(each.get("style"))
     ]
+    has_menus = any(menu.text_content().strip() for menu in page.xpath(_MENUS))
     for element in [*page.xpath(f"{_UNSEEN} | {_MENUS}"), *styled]:
         element.drop_tree()
     pictures = _describe_pictures(page)
@@ -64,7 +66,7 @@ def read(html: str) -> Converted:
     text = (markdown.content or "").strip()
     if text and title not in text:
         text = f"# {title}\n\n{text}"
-    converted = Converted(f"{text}\n" if text else "")
+    converted = Converted(f"{text}\n" if text else "", [NO_MENUS] * has_menus)
     if pictures:
         converted.notices.append(
             f"has {counted(pictures, 'picture')} or the like, which went unread."

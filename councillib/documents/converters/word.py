@@ -17,6 +17,7 @@ from councillib.documents.converters.pictures import add_pictures
 from councillib.documents.converters.result import Bounds, Converted
 
 _CHANGES = {"del": "Deleted", "ins": "Inserted"}
+_LONGEST_POWER = 8
 _OFF = ("0", "false", "off")
 
 
@@ -66,6 +67,8 @@ def _spell_out_runs(part: Element, shifts: dict[str, str]) -> None:
     for properties in part.iter("{*}rPr"):
         found = {etree.QName(each).localname: attribute(each, "val") for each in properties}
         shift = found.get("vertAlign") or shifts.get(found.get("rStyle", ""), "baseline")
+        if shift == "baseline" and "position" in found:
+            shift = _shift_by_hand(properties.getparent())
         for text in properties.getparent().iterchildren("{*}t", "{*}delText"):
             if shift != "baseline":
                 text.text = marks.shifted(text.text or "", raised=shift == "superscript")
@@ -81,6 +84,22 @@ def _spell_out_runs(part: Element, shifts: dict[str, str]) -> None:
         entries = [attribute(each, "val") for each in options.iter("{*}listEntry")]
         chosen = next((int(attribute(each, "val")) for each in options.iter("{*}result")), 0)
         _add_before(next(options.iterancestors("{*}r")), "".join(entries[chosen : chosen + 1]))
+
+
+def _shift_by_hand(run: Element) -> str:
+    """Say whether a short run was moved off the line of the one before, by a point or more."""
+    before = next(run.itersiblings("{*}r", preceding=True), None)
+    if before is None or _position(before) or len("".join(run.itertext())) > _LONGEST_POWER:
+        return "baseline"
+    position = _position(run)
+    return "superscript" if position > 0 else "subscript" if position < 0 else "baseline"
+
+
+def _position(run: Element) -> int:
+    """In whole points above the line."""
+    values = (attribute(each, "val") for each in run.iterfind("{*}rPr/{*}position"))
+    value = next(values, "")
+    return int(int(value) / 2) if value.removeprefix("-").isdecimal() else 0
 
 
 def _show_changes(part: Element) -> None:

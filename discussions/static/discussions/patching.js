@@ -1,6 +1,8 @@
 // Changes the page as little as it can, so that a selection, the focus and the scroll stay put.
 // Only HTML from our own server is parsed here. A model's raw words only ever become text nodes.
 
+// Bold or code, perhaps unfinished. The stars of 2**10 and of 2 ** 10 are arithmetic.
+const MARKED = /((?<![A-Za-z\d)\]%*])\*\*[^\s*].*?(?:(?<!\s)\*\*(?![\d(])|$)|`[^`]+(?:`|$))/;
 const streams = new WeakMap();
 const waiting = new Map();
 
@@ -106,11 +108,11 @@ export function stream({ turn, reset, blocks, open, code, tail, reason }) {
 function showTail({ end, tail: text, code: inCode }) {
   const [, marker = "", rest] = inCode ? [, "", text] : text.match(/^(#+ |[-*] |> )?(.*)$/s);
   end.className = `tail ${inCode ? "mono" : { "#": "heading", "-": "item", "*": "item" }[marker[0]] ?? ""}`;
-  const pieces = inCode ? [rest] : rest.split(/(\*\*.+?(?:\*\*|$)|`[^`]+(?:`|$))/);
+  const pieces = inCode ? [rest] : rest.split(MARKED);
   const nodes = pieces.map((piece, index) => {
     if (index % 2 === 0) return document.createTextNode(piece);
     const node = document.createElement(piece[0] === "`" ? "code" : "strong");
-    node.textContent = piece.replace(/^(\*\*|`)|(\*\*?|`)$/g, "");
+    node.textContent = piece.replace(piece[0] === "`" ? /`/g : /^\*\*|\*\*?$/g, "");
     return node;
   });
   end.replaceChildren(...nodes);

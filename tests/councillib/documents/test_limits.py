@@ -75,3 +75,24 @@ def test_pages_give_way_to_attached_images(monkeypatch):
     whole = merge(pages, ReadResult([image("b.png")]))
     assert names_in(whole) == ["a.pdf page 1", "b.png"]
     assert whole.notices == ["Left out pictures past the limit of images: a.pdf page 2."]
+
+
+@pytest.mark.parametrize(
+    ("text", "weight"), [("abcd", 4), ("abcé", 5), ("中文", 6), ("abcdefgh😀", 24)]
+)
+def test_text_is_weighed_by_its_bytes_or_its_memory(text, weight):
+    assert limits.weight_of(text) == weight
+
+
+def test_a_text_with_emoji_counts_for_more(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UPLOAD_TEXT", 150)
+    assert read("a.txt", b"a" * 100).sources
+    with pytest.raises(CouncilError, match="emoji counts for more"):
+        read("a.txt", b"a" * 100 + "😀".encode())
+
+
+@pytest.mark.parametrize("first", [1, 2, 1_111, 5_000, 5_001, 9_999])
+def test_lines_are_found_without_splitting_the_text(first):
+    lines = [f"line {number}" * (number % 3) for number in range(5_000)]
+    source = Source("a.txt", "file", "\n".join(lines) + "\n", 0)
+    assert list(source.lines_from(first)) == lines[first - 1 :]

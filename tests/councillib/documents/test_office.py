@@ -16,6 +16,8 @@ POWERS = {
         "<w:p>" + run("10") + run("6", '<w:rStyle w:val="Up"/>') + "</w:p>",
         styles=f'<w:style w:styleId="Up"><w:rPr>{RAISED}</w:rPr></w:style>',
     ),
+    "moved.docx": word("<w:p>" + run("10") + run("6", '<w:position w:val="8"/>') + "</w:p>"),
+    "moved.rtf": rb"{\rtf1 10{\up8\fs19 6} units}",
     "a.pptx": pptx('<a:r><a:t>10</a:t></a:r><a:r><a:rPr baseline="30000"/><a:t>6</a:t></a:r>'),
     "a.odt": opendocument(
         "text",
@@ -89,3 +91,8 @@ def test_slides_are_pages_and_a_pictorial_one_is_an_image():
 def test_a_comment_in_opendocument_is_set_apart():
     body = "<text:p>900<office:annotation><text:p>700</text:p></office:annotation></text:p>"
     assert text_of("a.odt", opendocument("text", body)) == "900 [Comment: 700]\n"
+
+
+def test_a_whole_line_that_was_moved_up_is_no_power():
+    moved = '<w:position w:val="8"/>'
+    assert text_of("a.docx", word(f"<w:p>{run('10', moved)}{run('6', moved)}</w:p>")) == "106\n"

@@ -110,3 +110,18 @@ def test_pages_have_lines_and_cannot_be_forged():
 def test_a_watermark_stays_out_of_the_rows():
     across = "BT /F 20 Tf .7 .7 -.7 .7 200 695 Tm (2 COPIES) Tj ET"
     assert lines_of([drawn("Rent", 60, 700) + across]) == ["Rent", "[Across the page: 2 COPIES]"]
+
+
+def test_a_figure_stands_under_its_heading_when_headings_are_close():
+    cells = [("Item", 60, 700), ("Paid out", 90, 700), ("Paid in", 135, 700), ("Left", 174, 700)]
+    head, row = lines_of(["".join(drawn(*c) for c in [*cells, ("A", 60, 680), ("9", 174, 680)])])
+    assert row.index("9") == head.index("Left")
+
+
+def test_the_lines_of_a_tall_cell_keep_their_order():
+    cells = [("Links", 60, 688), ("Alpha", 200, 700), ("Beta", 200, 688)]
+    assert " ".join(lines_of(["".join(drawn(*c) for c in cells)])).split() == [
+        "Alpha",
+        "Links",
+        "Beta",
+    ]

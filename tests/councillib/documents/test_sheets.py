@@ -62,3 +62,8 @@ def test_opendocument_reads_alike():
         "- [Comment on A3: We agreed 700.]",
     ]
     assert source.sheets[0].csv.splitlines()[2] == "4250.456"
+
+
+def test_a_half_is_rounded_up_as_the_spreadsheet_shows_it():
+    rows = '<row r="1"><c r="A1" s="1"><v>0.145</v></c><c r="B1" s="1"><v>0.125</v></c></row>'
+    assert text_of("a.xlsx", workbook(rows)).endswith("1 | 15% | 13%\n")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from billing.models import Allowance
+from councillib.documents.source import Source
 from discussions import services
 from discussions.engine.judge import FROM_THE_WEB
 from discussions.engine.turn import NO_ROOM_TO_SEARCH
@@ -93,3 +95,17 @@ def test_a_cap_with_no_room_for_searches_gives_an_answer_without_them(loopback):
     turn = discuss(web_search=True, cost_cap=0.2, backend="anthropic", **ALONE).turns.get()
     assert (turn.status, turn.notes) == ("complete", [NO_ROOM_TO_SEARCH])
     assert not loopback.calls[0].web_search
+
+
+def test_a_fetched_page_is_held_to_the_storage_allowance(loopback, monkeypatch):
+    url = "https://found.test/a"
+
+    async def read_link(address, *, allow_private):
+        return Source(address, "link", "word " * 300_000, 0)
+
+    monkeypatch.setattr("discussions.evidence.tools.read_link", read_link)
+    monkeypatch.setattr("discussions.storage.allowance", lambda _: Allowance(storage_megabytes=1))
+    loopback.queue(Answer(web_results=[(url, "A page")], tool_calls=[("read_link", {"url": url})]))
+    discussion = discuss(web_search=True, backend="anthropic", **ALONE)
+    assert not discussion.attachments.exists()
+    assert "you may keep 1 MB" in discussion.turns.get(kind="speech").tool_calls[-1]["result"]

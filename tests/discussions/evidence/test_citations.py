@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from councillib.documents.source import Source
 from discussions.evidence.citations import MOST_QUOTATIONS, check_citations, contains_quote
+from discussions.evidence.matching import WINDOW_CHARS
 
 TRUE = "A turn is saved before its first token"
 OTHER = "It is unsafe to run this job twice"
@@ -263,3 +264,13 @@ def test_offsets_are_true_and_never_overlap(text):
     citations = check_citations(text, SOURCES, [])
     assert all(text[each.start : each.end] == each.text for each in citations)
     assert all(first.end <= second.start for first, second in pairwise(citations))
+
+
+@pytest.mark.parametrize("shift", [-30, -10, 0, 10])
+def test_a_quotation_is_found_across_the_windows_of_a_long_source(shift):
+    lines = (2 * WINDOW_CHARS + shift) // 10
+    text = "some word\n" * lines + TRUE.replace(" ", "\n") + "\nsome word" * 9_000
+    found = check(
+        f'long.txt:{lines + 1} says "{TRUE}"', sources=[Source("long.txt", "file", text, 0)]
+    )
+    assert found == [("long.txt", lines + 1, lines + 1), ("long.txt", lines + 1, lines + 8)]

@@ -1,13 +1,15 @@
 import asyncio
 import gc
 import tempfile
+import threading
 
 import pytest
 
+from councillib.documents import memory
 from councillib.documents.source import Sheet, Source
 from councillib.providers.contract import ToolCall
 from discussions.evidence.selection import Evidence
-from discussions.evidence.tables import database
+from discussions.evidence.tables import database, folders
 from discussions.evidence.tools import Toolbox
 from tests.website import website
 
@@ -86,3 +88,24 @@ def test_a_table_that_cannot_be_loaded_costs_only_itself_and_no_copy_stays(tmp_p
     del tables
     gc.collect()
     assert not list(tmp_path.glob("council-tables-*"))
+
+
+def test_a_killed_process_leaves_no_tables_and_a_live_one_keeps_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    live, dead = folders.Folder(), tmp_path / "council-tables-dead"
+    dead.mkdir()
+    for folder in (live.path, dead):
+        (folder / "sales.duckdb").write_text("private")
+    folders.remove_abandoned()
+    assert list(tmp_path.iterdir()) == [live.path]
+
+
+def test_a_query_waits_for_the_memory_that_conversions_use(monkeypatch):
+    started = threading.Event()
+    monkeypatch.setattr(database, "_run", lambda *job: started.set() or [{"problem": "No."}])
+    asking = threading.Thread(target=query, args=(Evidence([]), "SELECT 1"))
+    with memory.reserved(whole=True):
+        asking.start()
+        assert not started.wait(0.1)
+    asking.join()
+    assert started.is_set()
