@@ -15,13 +15,20 @@ from councillib.text import printable
 from discussions.engine.leases import Lease
 from discussions.formats.frame import Frame
 from discussions.formats.values import Kind
+from discussions.models import Discussion
 from discussions.start.options import check_choices
+from discussions.transcript import recommendation
 
 # Since the questions appeared or the last keystroke, and in all.
 PATIENCE_SECONDS = 45
 LONGEST_PAUSE_SECONDS = 900
 POLL_SECONDS = 0.2
 LONGEST_ANSWER = 2_000
+
+
+def frame_of(discussion: Discussion) -> Frame:
+    """Returns the frame as the chair made it, before any reply."""
+    return recommendation.frame_of(discussion, discussion.turns.filter(kind=Kind.FRAME))
 
 
 def checked(

@@ -25,7 +25,6 @@ from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Access, Discussion, Status, Turn
 from discussions.start.options import Options
 from discussions.start.prepare import Prepared
-from discussions.transcript import recommendation
 
 MAX_INTERJECTION_CHARACTERS = 10_000
 MAX_TITLE_CHARACTERS = 200
@@ -169,8 +168,9 @@ def answer(
     """Answers the chair's questions, in their order. Until `done`, the run goes on waiting."""
     with _changing(discussion):
         Actions.of(discussion).check(Action.ANSWER)
-        framed = recommendation.frame_of(discussion, discussion.turns.filter(kind=Kind.FRAME))
-        discussion.reply = replies.checked(framed, answers, options, done=done)
+        discussion.reply = replies.checked(
+            replies.frame_of(discussion), answers, options, done=done
+        )
         discussion.save(update_fields=["reply"])
 
 

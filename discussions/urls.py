@@ -11,6 +11,7 @@ one_discussion = [
     path("sources/<int:source_id>/image", sources.source_image, name="source_image"),
     path("source/", sources.source, name="source"),
     path("interject/", actions.interject, name="interject"),
+    path("answers/", actions.answer, name="answer"),
     path("follow-up/", start.follow_up, name="follow_up"),
     path("stop/", actions.stop, name="stop"),
     path("wrap-up/", actions.wrap_up, name="wrap_up"),

@@ -13,6 +13,7 @@ from councilsite.api.errors import problems
 from councilsite.option_types import CostCap
 from discussions import services
 from discussions.access import Permission
+from discussions.formats.frame import MOST_QUESTIONS
 from discussions.models import Discussion, Turn
 
 router = Router(tags=["Steering"])
@@ -23,6 +24,18 @@ class Interjection(Body):
         min_length=1,
         max_length=services.MAX_INTERJECTION_CHARACTERS,
         examples=["We are a team of four."],
+    )
+
+
+class Reply(Body):
+    answers: list[str] = Field(
+        [],
+        max_length=MOST_QUESTIONS,
+        description="In the order of the frame's questions. An empty one is assumed.",
+        examples=[["About 400 clinics."]],
+    )
+    options: list[str] | None = Field(
+        None, description="Replaces the chair's. An empty list leaves the answer open."
     )
 
 
@@ -63,6 +76,15 @@ def interject(request: Call, id: str) -> Status[Turn]:
     discussion = find_discussion(request, id, Permission.INTERJECT)
     text = read_json(request, Interjection).text
     return Status(201, idempotency.interject_once(request, discussion, text))
+
+
+@router.post(
+    "/{id}/answers", response=ACCEPTS | problems(400, 413), openapi_extra=documented(Reply)
+)
+def answer(request: Call, id: str) -> Status[Discussion]:
+    """Answers the chair's questions, while a discussion begun with `ask_first` waits for them."""
+    reply = read_json(request, Reply).model_dump()
+    return _as_owner(request, id, partial(services.answer, **reply))
 
 
 @router.post("/{id}/stop", response=ACCEPTS)

@@ -12,13 +12,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from councillib.errors import CouncilError
-from discussions import access, services, threads
+from discussions import access, replies, services, threads
 from discussions.access import Permission
 from discussions.actions import ENDED
 from discussions.admin.forms import SteeringForm
 from discussions.errors import ForbiddenError, NotFoundError, WrongStateError
 from discussions.models import Discussion
 from discussions.start.estimate import estimate
+from discussions.start.reply_form import ReplyForm
 from settings_app.backends.catalog import Backends
 
 
@@ -27,7 +28,7 @@ class Done(NamedTuple):
     level: int = messages.SUCCESS
 
 
-# Takes the cleaned `SteeringForm`, and says what it did.
+# Takes what was sent, with the fields of `SteeringForm` cleaned, and says what it did.
 Act = Callable[[Discussion, Mapping[str, Any]], Done]
 
 
@@ -79,6 +80,11 @@ def skip(discussion: Discussion, given: Mapping[str, Any]) -> Done:
     return Done("Going on without that councilor.")
 
 
+def answer(discussion: Discussion, given: Mapping[str, Any]) -> Done:
+    services.answer(discussion, *ReplyForm(replies.frame_of(discussion), {}, given).reply())
+    return Done("Passed on the answers.")
+
+
 def _queued(discussion: Discussion, message: str) -> Done:
     """Warns in place of the message if the cap looks too small for one call."""
     attached = threads.attachments(discussion, discussion.owner)
@@ -100,6 +106,7 @@ ACTS: dict[str, Act] = {
     "resume": resume,
     "retry": retry,
     "skip": skip,
+    "answer": answer,
 }
 
 
@@ -120,7 +127,7 @@ def press(request: HttpRequest, pk: str) -> HttpResponse:
     if not (act := ACTS.get(request.POST.get("act", ""))):
         raise BadRequest
     try:
-        done = act(discussion, SteeringForm(request.POST).checked())
+        done = act(discussion, request.POST.dict() | SteeringForm(request.POST).checked())
     except CouncilError as error:
         return render(request, "refused.html", {"reason": error}, status=400)
     messages.add_message(request, done.level, done.message)

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
-from discussions import access, threads
+from discussions import access, replies, threads
 from discussions.access import Permission
 from discussions.actions import Action, Actions
 from discussions.admin.actions import find, may, person
@@ -17,6 +17,7 @@ from discussions.exports.downloads import as_download, as_picture
 from discussions.exports.html import report_context
 from discussions.formats.values import TurnStatus
 from discussions.models import AdminReading, Discussion
+from discussions.start.reply_form import ReplyForm
 from discussions.transcript import outline, phrases
 from discussions.transcript.document import document
 
@@ -74,6 +75,8 @@ def _buttons(request: HttpRequest, discussion: Discussion) -> dict[str, Any]:
         return offered
     return offered | {
         "allowed": actions.allowed,
+        "reply_form": actions.allows(Action.ANSWER)
+        and ReplyForm(replies.frame_of(discussion), discussion.reply),
         "failed": [(t, phrases.step_name(t)) for t in turns if actions.allows(Action.RETRY, t)],
         "speaking": [turn for turn in turns if actions.allows(Action.SKIP, turn)],
     }

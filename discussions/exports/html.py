@@ -20,7 +20,7 @@ from discussions import threads
 from discussions.exports.excerpts import Excerpts
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion
-from discussions.transcript import outline, phrases, shape
+from discussions.transcript import outline, phrases, recommendation, shape
 from discussions.transcript.markup import render_markdown, render_typed
 from discussions.transcript.position_map import position_map_svg
 
@@ -87,6 +87,7 @@ def report_context(
         "conclusion_name": discussion.format.conclusion_name,
         "caveats": list(phrases.caveats(document)),
         "conclusion": conclusion and shown(conclusion),
+        "card": recommendation.card_in(document),
         "svg": positions and position_map_svg(positions, hues),
         "councilors": [
             {**each, **look(each["seat"], each["name"]), "voice": phrases.voice(each)}

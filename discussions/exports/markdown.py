@@ -36,14 +36,10 @@ def blocks(document: shape.Document, pictures: Sequence[str] = ()) -> list[str]:
 
 def recommendation_markdown(document: shape.Document) -> str:
     """Returns what code read and counted, to stand above the chair's words."""
-    advice = document["recommendation"]
-    if not (advice and document["summary"]):
+    if not (card := recommendation.card_in(document)):
         return ""
-    facts = [recommendation.tally(advice), *recommendation.cautions(advice)]
-    spoken = [turn for turn in document["turns"] if turn["kind"] == Kind.SPEECH]
-    if len({turn["model"] for turn in spoken}) == 1 < len(document["councilors"]):
-        facts += [phrases.ONE_MODEL] * (not document["positionMap"])
-    return f"**{literal(recommendation.headline(advice))}**\n\n{_bullets(filter(None, facts))}"
+    facts = _bullets(filter(None, [card.tally, *card.cautions]))
+    return f"**{literal(card.headline)}**\n\n{facts}".strip()
 
 
 def ranking_markdown(ranking: shape.Ranking) -> str:

@@ -33,7 +33,7 @@ _NUMBER = re.compile(
     r" ?(?P<unit>%|[^\W\d]+(?:[ /][^\W\d]+){0,3})?"
 )
 _SCALE = re.compile(r"(?:[kmb]|bn|hundred|thousand|[mb]illion|trillion|dozen|or|and)\b")
-_PLACEHOLDERS = {"option", "your answer", "number", "result", "…", "nn%"}
+_PLACEHOLDERS = {"option", "your answer", "number", "result", "…"}
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _split(stated: str) -> tuple[str, int | None]:
             share = last.get("share")
             sure = float(share) * 100 if share else float(last["sure"].replace(",", "."))
             return _plain(stated[: found[-1].start()]), round(sure) if sure <= 100 else None
-    return stated, None
+    return _plain(stated.removesuffix("(NN%)")), None
 
 
 def _among(words: str, options: Sequence[str]) -> str | None:

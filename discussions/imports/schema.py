@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -54,13 +54,14 @@ def _one_of(names: Collection[str]) -> AfterValidator:
 
 class Entry(BaseModel):
     model_config = ConfigDict(extra="allow", alias_generator=to_camel)
+    kept_if_null: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        known = {field.alias for field in cls.model_fields.values()}
+        known = {field.alias for field in cls.model_fields.values()} - set(cls.kept_if_null)
         return {key: item for key, item in value.items() if item is not None or key not in known}
 
     @property
@@ -120,7 +121,26 @@ class Stance(Entry):
     verified: bool
 
 
+class Answer(BaseModel):
+    option: str
+    confidence: Annotated[int, Field(ge=0, le=100)] | None = None
+
+
+class Question(BaseModel):
+    ask: str
+    assume: str
+
+
 class Data(Entry):
+    # None is an abstention, and so not the same as absent.
+    kept_if_null: ClassVar = ("answer",)
+
+    answer: Answer | None = None
+    question: str = ""
+    options: list[str] = []
+    withheld: list[str] = []
+    questions: list[Question] = []
+    answers: list[str] = []
     confidence: str = ""
     misses: list[str] = []
     ranking: list[int] = []
@@ -211,6 +231,7 @@ class HistoryFile(Entry):
     infographics: list[str] = []
     infographic_details: list[Picture] = []
     # Counted again from the turns.
+    recommendation: Any = None
     verdict: Any = None
     ranking: Any = None
     position_map: Any = None

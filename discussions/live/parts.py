@@ -6,7 +6,7 @@ not use. Words for the owner alone go in a part's `private` context.
 
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,9 @@ from discussions.formats.values import Kind, TurnStatus
 from discussions.live.progress import progress_of
 from discussions.live.scene import Scene, phase_of
 from discussions.models import Access, Status, Turn
-from discussions.transcript import findings, outline, phrases
+from discussions.replies import PATIENCE_SECONDS
+from discussions.start.reply_form import ReplyForm
+from discussions.transcript import findings, outline, phrases, recommendation
 
 
 @dataclass
@@ -71,7 +73,9 @@ class _Page:
         yield from self._outcome()
         for section in outline.sections(self.turns, self.discussion.format):
             yield Part(section.key, "transcript", "divider", {"name": section.heading})
-            yield from (self._turn(turn, "transcript") for turn in section.turns)
+            for turn in section.turns:
+                is_asking = turn.kind == Kind.ANSWERS and self.actions.allows(Action.ANSWER)
+                yield self._questions() if is_asking else self._turn(turn, "transcript")
 
     def _part(self, name: str, facts: tuple[object, ...], **context: Any) -> Part:
         return Part(name, name, name, self.shared | context, facts)
@@ -114,8 +118,16 @@ class _Page:
 
     def _outcome(self) -> Iterator[Part]:
         scene, turns = self.scene, self.turns
-        if conclusion := outline.conclusion(turns):
-            yield self._turn(conclusion, "outcome")
+        conclusion, advice = outline.conclusion(turns), None
+        if conclusion and conclusion.status == TurnStatus.COMPLETE:
+            advice = recommendation.recommendation_of(self.discussion, scene.seats.values(), turns)
+        if conclusion:
+            part = self._turn(conclusion, "outcome")
+            card = advice and recommendation.card(advice, turns)
+            yield replace(part, context={**part.context, "card": card}, facts=(*part.facts, card))
+        if advice and (positions := recommendation.positions_of(advice, turns)):
+            context = {"positions": positions, "seats": scene.councilors}
+            yield Part("positions", "outcome", "positions", context, (positions,))
         if ranking := findings.ranking_of(list(scene.seats.values()), turns):
             yield Part("ranking", "outcome", "ranking", {"ranking": ranking}, (ranking,))
         if positions := findings.position_map_of(turns):
@@ -128,6 +140,15 @@ class _Page:
             private = {"reason": picture.error} if picture.error else {}
             name = f"infographic-{picture.pk}"
             yield Part(name, "outcome", "infographic", context, (picture.status,), private)
+
+    def _questions(self) -> Part:
+        discussion = self.discussion
+        framed = recommendation.frame_of(discussion, self.turns)
+        context = self.shared | {"questions": framed.questions, "patience": PATIENCE_SECONDS}
+        # What has been typed is not among its facts, so that no update overwrites the typing.
+        private = {"form": ReplyForm(framed, discussion.reply)}
+        facts = (discussion.is_active,)
+        return Part("questions", "transcript", "questions", context, facts, private)
 
     def _turn(self, turn: Turn, region: str) -> Part:
         may_retry, outdated = self.actions.allows(Action.RETRY, turn), is_outdated(turn)

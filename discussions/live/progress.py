@@ -9,6 +9,12 @@ from discussions.transcript import outline, phrases
 from discussions.transcript.totals import total
 
 SPOKEN = (TurnStatus.COMPLETE, TurnStatus.FAILED)
+ACTIVITIES = {
+    Kind.CONCLUSION: "Writing the conclusion",
+    Kind.FRAME: "Framing the question",
+    Kind.ANSWERS: "Waiting for answers",
+    Kind.BALLOT: "Ranking the answers",
+}
 
 
 @dataclass(frozen=True)
@@ -40,13 +46,12 @@ def _activity(scene: Scene) -> str:
     speech = running.get(Kind.SPEECH)
     if speech and speech.retried:
         return f"{speech.name} is speaking again"
-    if Kind.CONCLUSION in running:
-        return "Writing the conclusion"
     if Kind.TRIAGE in running:
         return f"{running[Kind.TRIAGE].name} is weighing the question"
-    if Kind.BALLOT in running:
-        return "Ranking the answers"
+    if activity := next((ACTIVITIES[kind] for kind in ACTIVITIES if kind in running), ""):
+        return activity
     if discussion.wrap_up or (not speech and outline.finished_conclusion(turns)):
         return "Finishing"
     spoken = (turn.round for turn in turns if turn.kind == Kind.SPEECH)
-    return f"Round {speech.round if speech else max(spoken, default=1)} of {discussion.rounds}"
+    most = f"{'at most ' * discussion.format.recommends}{discussion.rounds}"
+    return f"Round {speech.round if speech else max(spoken, default=1)} of {most}"

@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from councillib.text import printable
+from discussions.formats.answers import Answer
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Turn
 from discussions.terminal import remarks
@@ -53,7 +54,9 @@ def card(turn: Turn, seat: int, *, lines: int | None = None, waiting: str = "") 
         parts.append(_SPINNER)
     body: RenderableType = _Tail(Group(*parts), lines) if lines else Group(*parts)
     title = _line(remarks.speaker(turn), "bold default" if quiet else f"bold {colour}")
-    return Panel(body, title=title, title_align="left", border_style=colour)
+    answer = Answer.of(turn.data)
+    chip = _line(str(answer), f"reverse {colour}") if answer else None
+    return Panel(body, title=title, title_align="left", subtitle=chip, border_style=colour)
 
 
 def columns_for(count: int, width: int) -> int:

@@ -1,5 +1,7 @@
 """The view for a terminal: running turns stream at the foot, and finished ones scroll above."""
 
+import asyncio
+import sys
 from typing import Self, assert_never
 
 from rich.console import Console, Group, RenderableType
@@ -20,14 +22,16 @@ from discussions.engine.events import (
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion, Turn
 from discussions.terminal import cards, remarks
+from discussions.terminal.questions import Interview
 
 SUMMARY_LINES = 4
 BORDER_LINES = 2
 
 
 class LiveView:
-    def __init__(self, discussion: Discussion) -> None:
-        self._discussion = discussion
+    def __init__(self, discussion: Discussion, *, can_ask: bool = False) -> None:
+        self._discussion, self._can_ask = discussion, can_ask
+        self._interview: asyncio.Task[None] | None = None
         self._seats = {seat.pk: seat.number for seat in discussion.seats.all()}
         self._console = Console()
         # Replaced, never changed, because Rich's timer reads them from its own thread.
@@ -70,7 +74,10 @@ class LiveView:
         )
 
     def _started(self, turn: Turn) -> None:
-        if turn.kind in (Kind.ROUND_SUMMARY, Kind.CONCLUSION):
+        if turn.kind == Kind.ANSWERS and self._can_ask:
+            self._live.stop()
+            self._interview = asyncio.create_task(Interview(self._discussion, _write).hold())
+        elif turn.kind in (Kind.ROUND_SUMMARY, Kind.CONCLUSION):
             self._summing_up += (turn,)
         elif divider := remarks.divider(turn, self._discussion):
             if divider != self._divider:
@@ -80,7 +87,11 @@ class LiveView:
 
     def _ended(self, turn: Turn) -> None:
         self._summing_up = tuple(other for other in self._summing_up if other.pk != turn.pk)
-        if turn in self._speaking:
+        if turn.kind == Kind.ANSWERS and self._interview:
+            self._interview.cancel()
+            _write("\n")
+            self._live.start()
+        elif turn in self._speaking:
             if all(other.status != TurnStatus.RUNNING for other in self._speaking):
                 self._print_speakers()
         elif turn.kind in (Kind.ROUND_SUMMARY, Kind.INTERJECTION) and remarks.is_worth_showing(
@@ -124,3 +135,8 @@ class LiveView:
             for turn in turns
         ]
         return cards.side_by_side(panels, self._console.width)
+
+
+def _write(text: str) -> None:
+    sys.stdout.write(text)
+    sys.stdout.flush()

@@ -20,6 +20,7 @@ class Facts(NamedTuple):
     round: int
     status: str
     name: str
+    model: str
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Section(Generic[T]):
 
 def facts(turn: AnyTurn) -> Facts:
     if isinstance(turn, Turn):
-        return Facts(turn.kind, turn.round, turn.status, turn.name)
-    return Facts(turn["kind"], turn["round"], turn["status"], turn["councilorName"])
+        return Facts(turn.kind, turn.round, turn.status, turn.name, turn.model)
+    return Facts(turn["kind"], turn["round"], turn["status"], turn["councilorName"], turn["model"])
 
 
 def sections(turns: Iterable[T], format: Format) -> list[Section[T]]:
@@ -42,7 +43,7 @@ def sections(turns: Iterable[T], format: Format) -> list[Section[T]]:
     rounds: dict[int, Section[T]] = {}
     latest = 1
     for turn in turns:
-        kind, number, _, _ = facts(turn)
+        kind, number, *_ = facts(turn)
         if kind in IN_ROUNDS:
             # Old files put every interjection in round 0.
             latest = number or latest
@@ -57,7 +58,7 @@ def sections(turns: Iterable[T], format: Format) -> list[Section[T]]:
 
 
 def speaker(turn: AnyTurn) -> str:
-    kind, number, _, name = facts(turn)
+    kind, number, _, name, _ = facts(turn)
     return f"Round {number} in brief" if kind == Kind.ROUND_SUMMARY else name
 
 
@@ -77,9 +78,9 @@ def rounds_held(turns: Iterable[AnyTurn]) -> int:
     return len({each.round for each in map(facts, turns) if (each.kind, each.status) == wanted})
 
 
-def has_one_model(turns: Iterable[Turn]) -> bool:
-    wanted = (Kind.SPEECH, TurnStatus.COMPLETE)
-    return len({turn.model for turn in turns if (turn.kind, turn.status) == wanted}) == 1
+def has_one_model(turns: Iterable[AnyTurn]) -> bool:
+    spoken = [each for each in map(facts, turns) if each.kind == Kind.SPEECH]
+    return len({each.model for each in spoken if each.status == TurnStatus.COMPLETE}) == 1
 
 
 def all_turns(document: shape.Document) -> list[shape.Turn]:

@@ -97,7 +97,7 @@ def call_phrase(turn: shape.Turn) -> str:
 
 
 def step_name(turn: outline.AnyTurn) -> str:
-    kind, number, _, name = outline.facts(turn)
+    kind, number, _, name, _ = outline.facts(turn)
     if kind == Kind.SPEECH:
         return f"{name} in round {number}"
     if kind == Kind.BALLOT:

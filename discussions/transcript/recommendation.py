@@ -1,7 +1,8 @@
 """What was recommended and who stood where, counted by code from the `Answer:` lines."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 from discussions.formats import answers
@@ -13,6 +14,28 @@ from discussions.models import Discussion, Seat, Turn
 from discussions.transcript import outline, phrases, shape
 
 NONE_READ = "No recommendation could be read from the conclusion."
+
+
+@dataclass(frozen=True)
+class Card:
+    """What stands above the chair's words, on a page, in an export and in a terminal."""
+
+    option: str | None
+    confidence: int | None
+    tally: str
+    overruling: str
+    assumptions: list[str]
+
+    @property
+    def headline(self) -> str:
+        if self.option is None:
+            return NONE_READ
+        return self.option + (f" ({self.confidence}% sure)" if self.confidence is not None else "")
+
+    @property
+    def cautions(self) -> list[str]:
+        """What must be said even to a reader who is shown only the conclusion."""
+        return [*filter(None, [self.overruling]), *self.assumptions]
 
 
 def frame_of(discussion: Discussion, turns: Iterable[Turn]) -> Frame:
@@ -83,46 +106,37 @@ def positions_of(
     )
 
 
-def headline(recommendation: shape.Recommendation) -> str:
-    option, sure = recommendation["option"], recommendation["confidence"]
-    if option is None:
-        return NONE_READ
-    return option if sure is None else f"{option} ({sure}% sure)"
+def card(recommendation: shape.Recommendation, turns: Iterable[outline.AnyTurn]) -> Card:
+    majority = recommendation["majority"]
+    return Card(
+        recommendation["option"],
+        recommendation["confidence"],
+        _tally(recommendation["stances"], has_one_model=outline.has_one_model(turns)),
+        f"The chair overruled the majority, who chose “{majority}”." * recommendation["overruled"],
+        [
+            f"Not answered: {each['question']} Assumed: {each['assumed'] or 'nothing.'}"
+            for each in recommendation["assumptions"]
+        ],
+    )
 
 
-def supporters(recommendation: shape.Recommendation) -> list[tuple[str, list[str]]]:
-    """Returns each answer on which councilors ended, with their names, the most held first."""
-    held: dict[str, list[str]] = {}
-    for (_, name), own in _paths(recommendation["stances"]).items():
-        held.setdefault(own[-1], []).append(name)
-    return sorted(held.items(), key=lambda each: -len(each[1]))
+def card_in(document: shape.Document) -> Card | None:
+    """Returns None until there is a conclusion."""
+    advice = document["recommendation"]
+    return card(advice, document["turns"]) if advice and document["summary"] else None
 
 
-def tally(recommendation: shape.Recommendation) -> str:
-    held, rounds = supporters(recommendation), recommendation["stances"]
+def _tally(rounds: list[list[shape.Answered]], *, has_one_model: bool) -> str:
+    held = Counter(own[-1] for own in _paths(rounds).values()).most_common()
     spoke = len({each["name"] for own in rounds for each in own})
-    abstained = spoke - sum(len(names) for _, names in held)
-    if not spoke:
-        return ""
+    abstained = spoke - sum(count for _, count in held)
     if len(held) == 1 and spoke > 1 and not abstained:
         how = "without seeing each other's answers" if len(rounds) == 1 else "in the end"
-        return f"All {spoke} councilors chose “{held[0][0]}” {how}."
-    counts = [f"{len(names)} for “{option}”" for option, names in held]
+        agreed = f"All {spoke} councilors chose “{held[0][0]}” {how}."
+        return f"{agreed} {phrases.ONE_MODEL}" if has_one_model and len(rounds) == 1 else agreed
+    counts = [f"{count} for “{option}”" for option, count in held]
     counts += [f"{abstained} abstained"] * bool(abstained)
-    return f"Of {phrases.counted(spoke, 'councilor')}: {', '.join(counts)}."
-
-
-def overruling(recommendation: shape.Recommendation) -> str:
-    if not recommendation["overruled"]:
-        return ""
-    return f"The chair overruled the majority, who chose “{recommendation['majority']}”."
-
-
-def cautions(recommendation: shape.Recommendation) -> Iterator[str]:
-    """Yields what must be said even to a reader who is shown only the conclusion."""
-    yield from filter(None, [overruling(recommendation)])
-    for each in recommendation["assumptions"]:
-        yield f"Not answered: {each['question']} Assumed: {each['assumed'] or 'nothing.'}"
+    return f"Of {phrases.counted(spoke, 'councilor')}: {', '.join(counts)}." if spoke else ""
 
 
 def _stance(turn: Turn, seat: Seat | None, spelt: dict[str, str]) -> shape.Answered:

@@ -6,11 +6,12 @@ from django.views.decorators.http import require_safe
 
 from councillib.errors import CouncilError
 from councillib.views import PageRequest
-from discussions import services
+from discussions import replies, services
 from discussions.access import Permission
 from discussions.actions import Action, Actions
 from discussions.forms import ResumeForm, RetryForm
 from discussions.models import Discussion
+from discussions.start.reply_form import ReplyForm
 from discussions.views.access import action, find, go_to, person
 from settings_app.backends.catalog import Backends
 
@@ -18,6 +19,12 @@ from settings_app.backends.catalog import Backends
 @action(Permission.INTERJECT)
 def interject(request: PageRequest, discussion: Discussion) -> None:
     services.interject(discussion, person(request), request.POST.get("text", ""))
+
+
+@action(Permission.STEER)
+def answer(request: PageRequest, discussion: Discussion) -> None:
+    form = ReplyForm(replies.frame_of(discussion), {}, request.POST)
+    services.answer(discussion, *form.reply(), done="typing" not in request.POST)
 
 
 @action(Permission.STEER)

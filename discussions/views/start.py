@@ -44,7 +44,7 @@ def new(request: PageRequest) -> HttpResponse:
 
 @action(Permission.FOLLOW_UP)
 def follow_up(request: PageRequest, discussion: Discussion) -> HttpResponse:
-    options = Options(allow_unread_links="allow_unread_links" in request.POST)
+    options = Options(allow_unread_links="allow_unread_links" in request.POST, ask_first=True)
     return _start(request, Proposal(request.POST.get("text", ""), options, parent=discussion))
 
 

@@ -7,6 +7,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 
 from councillib.providers.gateway import Gateway
 from discussions import services
+from discussions.engine.events import TurnStarted
 from discussions.engine.runner import Runner
 from discussions.start.options import Options
 from discussions.start.prepare import prepare
@@ -34,9 +35,17 @@ async def _run(discussions, events, when, then):
         await runs
 
 
-def run(*discussions, when=None, then=None):
-    """Runs them to their end and returns the events. `then` is called once `when` holds."""
+def run(*discussions, when=None, when_turn=None, then=None):
+    """Runs them to their end and returns the events.
+
+    `then` is called once `when` holds, or once `when_turn` holds of a turn that has started.
+    """
     events = []
+
+    def has_started():
+        return any(isinstance(each, TurnStarted) and when_turn(each.turn) for each in events)
+
+    when = has_started if when_turn else when
     _run(discussions, events, when, then)
     for discussion in discussions:
         discussion.refresh_from_db()

@@ -75,6 +75,8 @@ class Command(CouncilCommand):
             sys.exit(status)
 
     def _start(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
+        if given["ask_first"] is None:
+            given["ask_first"] = self._is_attended(given)
         prepared = prepare(user, options.proposal_from(given, user, self.warn))
         _check_writable(folder)
         for notice in report.cautions(prepared, rounds_given=given["rounds"] is not None):
@@ -104,12 +106,15 @@ class Command(CouncilCommand):
             process.load_sdks(discussion.seats.all(), backends)
         return discussion
 
+    def _is_attended(self, given: dict[str, Any]) -> bool:
+        return self.has_terminal() and self.stdout.isatty() and not (given["quiet"] or given["yes"])
+
     def _view(self, discussion: Discussion) -> View:
         if not self.stdout.isatty():
             return PlainView(discussion, self.say, self.warn)
         from discussions.terminal.live import LiveView
 
-        return LiveView(discussion)
+        return LiveView(discussion, can_ask=self.has_terminal())
 
     def _draw(self, discussion: Discussion, given: dict[str, Any]) -> bool:
         """Draws any picture that is wanted. False if it could not be made."""
@@ -129,9 +134,9 @@ class Command(CouncilCommand):
         unsaid: Document = whole if quiet else {**whole, "councilors": [], "secretary": None}
         for warning in result.warnings(unsaid):
             self.warn(warning)
-        if quiet and whole["recommendation"]:
-            for warning in recommendation.cautions(whole["recommendation"]):
-                self.warn(warning)
+        card = recommendation.card_in(whole)
+        for warning in card.cautions if quiet and card else ():
+            self.warn(warning)
         if text := result.answer(whole) if quiet else "\n\n".join(report.findings(whole)):
             view.show(text)
 

@@ -28,3 +28,22 @@ def test_people_take_turns_however_many_calls_one_has_queued():
 
 def test_cancelled_calls_hold_nobody_up():
     assert served("aaabb", cancelled=(0, 1, 3)) == "aab"
+
+
+def test_a_call_that_can_wait_goes_after_the_next_rounds_too():
+    async def main():
+        slots, order = Slots(4, queues_from=1), []
+
+        async def call(name, seconds, can_wait=False):
+            async with slots.take(can_wait=can_wait):
+                order.append(name)
+                await asyncio.sleep(seconds)
+
+        async def rounds():
+            await call("speech", 0.12)
+            await call("conclusion", 0.12)
+
+        await asyncio.gather(call("title", 0, can_wait=True), rounds())
+        return order
+
+    assert asyncio.run(main()) == ["speech", "conclusion", "title"]
