@@ -1,3 +1,3 @@
-from discussions.admin import discussions
+from discussions.admin import discussions, evaluations
 
-__all__ = ["discussions"]
+__all__ = ["discussions", "evaluations"]

@@ -1,4 +1,4 @@
-"""Runs one discussion in a command's own process."""
+"""Runs a discussion or an evaluation in a command's own process."""
 
 import asyncio
 import signal
@@ -10,7 +10,8 @@ from councillib.providers.gateway import Gateway, preload
 from discussions import infographics
 from discussions.engine.events import Sink
 from discussions.engine.runner import Runner
-from discussions.models import Discussion, Seat
+from discussions.evaluation import run
+from discussions.models import Discussion, Evaluation, Seat
 from settings_app.backends.catalog import Backends
 
 
@@ -24,6 +25,10 @@ def load_sdks(seats: Iterable[Seat], backends: Backends) -> None:
 def run_here(discussion: Discussion, sink: Sink) -> None:
     """Runs it until it ends or is interrupted, with all that was said stored."""
     _with_gateway(lambda gateway: Runner(gateway, on_server=False).run(discussion.pk, sink))
+
+
+def evaluate_here(evaluation: Evaluation, progress: run.Progress) -> None:
+    _with_gateway(lambda gateway: run.run(evaluation.pk, gateway, progress))
 
 
 def draw_here(discussion: Discussion) -> bool:

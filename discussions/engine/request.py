@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
@@ -11,6 +12,7 @@ from django.utils.formats import date_format
 
 from councillib.db import persistently
 from councillib.documents.links import links_in
+from councillib.documents.source import Source
 from councillib.errors import CouncilError
 from councillib.providers.contract import (
     Effort,
@@ -30,6 +32,7 @@ from discussions.evidence.tools import MAX_OUTPUT_CHARS, MAX_TOOL_CALLS, Toolbox
 from discussions.formats import prompts
 from discussions.formats.prompts import tokens_in
 from discussions.formats.values import Kind, Speaker, Step, Task
+from discussions.models import Discussion, Seat
 
 LONGEST_ANSWER = 16_000
 # Added to a task's own limit, for a model that may think. Routine tasks ask for little of it.
@@ -176,20 +179,12 @@ class RequestBuilder:
         traits = await self._gateway.traits(endpoint, model)
         window = traits.context_tokens
         if endpoint.protocol == "ollama":
-            window = min(window, self._context_needed())
+            store = self._store
+            needed = context_needed(
+                store.discussion, store.seats.values(), store.sources, store.earlier
+            )
+            window = min(window, needed)
         return _Voice(endpoint, traits, window)
-
-    def _context_needed(self) -> int:
-        """Returns one size for the whole run, because Ollama reloads the model when it changes."""
-        store = self._store
-        sources = sum(len(source.text) for source in store.sources) // BYTES_PER_TOKEN
-        prompt = (
-            max(tokens_in(seat.prompt) for seat in store.seats.values())
-            + tokens_in(self._topic + str(store.earlier))
-            + sources
-        )
-        needed = 2 * prompt + USUAL_TURN * len(store.seats) * store.discussion.rounds
-        return max(OLLAMA_LEAST_CONTEXT, 1 << needed.bit_length())
 
     def _toolbox(self, tokens: int, *, searches: bool) -> Toolbox:
         return Toolbox(
@@ -213,8 +208,10 @@ class RequestBuilder:
                     f"The prompt of {seat.name} outgrows this model's context: it was given the "
                     f"first {len(character):,} of {len(seat.prompt):,} characters."
                 )
-            today = date_format(timezone.localdate(), "l j F Y")
-            self._systems[key] = prompts.system_prompt(character, speaker, today, small=small), note
+            self._systems[key] = (
+                prompts.system_prompt(character, speaker, today(), small=small),
+                note,
+            )
         return self._systems[key]
 
     async def _material(
@@ -242,6 +239,26 @@ class RequestBuilder:
         if traits.vision:
             return self._evidence.images, ""
         return (), "This model cannot see images, so the attached ones were left out."
+
+
+def today() -> str:
+    return date_format(timezone.localdate(), "l j F Y")
+
+
+def context_needed(
+    discussion: Discussion,
+    seats: Collection[Seat],
+    sources: Iterable[Source],
+    earlier: prompts.Earlier,
+) -> int:
+    """Returns one size for the whole run, because Ollama reloads the model when it changes."""
+    prompt = (
+        max(tokens_in(seat.prompt) for seat in seats)
+        + tokens_in(discussion.topic + str(earlier))
+        + sum(len(source.text) for source in sources) // BYTES_PER_TOKEN
+    )
+    needed = 2 * prompt + USUAL_TURN * len(seats) * discussion.rounds
+    return max(OLLAMA_LEAST_CONTEXT, 1 << needed.bit_length())
 
 
 def _output_limit(task: Task, traits: ModelTraits) -> int:

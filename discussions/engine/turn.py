@@ -16,6 +16,7 @@ from discussions.engine.research import Research
 from discussions.engine.store import Store
 from discussions.formats.prompts import THRIFTY_ANSWER
 
+ASKING_AGAIN_FAILED = "A second asking failed:"
 NO_ROOM_TO_SEARCH = "It did not search the web, which could have passed the cap or the budget."
 
 
@@ -122,7 +123,7 @@ class TurnRunner:
         try:
             return await self._ask(plan, request)
         except ProviderError as error:
-            self._open.note(f"A second asking failed: {error}")
+            self._open.note(f"{ASKING_AGAIN_FAILED} {error}")
             return None
 
     async def _ask(self, plan: CallPlan, request: Request) -> Reply:

@@ -26,9 +26,6 @@ class Record:
     # From a spreadsheet that separates with semicolons, as those with a decimal comma do.
     decimal_comma: bool = False
 
-    def error(self, problem: str) -> CouncilError:
-        return CouncilError(f"{self.place}: {problem}")
-
 
 def read_records(data: bytes, name: str) -> list[Record]:
     if len(data) > MAX_BYTES:

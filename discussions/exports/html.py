@@ -3,7 +3,7 @@
 import hashlib
 import io
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,16 +29,13 @@ AVATAR_PIXELS = (108, 108)
 
 
 def as_html(discussion: Discussion, reader: User | None, document: shape.Document) -> str:
-    sheets = [Path(str(finders.find(name))).read_text("utf-8") for name in STYLESHEETS]
     # As rules, so that each picture is in the file once and not once for every turn.
-    sheets += [
+    portraits = [
         f'.portrait-{seat} {{ background: url("{image}") center / cover; color: transparent; }}'
         for seat, image in _portraits(discussion)
     ]
-    css = "\n".join(sheets)
     context = report_context(discussion, reader, document) | {
-        "css": SafeString(css),
-        "css_hash": b64encode(hashlib.sha256(css.encode()).digest()).decode(),
+        **inline_css(STYLESHEETS, portraits),
         "pictures": [
             f"data:{details['mediaType']};base64,{image}"
             for details, image in zip(
@@ -47,6 +44,14 @@ def as_html(discussion: Discussion, reader: User | None, document: shape.Documen
         ],
     }
     return render_to_string("exports/page.html", context)
+
+
+def inline_css(stylesheets: Iterable[str], rules: Iterable[str] = ()) -> dict[str, str]:
+    """Returns the styles of exports/page.html, with the hash that its policy allows them by."""
+    sheets = [Path(str(finders.find(name))).read_text("utf-8") for name in stylesheets]
+    css = "\n".join([*sheets, *rules])
+    digest = b64encode(hashlib.sha256(css.encode()).digest()).decode()
+    return {"css": SafeString(css), "css_hash": digest}
 
 
 def report_context(

@@ -2,7 +2,7 @@
 
 import os
 from argparse import BooleanOptionalAction
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -42,9 +42,7 @@ NAMING = (
 def add_options(parser: CommandParser) -> None:
     add = parser.add_argument
     add("topic", nargs="?", metavar="TOPIC", help="text, a file, or - for standard input")
-    for option in described():
-        add(*_flags(option), dest=option.name, help=_as_help(option.help), **_reading(option))
-    add("-c", "--council", metavar="DIR", help="seat each subfolder that has an ABOUT.md")
+    add_described(parser, described())
     add("--attach", action="append", metavar="PATH", help=ATTACH_HELP)
     add("--continue", metavar="ID|last", help="ask a follow-up to this discussion")
     add("--resume", metavar="ID|last", help="finish a discussion, or retry its failed turns")
@@ -55,9 +53,16 @@ def add_options(parser: CommandParser) -> None:
     add_user_option(parser)
 
 
+def add_described(parser: CommandParser, offered: Iterable[Option]) -> None:
+    add = parser.add_argument
+    for option in offered:
+        add(*_flags(option), dest=option.name, help=_as_help(option.help), **_reading(option))
+    add("-c", "--council", metavar="DIR", help="seat each subfolder that has an ABOUT.md")
+
+
 def check_none_empty(options: Mapping[str, Any]) -> None:
     """An unset shell variable must not attach the working folder, or pick the default vendor."""
-    for name in NAMING:
+    for name in filter(options.__contains__, NAMING):
         values = options[name] if isinstance(options[name], list) else [options[name]]
         if any(value is not None and not value.strip(" \t\n,") for value in values):
             raise CouncilError(f"--{name} is empty. Give it a value, or leave it out.")
@@ -86,13 +91,9 @@ def proposal_from(
     parent = None if earlier is None else access.find(user, earlier, Permission.FOLLOW_UP)
     uploads = _standard_input(options["topic"], attached, warn)
     topic, source = read_topic(options["topic"])
-    lists = {
-        "councilors": [ref for word in options["councilors"] or () for ref in _refs(word)],
-        "roles": dict(map(_role, options["roles"] or ())),
-    }
     return Proposal(
         topic,
-        Options.of({**options, **lists}),
+        options_from(options),
         topic_source=source,
         council_folder=typed_path(options["council"]) if options["council"] else None,
         paths=[typed_path(path) for path in attached if path not in stdin.SPELLINGS],
@@ -100,6 +101,14 @@ def proposal_from(
         parent=parent,
         from_command=True,
     )
+
+
+def options_from(options: Mapping[str, Any]) -> Options:
+    lists = {
+        "councilors": [ref for word in options["councilors"] or () for ref in _refs(word)],
+        "roles": dict(map(_role, options.get("roles") or ())),
+    }
+    return Options.of({**options, **lists})
 
 
 def _standard_input(topic: str, attached: list[str], warn: Callable[[str], None]) -> list[Upload]:

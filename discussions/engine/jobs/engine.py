@@ -22,7 +22,7 @@ from councillib.errors import CouncilError
 from councillib.logs import redact
 from councillib.providers import pricing
 from councillib.providers.gateway import Gateway, preload
-from discussions.engine.jobs import discuss, draw  # noqa: F401
+from discussions.engine.jobs import discuss, draw, evaluate  # noqa: F401
 from discussions.engine.jobs.health import health
 from discussions.engine.jobs.registry import JOBS, Due, Job, chore
 from discussions.engine.jobs.store import JobStore

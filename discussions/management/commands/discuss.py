@@ -78,7 +78,7 @@ class Command(CouncilCommand):
         if given["ask_first"] is None:
             given["ask_first"] = self._is_attended(given)
         prepared = prepare(user, options.proposal_from(given, user, self.warn))
-        _check_writable(folder)
+        check_writable(folder)
         for notice in report.cautions(prepared, rounds_given=given["rounds"] is not None):
             self.warn(notice)
         can_ask = self.has_terminal() and not (given["yes"] or given["allow_unread_links"])
@@ -92,7 +92,7 @@ class Command(CouncilCommand):
     def _resume(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
         options.check_only_resuming(given)
         discussion = access.find(user, given["resume"], Permission.STEER)
-        _check_writable(folder)
+        check_writable(folder)
         backends = Backends(user)
         if given["infographic"]:
             infographics.painters(backends)
@@ -141,7 +141,7 @@ class Command(CouncilCommand):
             view.show(text)
 
 
-def _check_writable(folder: Path) -> None:
+def check_writable(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -1,0 +1,142 @@
+"""Asks one model alone: the council's question, sources and closing line, with no character."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import cast
+
+from django.db.models import Q
+
+from billing.ledger import Ledger, Limit, LimitReachedError
+from billing.models import Charge
+from councillib.providers.asking import asked_more, shrinking
+from councillib.providers.contract import (
+    Effort,
+    Endpoint,
+    Listener,
+    Message,
+    Reply,
+    Request,
+    Usage,
+)
+from councillib.providers.defaults import BYTES_PER_TOKEN
+from councillib.providers.gateway import Gateway
+from councillib.text import printable
+from discussions import threads
+from discussions.engine.leases import LeaseLostError
+from discussions.engine.request import LONGEST_ANSWER, SMALL_MODEL_SOURCES, context_needed, today
+from discussions.engine.spending import evaluation_cap, live_calls
+from discussions.evaluation.arms import single_models
+from discussions.evidence.selection import Evidence
+from discussions.formats import answers, decide, prompts
+from discussions.formats.values import Task
+from discussions.models import ArmAnswer, Evaluation, Question, Seat
+from settings_app.backends.catalog import Backends
+
+PLAIN = Task("Work out the answer to this question.", "")
+# A small seat is asked to be brief. This model is not, so the same limit would cut it short.
+SMALL_MODEL_ANSWER = 600
+
+
+class _Ledger(Ledger):
+    def __init__(self, evaluation: Evaluation, question: Question, lease: str) -> None:
+        super().__init__(evaluation.owner, Charge.Purpose.EVALUATION, question.pk, lease)
+        self._evaluation = evaluation
+
+    def limits(self, charge: Charge) -> Iterator[Limit]:
+        yield from super().limits(charge)
+        yield from evaluation_cap(self._evaluation)
+
+    def under_way(self) -> Q:
+        return live_calls(self.user)
+
+    def check_may_spend(self) -> None:
+        if not Evaluation.objects.filter(pk=self._evaluation.pk, lease=self._lease).exists():
+            raise LeaseLostError
+        super().check_may_spend()
+
+
+class _Bill(Listener):
+    usage = Usage()
+
+    def spent(self, usage: Usage) -> None:
+        self.usage += usage
+
+
+class Alone:
+    """One question. Making it reads the database, and `ask` does not."""
+
+    def __init__(self, question: Question, evaluation: Evaluation, lease: str) -> None:
+        self._discussion = discussion = question.discussion
+        self._seats = list(discussion.seats.select_related("character"))
+        self._sources = threads.sources([discussion.pk])
+        self._backends = Backends(evaluation.owner)
+        self._ledger = _Ledger(evaluation, question, lease)
+        self._options = discussion.options.options or ()
+        self._task = answers.with_closing_line(PLAIN, self._options)
+        self.answered = set(question.answers.values_list("arm", flat=True))
+
+    async def ask(self, arm: str, gateway: Gateway) -> ArmAnswer:
+        seat, bill = single_models(self._seats)[arm], _Bill()
+        endpoint, started = self._backends.endpoint(seat.backend), time.monotonic()
+
+        async def call(request: Request) -> Reply:
+            with suppress(LimitReachedError):
+                return await gateway.ask(endpoint, request, self._ledger, bill)
+            thrifty = min(request.max_tokens, prompts.THRIFTY_ANSWER)
+            return await gateway.ask(
+                endpoint, replace(request, max_tokens=thrifty), self._ledger, bill
+            )
+
+        async def first(shrink: int) -> tuple[Request, Reply]:
+            request = await self._request(seat, endpoint, gateway, shrink)
+            return request, await call(request)
+
+        request, reply = await shrinking(first)
+        text = reply.message.text.strip()
+        if not (answer := answers.read(text, self._options)):
+            ending = await call(asked_more(request, reply, self._task.ask_for_ending))
+            answer = answers.read(answers.line_in(ending.message.text), self._options)
+            text += f"\n\n{ending.message.text.strip()}"
+        return ArmAnswer(
+            arm=arm,
+            option=printable(answer.option) if answer else "",
+            confidence=answer.confidence if answer else None,
+            text=printable(text),
+            tokens=bill.usage.input + bill.usage.output,
+            cost=bill.usage.cost,
+            seconds=time.monotonic() - started,
+        )
+
+    async def _request(
+        self, seat: Seat, endpoint: Endpoint, gateway: Gateway, shrink: int
+    ) -> Request:
+        discussion, traits = self._discussion, await gateway.traits(endpoint, seat.model)
+        window = traits.context_tokens
+        if endpoint.protocol == "ollama":
+            needed = context_needed(discussion, self._seats, self._sources, prompts.Earlier())
+            window = min(window, needed)
+        longest = min(LONGEST_ANSWER, window // 4)
+        for_sources = (window - longest) // shrink * 2 // 3
+        if traits.small:
+            opening = answers.with_closing_line(decide.OPENING, self._options)
+            longest = min(longest, max(SMALL_MODEL_ANSWER, opening.brief_tokens))
+            for_sources = min(for_sources, SMALL_MODEL_SOURCES)
+        evidence = Evidence(self._sources)
+        excerpt = await asyncio.to_thread(
+            evidence.excerpt, discussion.topic, for_sources * BYTES_PER_TOKEN, numbered=True
+        )
+        images = evidence.images if traits.vision else ()
+        return Request(
+            model=seat.model,
+            shared=prompts.shared(excerpt.text),
+            system=f"Today is {today()}.",
+            messages=(Message("user", (discussion.topic, self._task.instruction), images),),
+            max_tokens=longest,
+            effort=cast(Effort | None, discussion.options.effort or seat.effort or None),
+            web_search=bool(discussion.options.web_search) and traits.web_search,
+            context_tokens=window,
+            person=discussion.owner_id,
+        )

@@ -1,0 +1,107 @@
+"""Everything about an evaluation that can be checked and read before it is stored."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from councillib.documents.limits import check_limits
+from councillib.documents.links import links_in, read_links
+from councillib.documents.source import ReadResult, merge
+from councillib.errors import CouncilError
+from discussions.errors import UnreadLinksError
+from discussions.evaluation.attachments import Reader
+from discussions.evaluation.cases import Case
+from discussions.formats.registry import FORMATS, takes
+from discussions.models import Content, Evaluation
+from discussions.start.options import Option, Options, described
+from discussions.start.prepare import Prepared, prepare
+from discussions.start.proposal import Proposal
+
+MODE = "decide"
+# The file or the evaluation itself settles these.
+NOT_OFFERED = ("mode", "options", "ask_first", "summary", "infographic")
+CAP_HELP = "Stop before the whole evaluation, with its earlier runs, passes this many dollars."
+# What makes a seat answer differently.
+SEAT_FACTS = ("role", "name", "description", "prompt", "backend", "model", "temperature", "effort")
+
+
+@dataclass(frozen=True)
+class Planned:
+    case: Case
+    # Of all that models are given. The expected answer is no part of it.
+    digest: str
+    read: ReadResult
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    key: str
+    # The seats and options that every question gets, on a discussion that is never stored.
+    panel: Prepared
+    questions: list[Planned]
+
+    @property
+    def stored(self) -> Evaluation | None:
+        return Evaluation.objects.filter(owner=self.panel.discussion.owner, key=self.key).first()
+
+
+def offered_options() -> list[Option]:
+    return [
+        replace(each, help=CAP_HELP) if each.name == "cost_cap" else each
+        for each in described()
+        if each.name not in NOT_OFFERED and takes(FORMATS[MODE], each.name)
+    ]
+
+
+def make_plan(
+    user: User | None,
+    path: Path,
+    cases: Sequence[Case],
+    reader: Reader,
+    options: Options,
+    *,
+    council_folder: Path | None = None,
+    from_command: bool = False,
+) -> Plan:
+    """Seats one panel and reads the sources. `path` only names the file, and is not opened."""
+    options.check()
+    options = replace(options, mode=MODE, summary=False, cost_cap=None)
+    panel = prepare(
+        user,
+        Proposal("Evaluation", options, council_folder=council_folder, from_command=from_command),
+    )
+    seats = [[getattr(seat, fact) for fact in SEAT_FACTS] for seat in panel.seats]
+    settled = panel.discussion.options
+    key = _digest(str(path), seats, settled.rounds, settled.effort, bool(settled.web_search))
+    return Plan(path.name, key, panel, _questions(cases, cache(reader), panel))
+
+
+def _questions(cases: Sequence[Case], reader: Reader, panel: Prepared) -> list[Planned]:
+    planned, repeats, trusted = [], Counter[str](), panel.discussion.trusted
+    for case in cases:
+        try:
+            attached = reader(case.attach) if case.attach else ReadResult()
+            links = links_in(case.question)
+            read = merge(attached, read_links(links, allow_private=trusted)) if links else attached
+            if read.failures and not panel.discussion.options.allow_unread_links:
+                raise UnreadLinksError(read.failures)
+            check_limits(read.sources, local=trusted)
+        except CouncilError as error:
+            raise CouncilError(f"{case.place}: {error}") from error
+        # Not their names, which depend on the working folder, nor pages, which change by the hour.
+        contents = [Content.of(each.text, each.image, each.sheets).pk for each in attached.sources]
+        digest = _digest(case.question, case.options, case.attach, sorted(contents))
+        repeats[digest] += 1
+        planned.append(Planned(case, _digest(digest, repeats[digest]), read))
+    return planned
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
