@@ -36,7 +36,7 @@ def forecast(evaluation: Evaluation, cap: Decimal | None) -> Iterator[str]:
     done = evaluation.questions.count() - count
     yield (
         f"Estimate for {counted(count, 'question')}{f' ({done:,} more done)' if done else ''}: "
-        f"about {counted(one.calls * count, 'call')}, {price}."
+        f"up to about {counted(one.calls * count, 'call')}, {price}."
     )
     attached = Attachment.objects.filter(discussion__in=left.values("discussion"))
     if names := sorted(set(attached.values_list("name", flat=True))):

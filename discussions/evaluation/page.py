@@ -37,7 +37,7 @@ def page_context(report: Report) -> dict[str, Any]:
         "report": report,
         "heading": wording.headline(report),
         "summary": wording.summary(report),
-        "panel": wording.panel(report.seats),
+        "panel": "; ".join(wording.panel(report.seats)),
         "cautions": list(wording.cautions(report)),
         "notes": list(wording.notes(report)),
         "reach": reach,

@@ -58,12 +58,12 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 6_000 else f"{seconds / 3_600:.1f} h"
 
 
-def panel(seats: Iterable[Seat]) -> str:
+def panel(seats: Iterable[Seat]) -> list[str]:
     names: dict[str, list[str]] = {}
     for seat in seats:
         if seat.backend:
             names.setdefault(f"{seat.backend}:{seat.model}", []).append(seat.name)
-    return "; ".join(f"{', '.join(seated)} on {model}" for model, seated in names.items())
+    return [f"{', '.join(seated)} on {model}" for model, seated in names.items()]
 
 
 def headline(report: Report) -> str:

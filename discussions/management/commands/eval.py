@@ -54,7 +54,9 @@ class Command(CouncilCommand):
         folder = typed_path(given["output"])
         plan = _plan(given, folder)
         check_writable(folder)
-        self._note(f"Panel: {wording.panel(plan.panel.seats)}")
+        self._note(
+            "\n  ".join(["One panel sits for every question:", *wording.panel(plan.panel.seats)])
+        )
         evaluation = _so_far(plan) if given["report"] else self._evaluate(plan, given)
         report = report_of(evaluation)
         self._show(report, folder, as_data=given["json"])
@@ -91,12 +93,13 @@ class Command(CouncilCommand):
     def _wait_for_lease(self, evaluation: Evaluation) -> None:
         """Sits out the lease of a command that was killed, and refuses if it is alive after all."""
         held = Evaluation.objects.attended().filter(pk=evaluation.pk)
-        if beat := held.values_list("heartbeat_at", flat=True).first():
+        last_beat = held.values_list("heartbeat_at", flat=True).first
+        if beat := last_beat():
             self.warn(
                 "Another process held this evaluation a moment ago. Waiting up to "
                 f"{LEASE.seconds} seconds for it to let go."
             )
-            while held.filter(heartbeat_at=beat).exists():
+            while last_beat() == beat:
                 time.sleep(0.2)
             if held.exists():
                 raise CouncilError(f"{services.RUNNING} Add --report to see it so far.")

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from billing.models import Charge
 from discussions import access, history
 from discussions.errors import NotFoundError
 from discussions.models import Discussion, Evaluation
+from discussions.models.discussion import LEASE
 from tests.discussions.evaluation.conftest import answering, questions, role_of, sum_in
 from tests.loopback import Answer
 
@@ -165,10 +167,17 @@ def test_report_shows_what_has_finished_without_asking(evaluate):
 
 def test_a_live_run_is_not_joined(evaluate, monkeypatch):
     evaluate(questions(1), flags=[])
-    beat = lambda _=0: Evaluation.objects.update(status="running", heartbeat_at=Now())  # noqa: E731
-    beat()
-    monkeypatch.setattr("time.sleep", beat)
+    Evaluation.objects.update(status="running", heartbeat_at=Now())
+    beat = Evaluation.objects.get().heartbeat_at + timedelta(seconds=1)
+    monkeypatch.setattr("time.sleep", lambda _: Evaluation.objects.update(heartbeat_at=beat))
     assert "This evaluation is running" in evaluate(None).err
+
+
+def test_the_lease_of_a_killed_command_is_waited_out(evaluate):
+    evaluate(questions(1), flags=[])
+    nearly_lapsed = Now() - (LEASE - timedelta(seconds=0.5))
+    Evaluation.objects.update(status="running", lease="dead", heartbeat_at=nearly_lapsed)
+    assert evaluate(None).correct == [1, 1, 1]
 
 
 def test_its_discussions_are_charged_and_unlisted(evaluate, owner):
