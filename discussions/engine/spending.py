@@ -10,6 +10,7 @@ from django.db.models import Q
 from billing.allowances import cap_too_small
 from billing.ledger import DEACTIVATED, Ledger, Limit, LimitReachedError
 from billing.models import Charge
+from councillib.statements import Repeated
 from discussions.engine.leases import Lease, LeaseLostError
 from discussions.models import Discussion, Evaluation
 
@@ -17,7 +18,7 @@ from discussions.models import Discussion, Evaluation
 class RunLedger(Ledger):
     def __init__(self, discussion: Discussion, lease: Lease) -> None:
         super().__init__(discussion.owner, Charge.Purpose.TURN, discussion.pk, lease.token)
-        self._owner_is_active = lease.row.order_by().values_list("owner__is_active", flat=True)
+        self._owner_is_active = Repeated(lease.row.values_list("owner__is_active"))
         self._charges = Charge.objects.filter(
             discussion_id=discussion.pk, purpose=Charge.Purpose.TURN, at__gte=discussion.queued_at
         )
@@ -34,9 +35,9 @@ class RunLedger(Ledger):
         return live_calls(self.user)
 
     def check_may_spend(self) -> None:
-        if not (found := list(self._owner_is_active.all())):
+        if not (found := self._owner_is_active.rows()):
             raise LeaseLostError
-        if found == [False]:
+        if found == [(False,)]:
             raise LimitReachedError(DEACTIVATED)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from django.utils import timezone
 
 from councillib.documents.source import Source
+from councillib.statements import Repeated, update
 from discussions import storage, threads
 from discussions.engine.events import Sink
 from discussions.engine.leases import Lease, Requests
@@ -48,7 +49,11 @@ class Store:
         self.ledger = RunLedger(self.discussion, lease)
         self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
         self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
-        self._interjections = self.discussion.turns.filter(kind=Kind.INTERJECTION).order_by()
+        self._interjections = self.discussion.turns.filter(kind=Kind.INTERJECTION)
+        self._interjection_keys = Repeated(self._interjections.values_list("key"))
+        self._requests = Repeated(
+            lease.row.values_list("rounds", "stop_requested", "wrap_up", "skipped_seats")
+        )
         # Copies, because a turn changes on the event loop while a plan is being made.
         self._said = {
             key: turn.said(self._numbers.get(turn.seat_id))
@@ -62,9 +67,7 @@ class Store:
         `halt` is the reason, if any, to start nothing more.
         """
         with self._writing(ended):
-            rounds, stop, wrap_up, skipped = self.lease.row.values_list(
-                "rounds", "stop_requested", "wrap_up", "skipped_seats"
-            ).get()
+            rounds, stop, wrap_up, skipped = self._requests.rows()[0]
             interjections = self._new_interjections()
             transcript = Transcript(self._said.values())
             due = ready_steps(self._agenda(rounds, wrap_up), transcript)
@@ -121,10 +124,9 @@ class Store:
         )
 
     def _new_interjections(self) -> list[Turn]:
-        rows = self._interjections
-        if self._said.keys() >= set(rows.values_list("key", flat=True)):
+        if all(key in self._said for (key,) in self._interjection_keys.rows()):
             return []
-        new = [turn for turn in rows.order_by("pk") if turn.key not in self._said]
+        new = [turn for turn in self._interjections.order_by("pk") if turn.key not in self._said]
         self._said |= {turn.key: turn.said(None) for turn in new}
         return new
 
@@ -150,7 +152,7 @@ class Store:
 
     def _save(self, open_turn: OpenTurn) -> None:
         turn, status = open_turn.turn, open_turn.status
-        turn.save(force_update=True)
+        update(turn)
         self._said[turn.key] = replace(turn.said(open_turn.step.speaker.seat), status=status)
         if status == TurnStatus.STOPPED:
             del self._said[turn.key]
