@@ -192,8 +192,26 @@ class OpenForm:
         context.request.get("/accounts/signed-in/")
         self.fill()
 
+    def try_going_back(self):
+        """Back repeats nothing, and leaves a form that works."""
+        done = self.times_done
+        if self.page.evaluate("history.length") == 2:
+            self.page.goto("/accounts/signed-in/")
+        go_back(self.page)
+        assert self.times_done == done
+        if self.case.repeatable:
+            self.values |= new_values()
+            self.before = self._count()
+            if not self.button.is_visible():
+                go_back(self.page)
+            self.fill()
+            self.send()
+            assert self.times_done == 1
+
 
 class FormChecks:
+    """Each test holds several trials, since opening a form costs more than trying it."""
+
     cases = ()
 
     def pytest_generate_tests(self, metafunc):
@@ -225,24 +243,7 @@ class FormChecks:
         assert form.page.reload().request.method == "GET"
         assert form.times_done == 1
 
-    @pytest.mark.parametrize("cached", [False, True], ids=["fetched", "cached"])
-    def test_back_repeats_nothing_and_leaves_a_form_that_works(self, open_form, case, cached):
-        form = open_form(back_forward_cache=cached)
-        form.send()
-        if form.page.evaluate("history.length") == 2:
-            form.page.goto("/accounts/signed-in/")
-        go_back(form.page)
-        assert form.times_done == 1
-        if case.repeatable:
-            form.values |= new_values()
-            form.before = form._count()
-            if not form.button.is_visible():
-                go_back(form.page)
-            form.fill()
-            form.send()
-            assert form.times_done == 1
-
-    def test_a_resend_after_a_lost_answer_shows_the_first_result(self, open_form):
+    def test_a_resend_after_a_lost_answer_and_back_without_the_cache(self, open_form):
         form = open_form()
 
         def lose_the_answer(route):
@@ -261,9 +262,10 @@ class FormChecks:
         form.fill()
         form.send()
         assert form.times_done == 1
+        form.try_going_back()
 
-    def test_a_second_tab_neither_repeats_nor_overwrites(self, open_form, case):
-        first = open_form()
+    def test_a_second_tab_and_back_with_the_cache(self, open_form, case):
+        first = open_form(back_forward_cache=True)
         tab = first.page.context.new_page()
         # A live page would hear what the first did, and take its own button away.
         tab.route_web_socket("**/live/", lambda socket: None)
@@ -275,3 +277,5 @@ class FormChecks:
             assert first.times_done == 1
         if case.edits:
             expect(tab.locator("body")).to_contain_text(re.compile("changed after|clash|conflict"))
+        tab.close()
+        first.try_going_back()

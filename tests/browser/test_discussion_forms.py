@@ -165,7 +165,7 @@ class TestDiscussionForms(FormChecks):
         control("Wrap up", "wrap_up", stopped),
         control("Resume with this cap", "resume", capped, fields={"New cap, $": "5"}),
         control("Retry this turn", "retry", failed),
-        control("Stop", "stop", running, "Stopping", f"{THIS} AND stop_requested"),
+        control("Stop", "stop", running, "Stopped", f"{THIS} AND stop_requested"),
         control(
             "Go on without them",
             "skip",
