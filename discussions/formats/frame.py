@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from councillib.structured import TEXT, items_in, list_of, read_object, record, text_in
+from councillib.structured import TEXT, items_in, list_of, one_of, read_object, record, text_in
 from discussions.formats import answers
 from discussions.formats.values import Agenda, Checked, Kind, Task, Transcript
 
@@ -22,23 +22,24 @@ WITHHELD = "Withheld from the councilors, as the asker's own leaning:"
 OPEN = "The answer is left open."
 
 _QUOTES = "'‘’\"“”"
+_KINDS = {"decision": "what to do", "fact": "a number or a name"}
 _OPTIONS = (
-    '"options": if the asker must choose what to do, the two to six real courses of action, each '
-    "in at most eight words, with doing nothing as the last. If the question offers its own "
-    "choices, use those. If its answer is a number or a name, leave this list empty."
+    '"options": for a decision, the two to six real courses of action, each in at most eight '
+    "words. Include any that the asker names, and end with doing nothing. For a fact, []."
 )
-_FIXED = '"options": leave this list empty, since the asker has fixed them as: {}.'
+_FIXED = '"options": [], since the asker has fixed them as: {}.'
 _INSTRUCTION = """\
 Frame this question for the councilors. Do not answer it or hint at an answer. Write in the \
 question's language. Reply with JSON only, with these keys.
-"favoured": each sentence in which the asker says which answer they believe in, want or lean to, \
-copied word for word. The councilors will not see these, so never list a sentence that only gives \
-facts or asks the question. Usually this list is empty.
-"question": what is to be decided, as one neutral question.
+"favoured": the asker's own opinion of the answer. Copy, word for word, each sentence such as "I \
+think we should…", "I'm sure it is…" or "My preference is…". Never copy a sentence that gives \
+facts or asks the question. If the asker gives no opinion, [].
+"kind": "decision" if the asker must choose {decision}, or "fact" if the answer is {fact}.
+"question": what is to be settled, as one neutral question that leaves out the asker's opinion.
 {options}
 "questions": at most three things that only the asker can tell you and that would change the \
 answer, each as {{"ask": "…", "assume": "what to assume if they do not reply"}}. If the question \
-can be answered as it stands, leave this list empty."""
+can be answered as it stands, []."""
 
 
 @dataclass(frozen=True)
@@ -93,23 +94,25 @@ def task(agenda: Agenda) -> Task:
     question = record(ask=TEXT, assume=TEXT)
     return Task(
         instruction=_INSTRUCTION.format(
-            options=_FIXED.format("; ".join(fixed)) if fixed else _OPTIONS
+            options=_FIXED.format("; ".join(fixed)) if fixed else _OPTIONS, **_KINDS
         ),
         # A small model takes facts for leanings, and asks what it has been told.
         brief=""
         if fixed
         else (
-            "List two or three things that the asker could choose to do, each in a few words. If "
-            'the answer is a number, list none. Reply with JSON: {"options": ["…", "…"]}.'
+            'Is this a "decision" about what to do, or a "fact" such as a number? For a decision, '
+            "list two or three things that the asker could do, each in a few words. Reply with "
+            'JSON: {"kind": "…", "options": ["…", "…"]}.'
         ),
         tokens=1_000,
         schema=record(
             favoured=list_of(TEXT),
+            kind=one_of(list(_KINDS)),
             question=TEXT,
             options=list_of(TEXT),
             questions=list_of(question),
         ),
-        brief_schema=record(options=list_of(TEXT)),
+        brief_schema=record(kind=one_of(list(_KINDS)), options=list_of(TEXT)),
         check=partial(_read, agenda),
         ask_again_on_miss=False,
     )
@@ -132,7 +135,9 @@ def _read(agenda: Agenda, text: str) -> Checked:
     if not without(f"{agenda.topic} {question}", withheld):
         withheld = []
     question = without(question, withheld)
-    options = list(agenda.options.options or _options(answer["options"]))
+    # Guesses at a number would steer every seat.
+    offered = [] if answer.get("kind") == "fact" else _options(answer["options"])
+    options = list(agenda.options.options or offered)
     questions = [
         {key: text_in(each.get(key))[:LONGEST_SENTENCE] for key in ("ask", "assume")}
         for each in items_in(answer.get("questions"))

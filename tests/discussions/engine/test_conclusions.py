@@ -20,7 +20,7 @@ PLAN = [("plan.txt", b"Open in May.")]
 def mixed(tmp_path):
     for model in (CHEAP, STRONG):
         (tmp_path / model).mkdir()
-        about = f"---\nname: {model}\ndescription: Brief\nbackend: anthropic\nmodel: {model}\n---\nBe brief."
+        about = f"---\nname: A\ndescription: B\nbackend: anthropic\nmodel: {model}\n---\nBe brief."
         (tmp_path / model / "ABOUT.md").write_text(about)
     return [str(tmp_path / model) for model in (CHEAP, STRONG)]
 
