@@ -146,8 +146,10 @@ class _Run:
         for outcome in await asyncio.gather(*map(answer, arms), return_exceptions=True):
             if outcome:
                 raise outcome
-        if await persistently(_queue, question.pk):
-            await self._runner.run(question.pk, lambda event: None)
+        # A sweep may find a dead process's lease first, and mark the discussion as interrupted.
+        while await persistently(_queue, question.pk):
+            if await self._runner.run(question.pk, lambda event: None) != Status.INTERRUPTED:
+                break
         await persistently(_finish, question)
 
     async def _fail(self, question: Question, reason: str) -> None:
@@ -171,7 +173,7 @@ def _finish(question: Question) -> None:
     """Stores what the vote and the council answered, or raises if any turn of theirs is missing."""
     _fail_if_cut_off(question.pk)
     discussion = Discussion.objects.get(pk=question.pk)
-    if discussion.status in (Status.STOPPED, Status.INTERRUPTED):
+    if discussion.status == Status.STOPPED:
         raise HaltError(discussion.stop_reason or "One of its discussions was stopped.")
     if discussion.status != Status.COMPLETE:
         failed = discussion.turns.filter(status=TurnStatus.FAILED).last()

@@ -76,9 +76,9 @@ def summary(report: Report) -> str:
         return ""
     spending = ""
     if council.cost and best.cost:
-        spending = f" The council cost {council.cost / best.cost:.1f} times as much."
+        spending = f" The council cost {_times(council.cost / best.cost)} as much."
     elif council.tokens and best.tokens:
-        spending = f" The council used {council.tokens / best.tokens:.1f} times the tokens."
+        spending = f" The council used {_times(council.tokens / best.tokens)} the tokens."
     return (
         f"Of {counted(len(report.rows), 'question')}, the council got {council.correct} right and "
         f"{best.id} alone got {best.correct}. That is {_points(council.difference.value)} points "
@@ -107,6 +107,10 @@ def notes(report: Report) -> Iterator[str]:
         yield ONE_MODEL
     else:
         yield "The best single model was picked on these same questions, which favours it."
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.1f} times" if ratio < 10 else f"{ratio:,.0f} times"
 
 
 def _points(share: float) -> str:

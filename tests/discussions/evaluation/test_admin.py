@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from billing.models import Charge
 from councillib.providers.gateway import Gateway
+from discussions.engine import leases
 from discussions.engine.jobs import discuss, evaluate
 from discussions.engine.runner import Runner
 from discussions.models import Discussion, Evaluation
@@ -80,6 +81,21 @@ def test_a_question_that_was_cut_short_goes_on_where_it_was(client, provider, en
     provider.script, before = answering(), len(provider.calls)
     work()
     assert [role_of(call) for call in provider.calls[before:]] == ["chair"]
+    assert Evaluation.objects.get().status == "complete"
+
+
+def test_a_sweep_that_finds_a_dead_lease_first_ends_nothing(client, monkeypatch):
+    upload(client, questions(1))
+    press(client, "start")
+    Discussion.objects.update(status="running", lease="dead", heartbeat_at=None)
+    acquire = leases.acquire
+
+    def after_a_sweep(*args, **kwargs):
+        leases.settle_abandoned()
+        return acquire(*args, **kwargs)
+
+    monkeypatch.setattr(leases, "acquire", after_a_sweep)
+    work()
     assert Evaluation.objects.get().status == "complete"
 
 
