@@ -25,6 +25,7 @@ class Charge(models.Model):
         TURN = "turn"
         INFOGRAPHIC = "infographic"
         COUNCILOR = "councilor"
+        PANEL = "panel"
         TEST = "test"
         EVALUATION = "evaluation"
 

@@ -7,9 +7,10 @@ from django import forms
 from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
-from councillib.fields import CommaListField
+from councillib.fields import CommaListField, FilesField, FilesInput
 from councilors import services
 from councilors.models import Councilor, is_trusted
+from councilors.services import agents
 from councilors.storage import about, avatars
 from settings_app.backends.catalog import Backends
 
@@ -143,6 +144,39 @@ class FieldsForm(AboutForm):
             values["avatar"] = avatars.file_name(upload)
             extras[values["avatar"]] = avatars.read(upload)
         self.councilor = services.create(self.user, values, extra_files=extras)
+
+
+class AgentsForm(ServiceForm):
+    """Adds agent definition files as councilors. `report` is the result."""
+
+    uploads = FilesField(
+        label="Files",
+        required=False,
+        widget=FilesInput({"accept": ".md"}),
+        help_text="One NAME.md, or all of those in a folder.",
+    )
+    location = forms.CharField(label="Or a file or folder on the server", required=False)
+    shared = forms.BooleanField(label="Share with the site", required=False)
+    report: services.AgentReport
+
+    def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.user, self.initial["shared"] = user, is_trusted(user)
+        if not is_trusted(user):
+            del self.fields["location"]
+
+    def save(self) -> None:
+        data = self.cleaned_data
+        found = [(file.name, file.read(agents.MAX_BYTES + 1)) for file in data["uploads"]]
+        if location := data.get("location"):
+            if not (there := services.agent_files_at(location, self.user)):
+                raise CouncilError(f"There is no agent file at {location}. Check the path.")
+            found += there
+        if not found:
+            raise CouncilError("Choose the agent files to add.")
+        self.report = services.add_agents(found, self.user, shared=data["shared"])
+        if not self.report.councilors:
+            raise CouncilError(" ".join(self.report.problems[:3]))
 
 
 class CollectionForm(ServiceForm):

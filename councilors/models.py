@@ -84,11 +84,14 @@ class Collection(Owned):
 
     class Kind(models.TextChoices):
         STARTERS = "starters", "Starters"
+        ADVISERS = "advisers", "Advisers"
         VERDICT = "verdict", "Verdict roles"
         HOME = "home", "Made here"
         CONFIG = "config", "config.json"
         FOLDER = "folder", "Folder"
         GIT = "git", "Git repository"
+
+    SHIPPED = (Kind.STARTERS, Kind.ADVISERS, Kind.VERDICT)
 
     name = models.CharField(max_length=100, unique=True)
     kind = models.CharField(max_length=10, choices=Kind)
@@ -111,7 +114,7 @@ class Collection(Owned):
 
     @property
     def is_shipped(self) -> bool:
-        return self.kind in (self.Kind.STARTERS, self.Kind.VERDICT)
+        return self.kind in self.SHIPPED
 
     @property
     def is_added(self) -> bool:
@@ -127,8 +130,8 @@ class Collection(Owned):
         match self.kind:
             case self.Kind.STARTERS:
                 return Path(settings.COUNCIL_STARTERS_DIR)
-            case self.Kind.VERDICT:
-                return Path(settings.COUNCIL_STARTERS_DIR, "verdict")
+            case self.Kind.ADVISERS | self.Kind.VERDICT:
+                return Path(settings.COUNCIL_STARTERS_DIR, self.kind)
             case self.Kind.HOME:
                 return library_dir() / "home"
             case self.Kind.GIT:
@@ -137,6 +140,9 @@ class Collection(Owned):
 
 
 Source = Collection  # Still imported by two tests.
+
+
+ADVISERS = models.Q(collection__kind=Collection.Kind.ADVISERS)
 
 
 class CouncilorQuerySet(OwnedQuerySet["Councilor"]):
@@ -154,6 +160,9 @@ class CouncilorQuerySet(OwnedQuerySet["Councilor"]):
     def without_roles(self) -> Self:
         """Leaves out the verdict roles, which that mode seats by itself."""
         return self.exclude(collection__kind=Collection.Kind.VERDICT)
+
+    def advisers_last(self) -> Self:
+        return self.order_by(models.Case(models.When(ADVISERS, then=1), default=0), "handle")
 
     def search(self, words: str) -> Self:
         found = self

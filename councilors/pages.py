@@ -73,6 +73,18 @@ def announce(request: HttpRequest, report: services.SyncReport) -> None:
         messages.warning(request, row.problem)
 
 
+def announce_agents(request: HttpRequest, report: services.AgentReport) -> None:
+    more = len(report.outcomes) - MOST_PROBLEMS_SHOWN
+    said = report.outcomes[:MOST_PROBLEMS_SHOWN] + [f"And {more} more."] * (more > 0)
+    messages.success(request, " ".join(said))
+    for problem in report.problems[:MOST_PROBLEMS_SHOWN]:
+        messages.warning(request, problem)
+
+
+def sent(request: HttpRequest) -> tuple[object, ...]:
+    return (request.POST, request.FILES) if request.method == "POST" else ()
+
+
 def warning_context(warnings: list[str]) -> dict[str, object]:
     return {"warnings": warnings, "seen": files.fingerprint(str(warnings))}
 

@@ -11,6 +11,7 @@ from councillib.errors import CouncilError
 from councillib.paths import real_path
 from councillib.text import printable
 from councilors.models import TRUSTED, Collection, Councilor, CouncilorQuerySet, is_trusted
+from councilors.persona import Persona, is_model_ref, model_persona
 from councilors.readiness import unknown_backend
 from councilors.storage import avatars, folders, index, lookup
 from councilors.storage.folders import Folder
@@ -19,22 +20,11 @@ from settings_app.preferences import preferences
 
 MAX_SEATS = 12
 STARTER_ORDER = ("strategist", "creative", "critic")
-ROLES = ("captain", "scholar", "logician", "contrarian")
+_STARTERS = [f"{Collection.Kind.STARTERS}/{slug}" for slug in STARTER_ORDER]
 
 
-@dataclass(frozen=True)
-class Persona:
-    id: str
-    name: str
-    description: str
-    backend: str
-    model: str = ""  # Empty for the backend's default.
-    temperature: float | None = None
-    prompt: str = ""  # With includes and skills expanded.
-    avatar: str = ""  # A name in the avatar store.
-    avatar_url: str = ""
-    warnings: tuple[str, ...] = ()
-    effort: str = ""  # "low", "medium" or "high". Empty leaves it to the discussion.
+class TooManyError(CouncilError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -42,19 +32,26 @@ class DefaultPanel:
     personas: list[Persona]
     # Why anyone is left out, in sentences that this person may read.
     warnings: list[str]
+    is_too_large: bool = False
 
 
 @dataclass(frozen=True)
 class _Choice:
     id: str
     full_id: str
-    folder: Folder
+    # A councilor's files, or a model that needs none.
+    origin: Folder | Persona
     has_pending_edit: bool = False
     pk: int | None = None
 
+    @property
+    def place(self) -> str:
+        origin = self.origin
+        return str(real_path(origin.path)) if isinstance(origin, Folder) else origin.ref
+
 
 def personas(refs: Sequence[str], user: User | None, *, allow_paths: bool) -> list[Persona]:
-    """Seats councilors by id; with `allow_paths`, also by path or from `./council/`."""
+    """Seats councilors by id, and models; with `allow_paths`, also by path or from `./council/`."""
     index.discover_built_in()
     nearby = folders.nearby_folder(Path.cwd()) if allow_paths else None
     return _seat(_choose(ref, user, nearby, allow_paths) for ref in refs)
@@ -70,9 +67,13 @@ def default_panel(
     """Seats the default panel for a discussion. The first seat carries the panel's warnings."""
     panel = seat_default(user, working_folder, backends)
     if not panel.personas:
-        raise CouncilError(" ".join(panel.warnings))
+        raise (TooManyError if panel.is_too_large else CouncilError)(" ".join(panel.warnings))
     first, *rest = panel.personas
     return [replace(first, warnings=(*first.warnings, *panel.warnings)), *rest]
+
+
+def starters(user: User | None) -> list[Persona]:
+    return personas(_STARTERS, user, allow_paths=False)
 
 
 def seat_default(
@@ -87,12 +88,12 @@ def seat_default(
             user, working_folder, Councilor.objects.visible_to(user)
         )
     except CouncilError as error:
-        return DefaultPanel([], [str(error)])
+        return DefaultPanel([], [str(error)], isinstance(error, TooManyError))
     seated = []
     for name, choice in _named(choices):
         try:
             persona = _persona(name, choice)
-            if backends and (problem := unknown_backend(persona.backend, backends)):
+            if backends and (problem := _obstacle(persona, backends)):
                 raise CouncilError(problem)
             seated.append(persona)
         except CouncilError as error:
@@ -117,15 +118,9 @@ def check_default(refs: Sequence[str]) -> None:
     index.discover_built_in()
     for ref in refs:
         try:
-            lookup.find_default(ref, _shared())
+            _as_model(ref, _shared()) or lookup.find_default(ref, _shared())
         except CouncilError as error:
             raise CouncilError(f"{error} Only those shared with the site count here.") from error
-
-
-def role_persona(role: str, user: User | None) -> Persona:
-    if role not in ROLES:
-        raise CouncilError(f"There is no role called {role!r}. Use one of {', '.join(ROLES)}.")
-    return personas([f"{Collection.Kind.VERDICT}/{role}"], user, allow_paths=False)[0]
 
 
 def _choose(ref: str, user: User | None, nearby: Path | None, allow_paths: bool) -> _Choice:
@@ -138,7 +133,22 @@ def _choose(ref: str, user: User | None, nearby: Path | None, allow_paths: bool)
             raise CouncilError(f"{ref} is not a folder with an ABOUT.md in it. Check the path.")
     if nearby and ref in folders.subfolders(nearby):
         return _from_path(nearby / ref)
-    return _from_row(lookup.find(ref, user), user)
+    model = _as_model(ref, Councilor.objects.visible_to(user))
+    return model or _from_row(lookup.find(ref, user), user)
+
+
+def _as_model(ref: str, rows: CouncilorQuerySet) -> _Choice | None:
+    """Reads `BACKEND:MODEL`, unless staff have a councilor whose folder has that very name."""
+    model = model_persona(ref)
+    if model is None or rows.filter(TRUSTED, handle=ref).exists():
+        return None
+    return _Choice(model.id, model.id, model)
+
+
+def _obstacle(persona: Persona, backends: Backends) -> str:
+    if is_model_ref(persona.ref):
+        return backends.problem(persona.backend)
+    return unknown_backend(persona.backend, backends)
 
 
 def _from_path(path: Path) -> _Choice:
@@ -164,13 +174,12 @@ def _default_choices(
     if saved := preferences().default_councilor_ids:
         return _listed(saved, user, rows, nearby)
     choices = [_from_path(nearby / name) for name in folders.subfolders(nearby)] if nearby else []
-    starters = [f"{Collection.Kind.STARTERS}/{slug}" for slug in STARTER_ORDER]
     if working_folder and folders.holds_the_starters(working_folder / "council"):
-        choices, _ = _listed(starters, user, rows)
+        choices, _ = _listed(_STARTERS, user, rows)
     registered, absent = _registered(user, rows)
     if choices or registered:
         return _at_most_a_panel(choices + registered), absent
-    choices, hidden = _listed(starters, user, rows)
+    choices, hidden = _listed(_STARTERS, user, rows)
     return choices, absent + hidden
 
 
@@ -184,7 +193,7 @@ def _listed(
             choices.append(_from_path(nearby / ref))
             continue
         try:
-            choices.append(_from_row(lookup.find_default(ref, rows), user))
+            choices.append(_as_model(ref, rows) or _from_row(lookup.find_default(ref, rows), user))
         except lookup.UnknownCouncilorError:
             absent.append(f"{ref} is not seated, because it was removed or made private.")
         except CouncilError as error:
@@ -209,15 +218,15 @@ def _registered(user: User | None, rows: CouncilorQuerySet) -> tuple[list[_Choic
 
 
 def _distinct(choices: Iterable[_Choice]) -> list[_Choice]:
-    by_folder: dict[Path, _Choice] = {}
+    by_place: dict[str, _Choice] = {}
     for choice in choices:
-        by_folder.setdefault(real_path(choice.folder.path), choice)
-    return list(by_folder.values())
+        by_place.setdefault(choice.place, choice)
+    return list(by_place.values())
 
 
 def _at_most_a_panel(choices: list[_Choice]) -> list[_Choice]:
     if len(_distinct(choices)) > MAX_SEATS:
-        raise CouncilError(
+        raise TooManyError(
             f"There are more than {MAX_SEATS} councilors to seat. Choose some with "
             "--councilors, or save a default panel in the settings."
         )
@@ -238,7 +247,9 @@ def _named(choices: Iterable[_Choice]) -> Iterable[tuple[str, _Choice]]:
 
 
 def _persona(name: str, choice: _Choice) -> Persona:
-    contents = choice.folder.read()
+    if isinstance(choice.origin, Persona):
+        return choice.origin
+    contents = choice.origin.read()
     about, warnings = contents.about, contents.warnings
     if choice.has_pending_edit:
         warnings.append("An edit conflicts with the file, and is not used until that is resolved.")
@@ -254,4 +265,5 @@ def _persona(name: str, choice: _Choice) -> Persona:
         avatar=contents.avatar,
         avatar_url=about.avatar if avatars.is_url(about.avatar) else "",
         warnings=tuple(f"{about.name}: {warning}" for warning in warnings),
+        ref=choice.full_id if choice.pk else printable(choice.place),
     )

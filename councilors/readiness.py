@@ -25,7 +25,7 @@ def unknown_backend(name: str, backends: Backends) -> str:
     return "" if name in ("", "default", *backends.names()) else backends.problem(name)
 
 
-def readiness_of(councilor: Councilor, user: User, backends: Backends) -> Readiness:
+def readiness_of(councilor: Councilor, user: User | None, backends: Backends) -> Readiness:
     if councilor.problem:
         # The details are of use only to those who can fix it.
         vague = "Its files are missing or broken. Its maker or staff can fix them."

@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 
 from councilors.storage.avatars import NAME
-from councilors.views import avatars, collections, draft, edit, library
+from councilors.views import agents, avatars, collections, draft, edit, library
 
 app_name = "councilors"
 
@@ -9,6 +9,7 @@ urlpatterns = [
     path("", library.browse, name="list"),
     path("new/", edit.create, name="create"),
     path("draft/", draft.draft, name="draft"),
+    path("agents/", agents.add_agents, name="agents"),
     path("<int:pk>/", library.detail, name="detail"),
     path("<int:pk>/edit/", edit.edit, name="edit"),
     path("<int:pk>/conflict/", edit.conflict, name="conflict"),

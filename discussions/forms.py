@@ -1,5 +1,6 @@
 """Forms only read what was sent. `Proposal` and the services judge it, for every front end."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -8,11 +9,13 @@ from django.core.files.uploadedfile import UploadedFile
 from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from discussions.formats.registry import FORMATS, ROLES, takes
+from discussions.formats.values import Format
 from discussions.models import Access, Panel
 from discussions.start.fields import ListField, option_fields, options_in
 from discussions.start.options import Options, described
 from discussions.start.proposal import Proposal
 from settings_app.backends.catalog import Backends
+from settings_app.preferences import Preferences
 
 VERBATIM = {"autocapitalize": "none", "spellcheck": "false"}
 
@@ -29,7 +32,12 @@ class DiscussionForm(StrictForm):
     # The front page has a place for these. Any other option waits under "More options".
     LAID_OUT = ("mode", "rounds", "councilors", "cost_cap", "infographic", "allow_unread_links")
 
+    # The page seats a panel by ticking its councilors, and is always there to answer the chair.
+    NOT_SHOWN = ("panel", "ask_first")
+
     topic = forms.CharField(required=False)
+    # Sent by a page that ticked nobody, and has no script to tick the default panel later.
+    or_default = forms.BooleanField(required=False)
     source_bytes = forms.IntegerField(required=False, min_value=0)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -49,16 +57,31 @@ class DiscussionForm(StrictForm):
     @property
     def more(self) -> list[forms.BoundField]:
         names = (each.name for each in described() if each.name in self.fields)
-        return [self[name] for name in names if name not in self.LAID_OUT]
+        return [self[name] for name in names if name not in self.LAID_OUT + self.NOT_SHOWN]
 
-    def proposal(self) -> Proposal:
+    def proposal(self, preferences: Preferences) -> Proposal:
+        proposal, given = self._as_sent(), self.cleaned_data
+        format = FORMATS[given["mode"]]
+        may_be_empty = given["or_default"] or leaves_it_to_the_chair(format, preferences)
+        if takes(format, "councilors") and not (proposal.names_a_panel or may_be_empty):
+            raise CouncilError("Nobody is seated. Choose at least one councilor.")
+        return proposal
+
+    def without_panel(self) -> Proposal:
+        proposal = self._as_sent()
+        return replace(proposal, options=replace(proposal.options, councilors=None, panel=None))
+
+    def _as_sent(self) -> Proposal:
         """Leaves out the fields of the other modes, which the page hides and does not empty."""
         given = self.checked()
-        format, options = FORMATS[given["mode"]], options_in(given)
-        if takes(format, "councilors") and not options.councilors:
-            raise CouncilError("Nobody is seated. Choose at least one councilor.")
+        format, options = FORMATS[given["mode"]], options_in(given | {"ask_first": True})
         taken = {name: value for name, value in options.given.items() if takes(format, name)}
         return Proposal(given["topic"], Options(**taken))
+
+
+def leaves_it_to_the_chair(format: Format, preferences: Preferences) -> bool:
+    """Says whether ticking nobody has the chair pick."""
+    return format.picks_panel and not preferences.default_councilor_ids
 
 
 class ResumeForm(StrictForm):
@@ -78,6 +101,7 @@ class RetryForm(StrictForm):
 
 class PanelForm(StrictForm):
     panel_name = forms.CharField(max_length=Panel._meta.get_field("name").max_length)
+    share_panel = forms.BooleanField(required=False)
     councilors = ListField(error_messages={"required": "Choose some before saving a panel."})
 
 

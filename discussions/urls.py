@@ -38,6 +38,7 @@ urlpatterns = [
     path("new/choices/", picker.choices, name="choices"),
     path("new/readiness/", picker.readiness, name="readiness"),
     path("new/suggestions/", picker.suggestions, name="suggestions"),
-    path("new/panels/", picker.saved_panels, name="panels"),
+    path("new/panels/", picker.edit_panels, name="panels"),
+    path("new/suggest/", picker.suggest, name="suggest"),
     path("d/<slug:pk>/", include(one_discussion)),
 ]

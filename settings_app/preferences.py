@@ -14,13 +14,17 @@ class Preferences:
 
     default_backend: str
     default_model: str
-    default_mode: str
+    saved_mode: str
     default_councilor_ids: tuple[str, ...]
     secretary_backend: str
     secretary_model: str
     secretary_prompt: str
     infographic_backends: tuple[str, ...]
     local_model: str
+
+    @property
+    def default_mode(self) -> str:
+        return self.saved_mode or "freeform"
 
 
 def preferences() -> Preferences:
@@ -31,7 +35,7 @@ def merge(saved: SiteSettings, config: Config) -> Preferences:
     return Preferences(
         default_backend=saved.default_backend or config.defaults.backend,
         default_model=saved.default_model,
-        default_mode=saved.default_mode or config.defaults.mode or "freeform",
+        saved_mode=saved.default_mode or config.defaults.mode,
         default_councilor_ids=tuple(saved.default_councilor_ids) or config.defaults.councilor_ids,
         secretary_backend=saved.secretary_backend or config.secretary.backend,
         # A model belongs to its backend, so both come from the same place.

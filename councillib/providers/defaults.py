@@ -6,6 +6,12 @@ DEFAULT_MODELS: dict[str, str] = {
     "google": "gemini-4-hydrogen",
     "local": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
 }
+# The names that agent definition files give as their `model`.
+CLAUDE_ALIASES = {
+    "haiku": "claude-haiku-5-5",
+    "sonnet": DEFAULT_MODELS["anthropic"],
+    "opus": "claude-opus-5-6",
+}
 IMAGE_MODELS: dict[str, str] = {
     "openai": "gpt-image-2.6-flare",
     "google": "gemini-nano-banana-2.1",

@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from councillib.errors import CouncilError
 from councilors import pages, services
 from councilors.admin.shared import LibraryAdmin, user_of
+from councilors.forms import AgentsForm
 from councilors.models import Collection, Councilor
 from councilors.readiness import readiness_of
 from settings_app.backends.catalog import Backends
@@ -62,7 +63,19 @@ class CouncilorAdmin(LibraryAdmin):
         return changelist
 
     def extra_urls(self) -> list[URLPattern]:
-        return [self.route("<object_id>/conflict/", self.conflict_view, "conflict")]
+        return [
+            self.route("agents/", self.agents_view, "agents"),
+            self.route("<object_id>/conflict/", self.conflict_view, "conflict"),
+        ]
+
+    def agents_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = AgentsForm(*pages.sent(request), user=user_of(request))
+        if not form.submit():
+            return self.page(request, "form.html", form, title="Add from agent files")
+        pages.announce_agents(request, form.report)
+        return redirect("admin:councilors_councilor_changelist")
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         rows = services.up_to_date(Councilor.objects.overseen_by(user_of(request)))

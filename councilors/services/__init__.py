@@ -5,6 +5,7 @@ a message fit to show them. `None` is whoever runs a command before there are ac
 or page, filter `Councilor.objects.visible_to(user)` and pass the rows through `refresh`.
 """
 
+from councilors.services.agents import AgentReport, add_agents, agent_files_at
 from councilors.services.collections import (
     add_collection,
     collections_of,
@@ -33,10 +34,13 @@ from councilors.storage.merge import Side
 
 __all__ = [
     "AboutFile",
+    "AgentReport",
     "EditConflictError",
     "Side",
     "SyncReport",
+    "add_agents",
     "add_collection",
+    "agent_files_at",
     "check_removable",
     "collections_of",
     "conflict_diff",

@@ -20,7 +20,7 @@ def up_to_date(rows: CouncilorQuerySet) -> CouncilorQuerySet:
     stamps = rows.order_by().values_list("pk", "watched", "stamp")
     changed = [pk for pk, watched, stamp in stamps if stamp != files.stamp(watched.split("\n"))]
     # A starter's folder can move while the files that it watches stay as they were.
-    shipped = rows.filter(collection__kind__in=(Collection.Kind.STARTERS, Collection.Kind.VERDICT))
+    shipped = rows.filter(collection__kind__in=Collection.SHIPPED)
     index.refresh([*shipped, *rows.exclude(pk__in=shipped).in_bulk(changed).values()])
     return rows.all()
 

@@ -26,6 +26,7 @@ EFFORTS = get_args(Effort)
 
 _OPENING = re.compile(r"\A[\s\ufeff]*-{3,}[^\S\r\n]*(\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?<=[\r\n])-{3,}[^\S\r\n]*(\r\n|\n|\r|\Z)")
+_LINE = re.compile(r"^(\w+):(.*)", re.MULTILINE)
 _NEWLINE = re.compile(r"\r\n?|\n")
 # libyaml is ten times faster, but deep nesting overflows its stack. Short text cannot nest deeply.
 _FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -78,6 +79,24 @@ def parse(text: str, label: str = "ABOUT.md") -> About:
             line = entries[key][0].start_mark.line if key in entries else -1
             raise document.error(line, f"`{key}` is required. Add a line such as `{key}: …`.")
     return About(**values, prompt=unix_lines(document.body).strip())
+
+
+def loose_fields(text: str, label: str) -> dict[str, str]:
+    """Reads the known fields of another program's file as text. Lists have commas."""
+    document = _split(text, label)
+    try:
+        nodes = {key: node for key, (_, node) in _entries(document).items()}
+    except CouncilError:
+        # Such programs read line by line, so their files have `: ` in values without quotes.
+        lines = _LINE.findall(unix_lines(document.head))
+        return {key.lower(): printable(value).strip().strip("\"'") for key, value in lines}
+    return {key: _loose(node) for key, node in nodes.items()}
+
+
+def _loose(node: yaml.Node) -> str:
+    items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+    plain = (each for each in items if isinstance(each, yaml.ScalarNode))
+    return printable(", ".join(e.value for e in plain if not e.tag.endswith(":null"))).strip()
 
 
 def compose(values: Mapping[str, Any]) -> str:

@@ -13,11 +13,11 @@ from councillib.owner import site_owner
 from councillib.paths import real_path
 from councillib.text import printable
 from councilors.models import Collection, Councilor
-from councilors.storage import avatars, files, folders, references, remotes
+from councilors.storage import avatars, files, folders, names, references, remotes
 from settings_app.config_file import read_config
 
 Kind = Collection.Kind
-BUILT_IN = (Kind.CONFIG, Kind.STARTERS, Kind.VERDICT, Kind.HOME)
+BUILT_IN = (Kind.CONFIG, *Collection.SHIPPED, Kind.HOME)
 MAX_WATCHED = 200
 READ_FIELDS = (
     *("name", "description", "backend", "model", "tags", "avatar", "avatar_url"),
@@ -31,8 +31,11 @@ def built_in_collections() -> dict[str, Collection]:
     }
     for kind in BUILT_IN:
         if kind not in found:
+            # Someone may have added a folder of this name before a release shipped one.
+            others = set(Collection.objects.exclude(kind=kind).values_list("name", flat=True))
             found[kind], _ = Collection.objects.get_or_create(
-                name=kind.value, defaults={"kind": kind.value, "owner": site_owner()}
+                name=names.unused(kind.value, others.__contains__),
+                defaults={"kind": kind.value, "owner": site_owner()},
             )
     return found
 
@@ -97,7 +100,8 @@ def enrol(collection: Collection, rows: Sequence[Councilor]) -> None:
     for row in rows:
         row.collection, row.name = collection, row.slug
         is_taken = row.slug in taken or row.slug.lower() in closed
-        row.handle = row.full_id if is_taken else row.slug
+        # An adviser's short id is left for anyone who wants it, now or later.
+        row.handle = row.full_id if is_taken or collection.kind == Kind.ADVISERS else row.slug
     # Another process may have found the same folders a moment ago.
     Councilor.objects.bulk_create(rows, ignore_conflicts=True)
 

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from councillib.errors import CouncilError
 from councillib.text import printable
-from councilors.models import TRUSTED, Councilor, CouncilorQuerySet
+from councilors.models import ADVISERS, TRUSTED, Councilor, CouncilorQuerySet
 from councilors.storage import index
 
 
@@ -29,10 +29,16 @@ def find_default(ref: str, rows: CouncilorQuerySet) -> Councilor:
 
 
 def _among(visible: CouncilorQuerySet, ref: str) -> Councilor:
-    matches = _matching(visible, ref)
+    # An adviser answers to its short id only if nobody else would.
+    others = visible.exclude(ADVISERS & ~Q(handle=ref))
+    matches = _matching(others, ref)
     if not matches:
         index.discover_all()
-        matches = _matching(visible, ref) or list(visible.filter(handle__iexact=ref))
+        matches = (
+            _matching(others, ref)
+            or list(visible.filter(handle__iexact=ref))
+            or list(visible.filter(ADVISERS, slug__iexact=ref))
+        )
     if len(matches) > 1:
         choices = " or ".join(row.full_id for row in matches)
         raise CouncilError(f"More than one councilor is called {ref!r}. Use {choices}.")
@@ -54,6 +60,9 @@ def _matching(visible: CouncilorQuerySet, ref: str) -> list[Councilor]:
 
 
 def _suggestion(visible: CouncilorQuerySet, ref: str) -> str:
+    if ":" in ref:
+        return "To seat a model, write BACKEND:MODEL. `council models` lists the backends."
     handles = [str(handle) for handle in visible.values_list("handle", flat=True)]
+    handles += visible.filter(ADVISERS).values_list("slug", flat=True)
     near = difflib.get_close_matches(ref[:100].lower(), handles)
     return f"Did you mean {' or '.join(near)}?" if near else "`council list` shows them all."

@@ -12,7 +12,7 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from councillib.views import SignedInRequest, page_for
 from councilors import services
-from councilors.models import Councilor
+from councilors.models import Collection, Councilor
 from councilors.readiness import readiness_of
 from councilors.views.access import visible
 from settings_app.backends.catalog import Backends
@@ -36,10 +36,12 @@ def browse(request: SignedInRequest) -> HttpResponse:
     words = printable(request.GET.get("q", ""))[:LONGEST_SEARCH].strip()
     mine, collection = request.GET.get("show") == "mine", printable(request.GET.get("source", ""))
     if mine:
-        rows = rows.filter(owner=request.user).exclude(collection__kind__in=("starters", "verdict"))
+        rows = rows.filter(owner=request.user).exclude(collection__kind__in=Collection.SHIPPED)
     if collection:
         rows = rows.filter(collection__name=collection)
-    page = Paginator(rows.search(words), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(rows.search(words).advisers_last(), PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
     backends = Backends(request.user)
     cards = [readiness_of(row, request.user, backends) for row in services.refresh(page)]
     context = {"page": page, "cards": cards, "words": words, "mine": mine, "collection": collection}

@@ -15,6 +15,7 @@ from councilors.models import Collection, Councilor
 from councilors.readiness import unknown_backend
 from councilors.storage.about import Effort
 from councilsite.mcp.actor import Actor
+from discussions import saved_panels
 from settings_app.backends.catalog import Backends
 
 MOST_LISTED, DESCRIPTION_CHARACTERS = 50, 300
@@ -33,6 +34,7 @@ class Described(BaseModel):
 class Library(BaseModel):
     councilors: list[Described]
     not_shown: int = Field(description="How many more there are. Narrow the search to see them.")
+    panels: dict[str, list[str]] = Field(description="Each name that `panel` takes, with its ids.")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class LibraryTools:
         self,
         search: Annotated[str, Field(description="Words in a name, description or tag.")] = "",
     ) -> Library:
-        """The councilors who can be seated. Pick two to five who are likely to disagree."""
+        """The councilors and panels to seat. Pick two to five who are likely to disagree."""
         return await self.actor(_library, search)
 
     async def create_councilor(
@@ -93,7 +95,8 @@ def _library(user: User | None, search: str) -> Library:
     found = [row for row in services.library_and_nearby(user, Path.cwd()) if _holds(row, words)]
     backends = Backends(user)
     shown = [_described(row, backends) for row in found[:MOST_LISTED]]
-    return Library(councilors=shown, not_shown=len(found) - len(shown))
+    panels = {panel.name: panel.councilor_ids for panel in saved_panels.available(user)}
+    return Library(councilors=shown, not_shown=len(found) - len(shown), panels=panels)
 
 
 def _holds(row: Councilor, words: list[str]) -> bool:

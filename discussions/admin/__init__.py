@@ -1,3 +1,3 @@
-from discussions.admin import discussions, evaluations
+from discussions.admin import discussions, evaluations, panels
 
-__all__ = ["discussions", "evaluations"]
+__all__ = ["discussions", "evaluations", "panels"]

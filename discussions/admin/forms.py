@@ -6,13 +6,14 @@ from django.forms.utils import flatatt
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from councillib.fields import FilesField, FilesInput
+from councillib.fields import CommaListField, FilesField, FilesInput
 from councilors.models import Councilor
 from councilors.services import up_to_date
 from discussions.formats.registry import ROLES
 from discussions.forms import StrictForm
 from discussions.models import Discussion
 from discussions.start.fields import option_fields, options_in
+from discussions.start.lineup import AUTO
 from discussions.start.proposal import Proposal
 
 
@@ -65,6 +66,11 @@ class StartForm(forms.Form):
 
     topic = forms.CharField(label="Question", widget=forms.Textarea({"rows": 5, "dir": "auto"}))
     attachments = FilesField(required=False)
+    models = CommaListField(
+        label="Models as councilors",
+        required=False,
+        help_text="As BACKEND:MODEL, with commas between them.",
+    )
 
     def __init__(self, user: User, parent: Discussion | None, *args: Any) -> None:
         super().__init__(*args)
@@ -73,14 +79,15 @@ class StartForm(forms.Form):
         library = up_to_date(Councilor.objects.visible_to(user)).values_list("handle", "name")
         self.fields["councilors"] = forms.MultipleChoiceField(
             required=False,
-            choices=[(handle, f"{name} ({handle})") for handle, name in library],
+            choices=[(AUTO, "Have them picked for the question (auto)")]
+            + [(handle, f"{name} ({handle})") for handle, name in library],
             widget=LongSelect({"size": 8}),
-            help_text=self.fields["councilors"].help_text,
+            help_text="By default the default panel, or a follow-up's earlier council.",
         )
 
     @property
     def fieldsets(self) -> list[tuple[str | None, dict[str, list[str]]]]:
-        first = ["topic", "mode", "rounds", "councilors", "attachments"]
+        first = ["topic", "mode", "rounds", "councilors", "models", "panel", "attachments"]
         rest = [name for name in self.fields if name not in (*first, *ROLES)]
         groups = {None: first, "Options": rest, "Roles": list(ROLES)}
         return [(heading, {"fields": names}) for heading, names in groups.items()]
@@ -89,7 +96,7 @@ class StartForm(forms.Form):
         given = self.cleaned_data
         return Proposal(
             given["topic"],
-            options_in(given),
+            options_in(given | {"councilors": given["councilors"] + given["models"]}),
             uploads=[(file.name, file) for file in given["attachments"]],
             parent=self._parent,
         )

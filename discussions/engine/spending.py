@@ -19,8 +19,9 @@ class RunLedger(Ledger):
     def __init__(self, discussion: Discussion, lease: Lease) -> None:
         super().__init__(discussion.owner, Charge.Purpose.TURN, discussion.pk, lease.token)
         self._owner_is_active = Repeated(lease.row.values_list("owner__is_active"))
+        capped = (Charge.Purpose.TURN, Charge.Purpose.PANEL)
         self._charges = Charge.objects.filter(
-            discussion_id=discussion.pk, purpose=Charge.Purpose.TURN, at__gte=discussion.queued_at
+            discussion_id=discussion.pk, purpose__in=capped, at__gte=discussion.queued_at
         )
         self._cap = self.allowance.lower_cap(discussion.options.cap)
         self._evaluation = Evaluation.objects.filter(all_questions=discussion.pk).first()

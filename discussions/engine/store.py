@@ -13,10 +13,12 @@ from discussions import storage, threads
 from discussions.engine.events import Sink
 from discussions.engine.leases import Lease, Requests
 from discussions.engine.open_turn import OpenTurn
+from discussions.engine.recasting import recast
 from discussions.engine.spending import RunLedger
 from discussions.formats.plan import outdated_by, ready_steps
 from discussions.formats.values import Agenda, Kind, Step, Transcript, TurnStatus
 from discussions.models import Discussion, Status, Turn
+from discussions.start.chairs_pick import ChairsPick
 from discussions.start.speakers import speakers_of
 from settings_app.backends.catalog import Backends
 
@@ -37,17 +39,15 @@ class Store:
     def __init__(self, lease: Lease, sink: Sink) -> None:
         self.lease, self._sink = lease, sink
         self.discussion = Discussion.objects.select_related("owner").get(pk=lease.discussion_id)
-        self.seats = {
-            seat.number: seat for seat in self.discussion.seats.select_related("character")
-        }
         self.options = self.discussion.options
         ancestors = threads.ancestors(self.discussion, self.discussion.owner)
         self.earlier = threads.memory(ancestors)
         self.sources = threads.sources([*ancestors, self.discussion.pk])
         self.backends = Backends(self.discussion.owner)
-        self._speakers = speakers_of(self.seats.values(), self.discussion.format, self.backends)
+        self._read_seats()
+        self._pick = ChairsPick.of(self.discussion.casting)
         self.ledger = RunLedger(self.discussion, lease)
-        self._numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
+        numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
         self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
         self._interjections = self.discussion.turns.filter(kind=Kind.INTERJECTION)
         self._interjection_keys = Repeated(self._interjections.values_list("key"))
@@ -56,7 +56,7 @@ class Store:
         )
         # Copies, because a turn changes on the event loop while a plan is being made.
         self._said = {
-            key: turn.said(self._numbers.get(turn.seat_id))
+            key: turn.said(numbers.get(turn.seat_id))
             for key, turn in self._turns.items()
             if turn.status != TurnStatus.STOPPED and not turn.outdated
         }
@@ -89,14 +89,14 @@ class Store:
     @contextmanager
     def _writing(self, open_turns: Sequence[OpenTurn]) -> Iterator[None]:
         """Opens a transaction and saves these turns. If it fails, it can be tried again."""
-        before = dict(self._turns), dict(self._said)
+        before = dict(self._turns), dict(self._said), self.seats, self._speakers, self._pick
         try:
             with self.lease.writing():
                 for open_turn in open_turns:
                     self._save(open_turn)
                 yield
         except BaseException:
-            self._turns, self._said = before
+            self._turns, self._said, self.seats, self._speakers, self._pick = before
             raise
 
     def keep_page(self, page: Source) -> None:
@@ -110,6 +110,11 @@ class Store:
         """Says whether it was asked for again after the wrap-up, and so is not cut short."""
         return turn.retried and self.discussion.wrap_up
 
+    def _read_seats(self) -> None:
+        seats = self.discussion.seats.select_related("character")
+        self.seats = {seat.number: seat for seat in seats}
+        self._speakers = speakers_of(self.seats.values(), self.discussion.format, self.backends)
+
     def _agenda(self, rounds: int, wrap_up: bool) -> Agenda:
         return Agenda(
             format=self.discussion.format,
@@ -121,6 +126,7 @@ class Store:
             retrying=frozenset(key for key, turn in self._turns.items() if self.is_wanted(turn)),
             has_sources=bool(self.sources),
             topic=self.discussion.topic,
+            candidates=self._pick.candidates,
         )
 
     def _new_interjections(self) -> list[Turn]:
@@ -152,6 +158,11 @@ class Store:
 
     def _save(self, open_turn: OpenTurn) -> None:
         turn, status = open_turn.turn, open_turn.status
+        has_ended = status in (TurnStatus.COMPLETE, TurnStatus.FAILED)
+        if turn.kind == Kind.FRAME and has_ended and self._pick.offers:
+            recast(self.discussion, self._pick, turn)
+            self._pick = ChairsPick()
+            self._read_seats()
         update(turn)
         self._said[turn.key] = replace(turn.said(open_turn.step.speaker.seat), status=status)
         if status == TurnStatus.STOPPED:

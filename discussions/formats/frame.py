@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from councillib.structured import TEXT, items_in, list_of, one_of, read_object, record, text_in
-from discussions.formats import answers
+from discussions.formats import answers, casting
 from discussions.formats.values import Agenda, Checked, Kind, Task, Transcript
 
 MOST_OPTIONS = 6
@@ -95,7 +95,8 @@ def task(agenda: Agenda) -> Task:
     return Task(
         instruction=_INSTRUCTION.format(
             options=_FIXED.format("; ".join(fixed)) if fixed else _OPTIONS, **_KINDS
-        ),
+        )
+        + f"\n{casting.instruction(agenda.candidates)}".rstrip(),
         # A small model takes facts for leanings, and asks what it has been told.
         brief=""
         if fixed
@@ -104,13 +105,14 @@ def task(agenda: Agenda) -> Task:
             "list two or three things that the asker could do, each in a few words. Reply with "
             'JSON: {"kind": "…", "options": ["…", "…"]}.'
         ),
-        tokens=1_000,
+        tokens=1_000 + casting.TOKENS * bool(agenda.candidates),
         schema=record(
             favoured=list_of(TEXT),
             kind=one_of(list(_KINDS)),
             question=TEXT,
             options=list_of(TEXT),
             questions=list_of(question),
+            **casting.properties(agenda.candidates),
         ),
         brief_schema=record(kind=one_of(list(_KINDS)), options=list_of(TEXT)),
         check=partial(_read, agenda),
@@ -143,10 +145,11 @@ def _read(agenda: Agenda, text: str) -> Checked:
         for each in items_in(answer.get("questions"))
         if isinstance(each, dict) and text_in(each.get("ask"))
     ][:MOST_QUESTIONS]
-    listed = "\n".join(f"- {_literal(option)}" for option in options) or OPEN
+    listed = "\n".join(f"- {literal(option)}" for option in options) or OPEN
     return Checked(
-        f"{_literal(question)}\n\n{listed}".strip(),
-        {"question": question, "options": options, "withheld": withheld, "questions": questions},
+        f"{literal(question)}\n\n{listed}".strip(),
+        {"question": question, "options": options, "withheld": withheld, "questions": questions}
+        | casting.data(answer, agenda.candidates),
         notes=tuple(f"{WITHHELD} “{sentence}”" for sentence in withheld),
     )
 
@@ -168,5 +171,5 @@ def _as_written(quote: str, topic: str) -> list[str]:
     return re.findall(rf"(?<![A-Za-z]){pattern}(?![A-Za-z])[.!…。]*", topic, re.IGNORECASE)
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>#|~])", r"\\\1", text)

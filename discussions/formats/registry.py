@@ -13,6 +13,8 @@ FORMATS: dict[str, Format] = {
         review.FORMAT,
     )
 }
+# On the start page, unless the site has saved a mode.
+PRESELECTED = decide.FORMAT
 ROLES = tuple(dict.fromkeys(role for each in FORMATS.values() for role in each.roles))
 
 
@@ -25,4 +27,4 @@ def takes(format: Format, option: str) -> bool:
     if any(option in each.own_options for each in FORMATS.values()):
         return option in format.own_options
     shaped = {"roles": format.roles, "councilors": not format.roles, "rounds": not format.rounds}
-    return bool(shaped.get(option, True))
+    return bool(shaped.get("councilors" if option == "panel" else option, True))

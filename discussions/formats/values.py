@@ -78,6 +78,15 @@ class Speaker:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A councilor whom a model may pick for the panel."""
+
+    id: str
+    name: str
+    description: str
+
+
+@dataclass(frozen=True)
 class Agenda:
     format: "Format"
     rounds: int
@@ -90,6 +99,8 @@ class Agenda:
     retrying: frozenset[str] = frozenset()
     has_sources: bool = False
     topic: str = ""
+    # Those whom the chair may seat in place of the councilors, until it has chosen.
+    candidates: tuple[Candidate, ...] = ()
 
     @cached_property
     def councilors(self) -> tuple[Speaker, ...]:

@@ -11,6 +11,7 @@ from django.conf import settings
 
 from councillib.db import in_database
 from discussions.engine import events
+from discussions.formats.values import Kind
 from discussions.live.background import Alarm, beside, hearing_changes
 from discussions.live.frames import Change
 from discussions.live.relay import Relay
@@ -134,7 +135,8 @@ class Hub:
     def _turn_changed(self, discussion_id: str, turn: Turn) -> None:
         turns = self.runs[discussion_id]
         # These also change rows other than their own.
-        if not turns or (turn.finished_at and (turn.tool_calls or turn.retried)):
+        reaches_further = turn.tool_calls or turn.retried or turn.kind == Kind.FRAME
+        if not turns or (turn.finished_at and reaches_further):
             self._reload(discussion_id)
         turns[turn.pk] = turn
         self._waits.pop(turn.pk, None)

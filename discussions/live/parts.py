@@ -84,11 +84,16 @@ class _Page:
         scene, discussion, status = self.scene, self.discussion, self.discussion.status
         rounds = phrases.rounds_phrase(discussion.format, discussion.rounds, status, self.turns)
         yield self._part("heading", (discussion.title, rounds, discussion.is_active), rounds=rounds)
+        seats = [] if discussion.casting else scene.councilors
+        yield self._part(
+            "seats", tuple(seat.pk for seat in seats), seats=seats, columns=scene.columns
+        )
         if scene.sources:
             yield self._part("sources", (scene.source_count,), scene=scene)
         stand_ins = [seat for seat in scene.seats.values() if seat.stands_in_for]
+        stand_ins = [seat for seat in stand_ins if seat.is_secretary or not discussion.casting]
         if stand_ins or discussion.notices:
-            counts = (len(stand_ins), len(discussion.notices))
+            counts = (*(seat.pk for seat in stand_ins), len(discussion.notices))
             yield self._part("notes", counts, stand_ins=stand_ins)
         failed = [
             t for t in self.turns if t.status == TurnStatus.FAILED and not Kind(t.kind).is_extra
@@ -160,7 +165,7 @@ class _Page:
             "outdated": outdated,
         }
         times = (turn.started_at, turn.finished_at)
-        facts = (turn.status, *times, len(turn.tool_calls), may_retry, outdated)
+        facts = (turn.status, *times, len(turn.tool_calls), may_retry, outdated, context["seat"])
         # Google's terms allow its suggestions to be shown only to the person who asked.
         suggestions = turn.status != TurnStatus.RUNNING and turn.data.get("search_suggestions")
         private = {"suggestions": suggestions} if suggestions else {}

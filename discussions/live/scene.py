@@ -42,8 +42,9 @@ class Scene:
     def of(cls, discussion: Discussion, earlier: Self | None = None) -> Self:
         """Reads the rows, but none that cannot have changed since the earlier scene."""
         turns = _turns(discussion, earlier.turns if earlier else {})
-        # Seats change only with a resume or a retry, and sources only through a tool.
-        if earlier and earlier.discussion.queued_at == discussion.queued_at:
+        # Seats change with a resume, a retry or the chair's pick, and sources only through a tool.
+        was = earlier and (earlier.discussion.queued_at, earlier.discussion.casting)
+        if earlier and was == (discussion.queued_at, discussion.casting):
             seats = earlier.seats
         else:
             seats = {seat.pk: seat for seat in discussion.seats.all()}

@@ -114,6 +114,9 @@ class Discussion(models.Model):
 
     topic_source = models.CharField(max_length=8, default="inline")
     notices = models.JSONField(default=list, blank=True)
+    casting = models.JSONField(
+        default=dict, blank=True, help_text="Whom the chair may seat, until it has chosen."
+    )
     topic = models.TextField()
     imported = models.JSONField(default=dict, blank=True, help_text="Imported keys with no field.")
 

@@ -3,11 +3,12 @@ from django.db import models
 
 
 class Panel(models.Model):
-    """A set of councilors that a person seats often."""
+    """A set of councilors and models that is seated often. A built-in one is never saved."""
 
-    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     name = models.CharField(max_length=60)
-    councilor_ids = models.JSONField()
+    councilor_ids = models.JSONField("councilors")
+    shared = models.BooleanField("shared with the site", default=False)
 
     class Meta:
         ordering = ["name"]
@@ -15,3 +16,9 @@ class Panel(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def reach(self) -> str:
+        if self.pk is None:
+            return "built in"
+        return "shared" if self.shared else "private"

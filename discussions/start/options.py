@@ -92,16 +92,23 @@ class Options:
         Inherited.NEVER,
         default=False,
     )
-    # A follow-up keeps the seats themselves, rather than these two.
+    # A follow-up keeps the seats themselves, rather than these three.
     councilors: tuple[str, ...] | None = option(
         "Councilors",
-        "Whom to seat, by id. By default the default panel, or a follow-up's earlier council.",
+        "Whom to seat: ids, or models as BACKEND:MODEL, or `auto` to have them picked for the "
+        "question. By default the default panel, or a follow-up's earlier council.",
         Inherited.NEVER,
         metavar="ID",
     )
+    panel: str | None = option(
+        "Panel",
+        "Seat a saved panel, or a built-in one: product, code-change or hire.",
+        Inherited.NEVER,
+        metavar="NAME",
+    )
     roles: Mapping[str, str] | None = option(
         "Roles",
-        "In a mode with fixed roles, a councilor's id for any of them.",
+        "In a mode with fixed roles, a councilor's id or BACKEND:MODEL for any of them.",
         Inherited.NEVER,
         flags=("--role",),
         metavar="ROLE=ID",

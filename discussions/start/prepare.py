@@ -1,8 +1,8 @@
-"""Everything that can be checked and read before anything is stored or paid for."""
+"""Everything that is checked and read before a discussion is stored. Only `auto` costs money."""
 
 import threading
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from django.contrib.auth.models import User
@@ -17,9 +17,11 @@ from discussions import infographics, threads
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import FORMATS
 from discussions.models import Attachment, Discussion, Seat
-from discussions.start.options import DEFAULT_ROUNDS
+from discussions.start import chairs_pick, lineup
+from discussions.start.options import DEFAULT_ROUNDS, Options
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
+from discussions.start.suggestion import suggest
 from settings_app.backends.catalog import Backends
 
 # One person's sources are read one request at a time, which bounds the memory that they can take.
@@ -79,8 +81,27 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
         inherited = [row for row in earlier if row.name not in names]
         check_limits([*inherited, *read.sources], local=proposal.from_command)
         with closing(Database(each for each in read.sources if not each.in_folder)) as tables:
-            discussion.notices = warnings + read.notices + tables.notices()
+            remarks = read.notices + tables.notices()
+    discussion.casting = chairs_pick.plan(proposal, options, seats, backends).stored
+    # A command asks about unread links. Anywhere else they end the start, so nothing is paid for.
+    may_start = not read.failures or options.allow_unread_links or proposal.from_command
+    if may_start and not format.picks_panel and lineup.is_auto(proposal, user):
+        try:
+            seats, warnings = _picked(proposal, options, backends, discussion)
+        except CouncilError as error:
+            warnings.append(f"The default panel sits, because none was picked. {error}")
+    discussion.notices = warnings + remarks
     return Prepared(discussion, seats, read.sources, inherited, read.failures, backends)
+
+
+def _picked(
+    proposal: Proposal, options: Options, backends: Backends, discussion: Discussion
+) -> tuple[list[Seat], list[str]]:
+    suggestion = suggest(proposal, options, backends, discussion.pk)
+    refs = tuple(offer.ref for offer, _ in suggestion.reasons)
+    named = replace(proposal, options=replace(proposal.options, councilors=refs))
+    seats, warnings = take_seats(backends.user, named, options, backends)
+    return seats, suggestion.notices + warnings
 
 
 def _read(proposal: Proposal, topic: str) -> ReadResult:

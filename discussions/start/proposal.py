@@ -32,6 +32,15 @@ class Proposal:
     # discussion itself. Otherwise a server runs it.
     from_command: bool = False
 
+    @property
+    def names_a_panel(self) -> bool:
+        return bool(self.options.councilors or self.options.panel or self.council_folder)
+
+    def keeps_seats(self, format: Format) -> bool:
+        """Says whether it is a follow-up that goes on with the earlier council."""
+        same_roles = self.parent is not None and self.parent.format.roles == format.roles
+        return same_roles and not self.names_a_panel
+
     def checked_topic(self) -> str:
         if len(self.topic) > MAX_TOPIC_CHARACTERS:
             raise CouncilError(
@@ -56,7 +65,7 @@ class Proposal:
         return replace(options.with_defaults(), mode=format.name, backend=forced or None)
 
     def _check_against(self, format: Format) -> None:
-        if format.roles and (self.options.councilors or self.council_folder):
+        if format.roles and self.names_a_panel:
             raise CouncilError(
                 f"{format.label} mode seats fixed roles, not a panel. Cast a councilor in a role "
                 f"instead, as in {format.roles[1]}=critic."

@@ -1,17 +1,17 @@
-"""Turns councilors into seats: who sits, and which backend and model speaks for each."""
+"""Turns the lineup into seats, each with the backend and model that speaks for it."""
 
 from collections import Counter
-from pathlib import Path
 
 from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
 from councilors import panels
-from councilors.panels import MAX_SEATS, Persona
-from discussions.formats import secretary
+from councilors.persona import Persona, is_model_ref
+from discussions.formats import casting, secretary
 from discussions.formats.registry import FORMATS
 from discussions.formats.values import Format, Role, TurnStatus
 from discussions.models import Content, Discussion, Seat, Turn
+from discussions.start import lineup, voices
 from discussions.start.options import Options
 from discussions.start.proposal import Proposal
 from settings_app.backends.catalog import Backends, Choice
@@ -22,26 +22,29 @@ def take_seats(
 ) -> tuple[list[Seat], list[str]]:
     """Returns unsaved seats, the secretary's last, and any warnings about their councilors."""
     format = FORMATS[str(options.mode)]
-    kept = _inherited(user, proposal, format)
-    if format.roles:
-        open_roles = [role for role in format.roles if role not in {seat.role for seat in kept}]
-        cast = [(role, _player(user, proposal, format, role)) for role in open_roles]
-    else:
-        cast = [] if kept else [(Role.COUNCILOR, each) for each in _panel(user, proposal)]
-    seats = kept + [_seat(role, persona) for role, persona in cast]
-    if format.roles:
-        seats.sort(key=lambda seat: format.roles.index(seat.role))
-    warnings = [warning for _, persona in cast for warning in persona.warnings]
+    seats, warnings = _councilors(proposal, options, backends)
     warnings += filter(None, [format.caution(len(seats))])
-    _tell_namesakes_apart(seats)
     if options.summary or format.chair_prompt:
         seats.append(_secretary(backends, proposal.parent, format, options))
-    forced = backends.exactly(options.backend, options.model or "") if options.backend else None
+    forced, free = voices.forced_voice(options, backends), []
     for number, seat in enumerate(seats, 1):
+        asked, is_new = (seat.backend, seat.model), not (seat.pk or seat.is_secretary)
         if seat.pk:
             warnings += _carry_over(seat, user, proposal, backends, forced)
         seat.number = number
-        _assign_model(seat, forced, backends)
+        if is_model_ref(seat.councilor_ref):
+            _seat_model(seat, options, forced, backends, is_new=is_new)
+        else:
+            voices.assign(seat, forced, backends)
+        if is_new and voices.is_free(*asked, seat.stands_in_for):
+            free.append(seat)
+    if free:
+        fixed = [s for s in seats if not s.is_secretary and all(s is not each for each in free)]
+        voices.spread(free, fixed, voices.pool(format, options, proposal.parent, backends))
+    tell_namesakes_apart([seat for seat in seats if not seat.is_secretary])
+    if lineup.chair_picks(proposal, options, backends):
+        # Leaves room for a larger panel, so that the chair keeps its number.
+        seats[-1].number = max(seats[-1].number, casting.MOST + 1)
     return seats, warnings
 
 
@@ -53,42 +56,24 @@ def follow_councilor(seat: Seat, user: User | None, backends: Backends, *, trust
         if seat.backend:
             seat.backend, seat.model = chosen.secretary_backend, chosen.secretary_model
     else:
+        ref = seat.councilor_ref or seat.councilor_id
         try:
-            [now] = panels.personas([seat.councilor_id], user, allow_paths=trusted)
+            [now] = panels.personas([ref], user, allow_paths=trusted)
         except CouncilError:
+            return
+        if _was_spread(seat, now, backends):
+            seat.model = backends.exactly(seat.backend, "").model
             return
         seat.backend, seat.model = now.backend, now.model
     seat.stands_in_for = ""
-    _assign_model(seat, None, backends)
+    voices.assign(seat, None, backends)
 
 
-def _panel(user: User | None, proposal: Proposal) -> list[Persona]:
-    refs = proposal.options.councilors or ()
-    _check_size(len(refs))
-    personas = panels.personas_in(proposal.council_folder) if proposal.council_folder else []
-    if refs:
-        named = panels.personas(refs, user, allow_paths=proposal.from_command)
-        personas += [persona for persona in named if persona not in personas]
-    personas = personas or panels.default_panel(user, Path.cwd() if proposal.from_command else None)
-    _check_size(len(personas))
-    return personas
-
-
-def _check_size(count: int) -> None:
-    if count > MAX_SEATS:
-        raise CouncilError(f"A council has at most {MAX_SEATS} seats, not {count}. Choose fewer.")
-
-
-def _player(user: User | None, proposal: Proposal, format: Format, role: str) -> Persona:
-    if ref := (proposal.options.roles or {}).get(role):
-        return panels.personas([ref], user, allow_paths=proposal.from_command)[0]
-    return panels.personas([f"{format.name}/{role}"], user, allow_paths=False)[0]
-
-
-def _seat(role: str, persona: Persona) -> Seat:
+def seat_of(persona: Persona, role: str = Role.COUNCILOR) -> Seat:
     return Seat(
         role=role,
         councilor_id=persona.id,
+        councilor_ref=persona.ref,
         name=persona.name,
         description=persona.description,
         backend=persona.backend,
@@ -101,12 +86,53 @@ def _seat(role: str, persona: Persona) -> Seat:
     )
 
 
+def _councilors(
+    proposal: Proposal, options: Options, backends: Backends
+) -> tuple[list[Seat], list[str]]:
+    user, format = backends.user, FORMATS[str(options.mode)]
+    kept, absent = _inherited(user, proposal, format), list[str]()
+    open_roles = [role for role in format.roles if role not in {seat.role for seat in kept}]
+    cast = [(lineup.player(proposal, user, format, role), role) for role in open_roles]
+    if not (format.roles or kept):
+        personas, absent = lineup.panel(proposal, options, backends)
+        cast = [(persona, Role.COUNCILOR) for persona in personas]
+    seats = kept + [seat_of(*each) for each in cast]
+    if format.roles:
+        seats.sort(key=lambda seat: format.roles.index(seat.role))
+    return seats, [warning for persona, _ in cast for warning in persona.warnings] + absent
+
+
+def _seat_model(
+    seat: Seat, options: Options, forced: Choice | None, backends: Backends, *, is_new: bool
+) -> None:
+    """Seats a model under its own name. A follow-up may move it, and then renames it."""
+    asked = seat.model
+    if forced and seat.backend == forced.backend and options.model in (None, seat.model):
+        forced = None
+    if forced and is_new:
+        raise CouncilError(
+            f"{seat.councilor_id} cannot be seated, because every seat is to run on "
+            f"{options.model or forced.backend}. Leave out that seat, or the backend and model."
+        )
+    voices.assign(seat, forced, backends)
+    if forced or seat.model != asked:
+        seat.name = seat.model
+        seat.councilor_id = seat.councilor_ref = f"{seat.backend}:{seat.model}"
+
+
+def _was_spread(seat: Seat, now: Persona, backends: Backends) -> bool:
+    """Says whether it stays on its backend, since the default may be new to the thread."""
+    discussion = seat.discussion
+    if not voices.spreads(discussion.format, discussion.options, backends):
+        return False
+    stands_in = seat.stands_in_for if backends.problem(now.backend) else ""
+    return voices.is_free(now.backend, now.model, stands_in) and not backends.problem(seat.backend)
+
+
 def _inherited(user: User | None, proposal: Proposal, format: Format) -> list[Seat]:
     """Returns the councilors that a follow-up keeps: all but those whom the person has replaced."""
     parent, given = proposal.parent, proposal.options
-    if not parent or given.councilors or proposal.council_folder:
-        return []
-    if format.roles != parent.format.roles:
+    if not (parent and proposal.keeps_seats(format)):
         return []
     seats = []
     for seat in parent.seats.councilors().exclude(role__in=given.roles or ()):
@@ -115,7 +141,7 @@ def _inherited(user: User | None, proposal: Proposal, format: Format) -> list[Se
         else:
             # An imported discussion recorded no prompts, so the library supplies them.
             [persona] = panels.personas([seat.councilor_id], user, allow_paths=False)
-            seats.append(_seat(seat.role, persona))
+            seats.append(seat_of(persona, seat.role))
     return seats
 
 
@@ -138,7 +164,7 @@ def moved(seat: Seat, before: str) -> str:
     )
 
 
-def _tell_namesakes_apart(seats: list[Seat]) -> None:
+def tell_namesakes_apart(seats: list[Seat]) -> None:
     """Speakers are known to each other by name alone."""
     total = Counter(seat.name for seat in seats)
     so_far: Counter[str] = Counter()
@@ -167,15 +193,3 @@ def _secretary(
     seat.name = "Chair" if format.chair_prompt else "Secretary"
     seat.character = Content.of(prompt if prompt and options.summary else stock)
     return seat
-
-
-def _assign_model(seat: Seat, forced: Choice | None, backends: Backends) -> None:
-    if forced:
-        seat.backend, seat.model, seat.stands_in_for = forced.backend, forced.model, ""
-    elif seat.backend:
-        try:
-            choice = backends.choose(seat.backend, seat.model)
-        except CouncilError as error:
-            raise CouncilError(f"{seat.name} cannot be seated. {error}") from error
-        seat.backend, seat.model = choice.backend, choice.model
-        seat.stands_in_for = seat.stands_in_for or choice.stands_in_for

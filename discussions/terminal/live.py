@@ -74,6 +74,8 @@ class LiveView:
         )
 
     def _started(self, turn: Turn) -> None:
+        if turn.seat_id not in self._seats and turn.seat:
+            self._seats[turn.seat.pk] = turn.seat.number
         if turn.kind == Kind.ANSWERS and self._can_ask:
             self._live.stop()
             self._interview = asyncio.create_task(Interview(self._discussion, _write).hold())

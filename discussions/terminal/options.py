@@ -29,6 +29,7 @@ ATTACH_HELP = (
 NAMING = (
     "council",
     "councilors",
+    "panel",
     "backend",
     "model",
     "attach",

@@ -9,10 +9,13 @@ from discussions.exports.markdown import (
     ranking_markdown,
     recommendation_markdown,
 )
+from discussions.models import Discussion
+from discussions.start.audience import audience_of
 from discussions.start.estimate import estimate
 from discussions.start.prepare import Prepared
 from discussions.transcript import phrases
 from discussions.transcript.document import Document
+from settings_app.backends.catalog import Backends
 
 MOST_SOURCES_LISTED = 8
 COSTLY_TOKENS = 100_000
@@ -43,13 +46,16 @@ def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
         )
 
 
-def opening(document: Document) -> Iterator[str]:
+def opening(document: Document, discussion: Discussion, backends: Backends) -> Iterator[str]:
     yield f"Discussion {document['id']}: {phrases.byline(document)}"
+    if discussion.casting:
+        yield "  The chair picks the councilors. If it picks none, these sit:"
     for seat in (*document["councilors"], document["secretary"]):
         if seat and seat["backend"]:
             wanted = seat.get("standsInFor")
             stand_in = f", a stand-in for {wanted} (no key)" if wanted else ""
             yield f"  {seat['name']} on {phrases.voice(seat)}{stand_in}"
+    yield f"  {audience_of(discussion, backends)}"
     sources = document["sources"]
     if len(sources) > MOST_SOURCES_LISTED:
         characters = phrases.counted(sum(source["characters"] for source in sources), "character")

@@ -13,27 +13,48 @@ from councillib.text import printable
 from councilors import panels
 from councilors import services as library
 from councilors.models import Councilor, CouncilorQuerySet
+from councilors.persona import model_persona
 from councilors.readiness import Readiness, readiness_of
+from discussions import saved_panels
 from discussions.formats.registry import ROLES
-from discussions.forms import PanelForm
-from discussions.models import Panel
+from discussions.forms import DiscussionForm, PanelForm
+from discussions.start import suggestion, voices
 from discussions.views.access import person
 from settings_app.backends.catalog import Backends
 
 OFFERED = 18
 MOST_CHOSEN = 50
-MOST_PANELS = 30
 LONGEST_SEARCH = 100
 
 
 @require_safe
 def choices(request: HttpRequest) -> HttpResponse:
-    user, chosen = person(request), request.GET.getlist("councilors")
-    name = printable(request.GET.get("panel", ""))
-    if panel := Panel.objects.filter(owner=user, name=name).first():
-        chosen = panel.councilor_ids
-    context = picker(user, chosen, request.GET.get("q", ""))
+    """Seats those already chosen, or a panel, or a model of each vendor."""
+    user, chosen, remarks = person(request), request.GET.getlist("councilors"), list[str]()
+    try:
+        if "panel" in request.GET:
+            panel = saved_panels.find(user, printable(request.GET["panel"]))
+            chosen, remarks = saved_panels.members(user, panel, Backends(user))
+        elif "vendors" in request.GET:
+            chosen, remarks = _one_of_each(Backends(user))
+    except CouncilError as error:
+        remarks = [str(error)]
+    context = picker(user, chosen, request.GET.get("q", "")) | {"remarks": remarks}
     return render(request, "discussions/picker.html#chips", context)
+
+
+@require_POST
+def suggest(request: HttpRequest) -> HttpResponse:
+    """Has a model pick councilors for the question as it is typed. The person pays for the call."""
+    user, chosen = person(request), request.POST.getlist("councilors")
+    context: dict[str, Any] = {}
+    try:
+        proposal, backends = DiscussionForm(request.POST).without_panel(), Backends(user)
+        picked = suggestion.suggest(proposal, proposal.settled_options(user, backends), backends)
+        chosen, context["suggestion"] = [offer.id for offer, _ in picked.reasons], picked
+    except CouncilError as error:
+        context["remarks"] = [str(error)]
+    return render(request, "discussions/picker.html#chips", picker(user, chosen) | context)
 
 
 @require_safe
@@ -57,34 +78,36 @@ def suggestions(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def saved_panels(request: HttpRequest) -> HttpResponse:
+def edit_panels(request: HttpRequest) -> HttpResponse:
     """Saves the chosen councilors under a name, or forgets a panel."""
     user, problem = person(request), None
-    saved = Panel.objects.filter(owner=user)
     try:
         if "forget" in request.POST:
-            saved.filter(name=printable(request.POST["forget"])).delete()
+            saved_panels.forget(user, printable(request.POST["forget"]))
         else:
-            _save_panel(user, PanelForm(request.POST))
+            given = PanelForm(request.POST).checked()
+            name, refs = given["panel_name"], given["councilors"]
+            saved_panels.save(user, name, refs, shared=given["share_panel"])
     except CouncilError as error:
         problem = error
-    context = {"panels": saved, "panel_problem": problem}
+    context = {"panels": saved_panels.available(user), "panel_problem": problem}
     return render(request, "discussions/picker.html#panels", context)
 
 
 def picker(user: User, chosen: Sequence[str], words: str = "") -> dict[str, Any]:
-    """Lists the chosen councilors in their order, then the first others that match."""
-    handles = _handles(chosen)
+    """Lists the chosen in their order, then a model that is being typed, then others that match."""
+    handles, typed = _handles(chosen), model_persona(printable(words))
     found = Councilor.objects.visible_to(user).in_bulk(handles, field_name="handle")
-    others = _matching(user, words).exclude(handle__in=handles)
-    rows = [*(found[handle] for handle in handles if handle in found), *others[:OFFERED]]
+    matching = _matching(user, words).exclude(handle__in=handles)
+    others = list(matching[:OFFERED])
+    library.refresh([*found.values(), *others])
+    first = dict.fromkeys([*handles, *([typed.id] if typed else [])])
     return {
-        "chips": library.refresh(rows),
+        "chips": [*filter(None, (found.get(ref) or _model_chip(ref) for ref in first)), *others],
         "chosen": handles,
-        "matches": (matches := others.count()),
+        "matches": (matches := matching.count()) or typed,
         "unshown": max(matches - OFFERED, 0),
         "words": words,
-        "panels": Panel.objects.filter(owner=user),
     }
 
 
@@ -104,17 +127,22 @@ def _handles(chosen: Sequence[str]) -> list[str]:
 
 
 def _matching(user: User, words: str) -> CouncilorQuerySet:
-    visible = Councilor.objects.visible_to(user)
+    visible = Councilor.objects.visible_to(user).advisers_last()
     if words := printable(words[:LONGEST_SEARCH]).strip():
         return visible.search(words)
     return visible.without_roles()
 
 
-def _save_panel(user: User, form: PanelForm) -> None:
-    given = form.checked()
-    name, handles = printable(given["panel_name"]), list(map(printable, given["councilors"]))
-    if len(handles) > panels.MAX_SEATS:
-        raise CouncilError(f"A council has at most {panels.MAX_SEATS} seats. Choose fewer.")
-    if Panel.objects.filter(owner=user).exclude(name=name).count() >= MOST_PANELS:
-        raise CouncilError(f"You can keep {MOST_PANELS} panels. Forget one first.")
-    Panel.objects.update_or_create(owner=user, name=name, defaults={"councilor_ids": handles})
+def _model_chip(ref: str) -> Councilor | None:
+    if not (model := model_persona(ref)):
+        return None
+    about = f"This model of {model.backend}, with no character."
+    return Councilor(handle=model.id, name=model.name, description=about)
+
+
+def _one_of_each(backends: Backends) -> tuple[list[str], list[str]]:
+    found = voices.vendors(backends)[: panels.MAX_SEATS]
+    if not found:
+        raise CouncilError("No vendor is set up yet. Save a key in Settings.")
+    alone = "Only one vendor is set up. Save another key in Settings for a second opinion."
+    return [f"{each.backend}:{each.model}" for each in found], [alone] * (len(found) == 1)

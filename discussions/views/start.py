@@ -12,10 +12,13 @@ from councillib.documents import limits
 from councillib.errors import CouncilError
 from councillib.views import PageRequest
 from councilors import panels
-from discussions import access, forms, infographics, services
+from discussions import access, forms, infographics, saved_panels, services
 from discussions.access import Permission
-from discussions.formats.registry import FORMATS, takes
+from discussions.formats.registry import FORMATS, PRESELECTED, takes
+from discussions.formats.values import Format
 from discussions.models import Discussion
+from discussions.start import chairs_pick
+from discussions.start.audience import audience
 from discussions.start.estimate import estimate as estimate_cost
 from discussions.start.options import DEFAULT_ROUNDS, Options, described
 from discussions.start.prepare import prepare
@@ -24,6 +27,7 @@ from discussions.start.seats import take_seats
 from discussions.views import picker
 from discussions.views.access import action, go_to, person
 from settings_app.backends.catalog import Backends
+from settings_app.preferences import preferences
 
 RECENT = 6
 
@@ -34,7 +38,7 @@ def new(request: PageRequest) -> HttpResponse:
         return _front_page(request)
     form = forms.DiscussionForm(request.POST)
     try:
-        return _start(request, form.proposal())
+        return _start(request, form.proposal(preferences()))
     except CouncilError as error:
         if request.htmx:
             # Only the message is swapped in, so that the chosen files stay chosen.
@@ -56,13 +60,18 @@ def estimate(request: PageRequest) -> HttpResponse:
     if limit.monthly_budget is not None:
         context["left"] = max(limit.monthly_budget - allowances.spent_this_month(user), 0)
     try:
-        proposal, backends = form.proposal(), Backends(user)
+        backends = Backends(user)
+        proposal = form.proposal(backends.preferences)
         options = proposal.settled_options(user, backends)
         seats, context["warnings"] = take_seats(user, proposal, options, backends)
         # A forced backend replaces the councilors' own, and whatever is wrong with those.
         chosen = () if options.backend else options.councilors or ()
         context["obstacles"] = picker.obstacles(user, backends, chosen)
-        context["stand_ins"] = [seat for seat in seats if seat.stands_in_for]
+        picks_on = context["picks"] = chairs_pick.bounds(proposal, options, seats, backends)
+        context["stand_ins"] = [seat for seat in seats if seat.stands_in_for and not picks_on]
+        drawing = infographics.painters(backends) if options.infographic else []
+        context["audience"] = audience(seats, backends, also=drawing, picks_on=picks_on)
+        context["seated"] = sum(not seat.is_secretary for seat in seats)
         context["estimate"] = estimate_cost(
             seats,
             options,
@@ -90,10 +99,6 @@ def _front_page(
     recent = access.visible(user).select_related("owner")
     context: dict[str, Any] = {
         "recent": recent.defer("imported", "notices")[:RECENT],
-        "modes": [
-            (format, [each.name for each in described() if takes(format, each.name)])
-            for format in FORMATS.values()
-        ],
         "problem": problem,
         "most_megabytes": limits.MAX_FILE_BYTES // limits.MB,
     }
@@ -101,17 +106,34 @@ def _front_page(
         backends = Backends(user)
     except CouncilError as error:
         return render(request, "discussions/new.html", {**context, "problem": error})
-    mode = backends.preferences.default_mode
-    chosen = (request.POST if form else request.GET).getlist("councilors")
-    if not (chosen or form):
-        panel = panels.seat_default(user, None, backends)
-        chosen, context["unseated"] = [each.id for each in panel.personas], panel.warnings
-    form = form or forms.DiscussionForm(initial={"mode": mode, "rounds": DEFAULT_ROUNDS})
+    context["modes"] = [
+        (
+            format,
+            [each.name for each in described() if takes(format, each.name)],
+            forms.leaves_it_to_the_chair(format, backends.preferences),
+        )
+        for format in FORMATS.values()
+    ]
+    format = FORMATS.get(backends.preferences.saved_mode, PRESELECTED)
+    context |= _councilors(request, format, backends)
+    form = form or forms.DiscussionForm(initial={"mode": format.name, "rounds": DEFAULT_ROUNDS})
     form.offer(backends)
-    context |= picker.picker(user, chosen)
-    context["form"] = form
+    context |= {"form": form, "panels": saved_panels.available(user)}
     try:
         infographics.painters(backends)
     except CouncilError as error:
         context["cannot_draw"] = error
     return render(request, "discussions/new.html", context)
+
+
+def _councilors(request: PageRequest, format: Format, backends: Backends) -> dict[str, Any]:
+    """Ticks those that were sent or else, unless the chair is to pick, the default panel."""
+    user, is_first_visit = person(request), request.method != "POST"
+    if chosen := (request.GET if is_first_visit else request.POST).getlist("councilors"):
+        return picker.picker(user, chosen)
+    panel = panels.seat_default(user, None, backends)
+    default = [each.id for each in panel.personas]
+    context = picker.picker(user, default) | {"default": default}
+    if is_first_visit and not forms.leaves_it_to_the_chair(format, backends.preferences):
+        return context | {"unseated": panel.warnings}
+    return context | {"chosen": [], "unseated": [] if panel.is_too_large else panel.warnings}

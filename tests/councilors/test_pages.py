@@ -24,7 +24,7 @@ ROLES = ("maker", "stranger", "staff", "owner", "anonymous")
 READING = {"detail": "get", "duplicate": "post"}
 CHANGING = {"edit": "get", "conflict": "get", "share": "post", "reset": "post", "delete": "post"}
 OF_A_COLLECTION = {"collection": "get", "share_collection": "post", "remove_collection": "post"}
-FOR_ALL = ("list", "create", "draft", "collections")
+FOR_ALL = ("list", "create", "draft", "agents", "collections")
 
 
 def url(name, row=None):

@@ -7,6 +7,7 @@ import pytest
 from councillib.errors import CouncilError
 from councilors import panels, services
 from councilors.models import Councilor
+from discussions.formats.registry import ROLES
 from settings_app.forms import SiteSettingsForm
 from tests.councilors.helpers import FIELDS, replace_in, seated, write_councilor
 
@@ -19,7 +20,7 @@ def default_ids(user=None, folder=None):
 
 def test_a_new_home_has_the_starters_and_the_roles():
     assert default_ids() == STARTERS
-    assert [panels.role_persona(role, None).id for role in panels.ROLES] == list(panels.ROLES)
+    assert [seated(f"verdict/{role}").id for role in ROLES] == list(ROLES)
 
 
 def test_the_default_panel_in_order_of_precedence(team, home):

@@ -37,7 +37,7 @@ class Command(CouncilCommand):
             add_user_option(subparser)
             return subparser
 
-        add = action("add", "add a folder, a folder of folders or a git repository")
+        add = action("add", "add a folder, a folder of folders, a git repository or agent files")
         add.add_argument("location", metavar="PATH_OR_GIT_URL")
         add.add_argument("--branch", "-b", default="", help="the repository's default if left out")
         _add_private_option(add)
@@ -61,6 +61,9 @@ class Command(CouncilCommand):
         options["run"](options, acting_user(options["user"]))
 
     def _add(self, options: Options, user: User | None) -> None:
+        if definitions := services.agent_files_at(options["location"], user):
+            self._add_agents(services.add_agents(definitions, user, shared=options["shared"]))
+            return
         report = services.add_collection(
             options["location"], user, branch=options["branch"], shared=options["shared"]
         )
@@ -76,6 +79,13 @@ class Command(CouncilCommand):
             raise CommandError(
                 f"Cannot run: {names}. Each stays in the library, and works once its file is fixed."
             )
+
+    def _add_agents(self, report: services.AgentReport) -> None:
+        for outcome in report.outcomes:
+            self.say(outcome)
+        self._warn_about(report.councilors)
+        if report.problems:
+            raise CommandError("\n".join(report.problems))
 
     def _create(self, options: Options, user: User | None) -> None:
         if options["material"]:

@@ -50,7 +50,8 @@ class Command(CouncilCommand):
         discussion = begin(user, folder, given)
         quiet = given["quiet"]
         if not quiet:
-            self.say("\n".join(report.opening(document(discussion, user, images=False))) + "\n\n")
+            so_far = document(discussion, user, images=False)
+            self.say("\n".join(report.opening(so_far, discussion, Backends(user))) + "\n\n")
         view = self._view(discussion)
         if discussion.is_active:
             with view:

@@ -10,6 +10,7 @@ const choices = document.getElementById("choices");
 const PACKED = /\.(pdf|docx?|pptx?|xlsx?|epub|png|jpe?g|gif|webp)$/i;
 let files = [];
 let asking = false;
+let hasChosen = false;
 
 function element(tag, className, text) {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -65,10 +66,21 @@ function changed() {
   form.dispatchEvent(new Event("change"));
 }
 
+// Until the person chooses, the default panel is ticked only in modes whose chair does not pick.
+function followMode() {
+  const usual = JSON.parse(document.getElementById("default-panel").textContent) || [];
+  const boxes = [...choices.querySelectorAll("[name=councilors]")];
+  const picks = "picks" in form.querySelector("[name=mode]:checked").dataset;
+  if (picks ? hasChosen : boxes.some((box) => box.checked)) return;
+  for (const box of boxes) if (usual.includes(box.value)) box.checked = !picks;
+}
+
 function showChoices() {
   const seated = form.querySelectorAll("[name=councilors]:checked").length;
-  document.getElementById("seated").textContent = `· ${seated} seated`;
-  const takes = form.querySelector("[name=mode]:checked").dataset.takes.split(" ");
+  const mode = form.querySelector("[name=mode]:checked").dataset;
+  document.getElementById("seated").textContent =
+    !seated && "picks" in mode ? "· the chair picks, unless you do" : `· ${seated} seated`;
+  const takes = mode.takes.split(" ");
   for (const part of form.querySelectorAll("[data-option]")) part.hidden = !takes.includes(part.dataset.option);
   const changes = [...form.querySelectorAll(".more-options [data-option]:not([hidden]) [name]")];
   const chosen = changes.filter((field) => (field.type === "checkbox" ? field.checked : field.value)).length;
@@ -124,8 +136,13 @@ function listen() {
     event.preventDefault();
     if (event.target.name === "panel_name") document.getElementById("save-panel").click();
   });
-  form.addEventListener("change", showChoices);
-  choices.addEventListener("htmx:afterSwap", () => {
+  form.addEventListener("change", (event) => {
+    hasChosen ||= event.target.name === "councilors";
+    if (event.target.name === "mode") followMode();
+    showChoices();
+  });
+  choices.addEventListener("htmx:afterSwap", (event) => {
+    hasChosen ||= event.detail.requestConfig.elt.id !== "search";
     changed();
     showReadiness();
   });

@@ -45,6 +45,7 @@ def seated(response):
 
 
 def test_the_default_panel_is_seated_and_a_stand_in_is_marked(client):
+    SiteSettings(default_mode="freeform").save()
     page = client.get("/")
     assert seated(page) == ["strategist", "creative", "critic"]
     assert page.text.count(" checked>") == 3 + 1
@@ -55,7 +56,8 @@ def test_the_default_panel_is_seated_and_a_stand_in_is_marked(client):
 def test_with_no_model_at_all_the_chips_say_so(client, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setattr("councilors.readiness.is_downloaded", lambda model: False)
-    assert badges(client).count(">Cannot run<") == 3
+    client.get("/")
+    assert badges(client, "critic", "advisers/law").count(">Cannot run<") == 2
     assert "The Critic cannot run" in client.post(reverse("discussions:estimate"), FORM).text
 
 
@@ -235,3 +237,55 @@ def test_a_default_panel_that_lost_a_member_seats_the_rest_and_says_why(client, 
     page = client.get("/")
     assert seated(page) == ["critic"]
     assert "is not seated" in page.text
+
+
+def test_the_page_opens_on_a_decision_whose_chair_picks_and_may_ask(client):
+    page = client.get("/")
+    assert (page.context["form"]["mode"].value(), seated(page)) == ("decide", [])
+    assert 'name="ask_first"' not in page.text
+    client.post("/", {"topic": "Move?", "mode": "decide", "options": "Go, Stay"})
+    discussion = Discussion.objects.get()
+    assert discussion.casting
+    assert (discussion.options.ask_first, discussion.options.options) == (True, ("Go", "Stay"))
+
+
+def test_saving_other_settings_saves_no_mode(client, owner):
+    client.force_login(owner)
+    client.post(reverse("settings_app:site"), {"default_backend": "anthropic"})
+    assert SiteSettings.load().default_backend == "anthropic"
+    assert client.get("/").context["form"]["mode"].value() == "decide"
+
+
+def test_the_estimate_says_who_will_see_the_text(client, loopback):
+    loopback.use("google")
+    SiteSettings(secretary_backend="google").save()
+    form = {**FORM, "councilors": ["strategist"]}
+    said = client.post(reverse("discussions:estimate"), form).text
+    assert "The text goes to Anthropic and Google." in said
+
+
+def test_one_click_seats_a_model_of_each_vendor(client, loopback):
+    loopback.use("google")
+    page = client.get(reverse("discussions:choices"), {"vendors": "all"})
+    assert seated(page) == ["anthropic:claude-sonnet-5-6", "google:gemini-4-hydrogen"]
+
+
+def test_a_model_that_is_typed_is_offered(client):
+    assert "ollama:q:3b" in chips(client.get(reverse("discussions:choices"), {"q": "ollama:q:3b"}))
+
+
+def test_suggest_ticks_the_picks_and_says_why(client, loopback):
+    loopback.queue({"panel": [{"id": "law", "why": "<b>Leases</b>"}, {"id": "critic", "why": "."}]})
+    page = client.post(reverse("discussions:suggest"), FORM)
+    assert seated(page) == ["advisers/law", "critic"]
+    assert "&lt;b&gt;Leases" in page.text
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"topic": ""}, "topic is empty"), ({}, "picked no panel")]
+)
+def test_a_suggestion_that_fails_leaves_the_choice_as_it_was(client, change, message):
+    client.get("/")
+    page = client.post(reverse("discussions:suggest"), FORM | change)
+    assert seated(page) == FORM["councilors"]
+    assert message in page.text
