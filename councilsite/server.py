@@ -17,7 +17,7 @@ from councilsite import request_bodies
 # Well inside the minute of silence after which proxies drop a socket.
 PING_SECONDS = 20
 # Daphne's 5 would turn away a crowd that arrives at a busy server, only for it to come again.
-HANDSHAKE_SECONDS = 30
+HANDSHAKE_SECONDS = 20
 
 Lifespan = Callable[[int], AbstractAsyncContextManager[None]]
 
@@ -32,7 +32,6 @@ class SiteServer(Server):  # type: ignore[misc]
             endpoints=[f"tcp:port={port}:interface={interface}:backlog=1024"],
             signal_handlers=threading.current_thread() is threading.main_thread(),
             ping_interval=PING_SECONDS,
-            websocket_connect_timeout=HANDSHAKE_SECONDS,
             websocket_handshake_timeout=HANDSHAKE_SECONDS,
             ready_callable=self._begin_lifespan,
             server_name="council",

@@ -69,11 +69,11 @@ def add_responses(home, url):
 def run(folder):
     with talking() as url:
         add_responses(folder / "home", url)
-        variables = environment(url, *BOTH, "google")
-        with serving(folder, variables, *ALL_BUT_GOOGLE, "google") as site:
+        with serving(folder, environment(url, *BOTH), *ALL_BUT_GOOGLE) as site:
             frames = asyncio.run(frames_until_dropped(site))
             report("Frames after which a viewer that stops reading is dropped", frames, "")
             show(f"{VIEWERS} viewers of one debate", Crowd(site, 1, BOTH, VIEWERS), {"lag": 300})
             show("100 debates on Anthropic and Chat", Crowd(site, 100, BOTH), TARGETS)
-            until_it_keeps_up(site, "on Google", ("google",), (100, 50))
             until_it_keeps_up(site, "on Anthropic, Chat and Responses", ALL_BUT_GOOGLE, (200, 150))
+        with serving(folder / "google", environment(url, "google"), "google") as site:
+            until_it_keeps_up(site, "on Google", ("google",), (100, 50))
