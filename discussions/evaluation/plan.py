@@ -19,6 +19,7 @@ from discussions.evaluation.attachments import Reader
 from discussions.evaluation.cases import Case
 from discussions.formats.registry import FORMATS, takes
 from discussions.models import Content, Evaluation
+from discussions.start.lineup import is_auto
 from discussions.start.options import Option, Options, described
 from discussions.start.prepare import Prepared, prepare
 from discussions.start.proposal import Proposal
@@ -73,10 +74,14 @@ def make_plan(
     """Seats one panel and reads the sources. `path` only names the file, and is not opened."""
     options.check()
     options = replace(options, mode=MODE, summary=False, cost_cap=None)
-    panel = prepare(
-        user,
-        Proposal("Evaluation", options, council_folder=council_folder, from_command=from_command),
+    proposal = Proposal(
+        "Evaluation", options, council_folder=council_folder, from_command=from_command
     )
+    if is_auto(proposal, user):
+        raise CouncilError("An evaluation compares one panel throughout. Name its councilors.")
+    panel = prepare(user, proposal)
+    # Otherwise the chair would pick anew for each question.
+    panel.discussion.casting = {}
     seats = [[getattr(seat, fact) for fact in SEAT_FACTS] for seat in panel.seats]
     settled = panel.discussion.options
     key = _digest(str(path), seats, settled.rounds, settled.effort, bool(settled.web_search))
