@@ -22,6 +22,7 @@ DEBUG = False
 INSTALLED_APPS = [
     "councilsite",
     "councilsite.accounts",
+    "decisions",
     "discussions",
     "councilors",
     "settings_app",
@@ -43,6 +44,8 @@ INSTALLED_APPS = [
 COUNCIL_FORMATS = "discussions.formats.registry.FORMATS"
 COUNCIL_CHECK_DEFAULT_PANEL = "councilors.panels.check_default"
 COUNCIL_BACKEND_USERS = "councilors.services.using_backend"
+# What a discussion's page and exports need likewise. See discussions/team.py.
+COUNCIL_TEAM = "decisions.seam"
 
 # Static files are served ahead of all this, in asgi.py.
 MIDDLEWARE = [

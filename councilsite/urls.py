@@ -17,5 +17,6 @@ urlpatterns = [
     path("admin/login/", admin_sign_in),
     path("admin/password_change/", RedirectView.as_view(pattern_name="accounts:password")),
     path("admin/", admin.site.urls),
+    path("", include("decisions.urls")),
     path("", include("discussions.urls")),
 ]

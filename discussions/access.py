@@ -1,43 +1,61 @@
 """Who may do what with a discussion. Every front end reads discussions through this module."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
-from enum import Enum
+from enum import Enum, auto
 
 from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from councillib.errors import CouncilError
 from councillib.text import printable
 from discussions.engine import leases
-from discussions.errors import ForbiddenError, NotFoundError
-from discussions.models import Access, AdminReading, Discussion, Question, Share
+from discussions.errors import BlindError, ForbiddenError, NotFoundError
+from discussions.models import Access, AdminReading, Blindfold, Discussion, Question, Share
 from discussions.models.discussion import DiscussionQuerySet
 
 # None is whoever runs commands on a site that has no account yet.
 Person = User | AnonymousUser | None
 
 NEUTRAL_REASON = "Its owner can see why."
+BLIND = (
+    "You have been asked for your own view first. Give it, or decline, on the discussion's page, "
+    "and then you can see everyone else's."
+)
 # A page that is reloaded, or that refreshes itself, is still one reading.
 ONE_READING = timedelta(hours=1)
+
+
+class Shows(Enum):
+    """What doing something shows of a discussion, and so whether a blindfold forbids it."""
+
+    NOTHING = auto()
+    QUESTION = auto()
+    VIEWS = auto()
 
 
 class Permission(Enum):
     """Something that a person may do, with the least access that allows it."""
 
-    READ = "read it", Access.READ
-    INTERJECT = "interject", Access.TAKE_PART
-    FOLLOW_UP = "follow it up", Access.TAKE_PART
-    STEER = "steer it", Access.OWN
-    DRAW = "have it drawn", Access.OWN
-    RENAME = "rename it", Access.OWN
-    SHARE = "share it", Access.OWN
-    DELETE = "delete it", Access.OWN
+    # The question, the sources and the options.
+    SEE_QUESTION = "see its question", Access.READ, Shows.QUESTION
+    READ = "read it", Access.READ, Shows.VIEWS
+    COMMENT = "comment", Access.COMMENT, Shows.VIEWS
+    INTERJECT = "interject", Access.TAKE_PART, Shows.VIEWS
+    FOLLOW_UP = "follow it up", Access.TAKE_PART, Shows.VIEWS
+    STEER = "steer it", Access.OWN, Shows.NOTHING
+    DRAW = "have it drawn", Access.OWN, Shows.VIEWS
+    RENAME = "rename it", Access.OWN, Shows.NOTHING
+    SHARE = "share it", Access.OWN, Shows.NOTHING
+    POLL = "ask the team", Access.OWN, Shows.NOTHING
+    DECIDE = "record its decision", Access.OWN, Shows.VIEWS
+    DELETE = "delete it", Access.OWN, Shows.NOTHING
     # Why it stopped, who read it in the admin, and a provider's search suggestions.
-    READ_PRIVATE = "read what is for its owner", Access.OWN
+    READ_PRIVATE = "read what is for its owner", Access.OWN, Shows.VIEWS
 
-    def __init__(self, phrase: str, level: Access) -> None:
-        self.phrase, self.level = phrase, level
+    def __init__(self, phrase: str, level: Access, shows: Shows) -> None:
+        self.phrase, self.level, self.shows = phrase, level, shows
 
 
 def visible(
@@ -45,7 +63,7 @@ def visible(
 ) -> DiscussionQuerySet:
     """Selects the discussions on which the person has the permission, newest first."""
     leases.settle_abandoned()
-    return _listed(_granting(user, permission.level, admin))
+    return _listed(_permitting(user, permission, admin))
 
 
 def owned(user: Person) -> DiscussionQuerySet:
@@ -58,17 +76,10 @@ def find(
 ) -> Discussion:
     """Returns a discussion by its id, or the person's own latest for `last`."""
     if ref == "last":
-        found = _listed(_granting(user, Access.OWN)).first()
-    else:
-        found = _granting(user, Access.READ, admin).filter(pk=printable(ref)).first()
+        ref = _listed(_granting(user, Access.OWN)).values_list("pk", flat=True).first() or ref
+    found = _permitting(user, permission, admin).filter(pk=printable(ref)).first()
     if found is None:
-        what = "earlier discussion" if ref == "last" else f"discussion {ref[:40]!r}"
-        raise NotFoundError(f"You have no {what}. The history lists the ones you have.")
-    if permission.level > Access.READ and not may(user, permission, found, admin=admin):
-        remedy = "to do it" if permission.level == Access.OWN else "to let you take part"
-        raise ForbiddenError(
-            f"You may read this discussion, but not {permission.phrase}. Ask its owner {remedy}."
-        )
+        raise _refusal(user, ref, permission, admin)
     if found.is_active and leases.settle_abandoned():
         found.refresh_from_db()
     return found
@@ -77,17 +88,24 @@ def find(
 def may(
     user: Person, permission: Permission, discussion: Discussion, *, admin: bool = False
 ) -> bool:
-    return _granting(user, permission.level, admin).filter(pk=discussion.pk).exists()
+    return _permitting(user, permission, admin).filter(pk=discussion.pk).exists()
+
+
+def is_blind(user: Person, discussion: Discussion) -> bool:
+    return _hidden(user, Shows.VIEWS).filter(pk=discussion.pk).exists()
 
 
 def readable_in_thread(user: Person, discussion: Discussion) -> set[str]:
-    """Returns the ids of those in its thread that the person may read."""
+    """Returns the ids of those in its thread that are shared with the person.
+
+    It is for finding ancestors, which no blindfold hides without hiding the discussion itself.
+    """
     rows = _granting(user, Access.READ).filter(thread=discussion.thread).order_by()
     return set(rows.values_list("pk", flat=True))
 
 
 def level_of(user: Person, discussion: Discussion) -> Access:
-    levels = (Access.OWN, Access.TAKE_PART, Access.READ)
+    levels = (Access.OWN, Access.TAKE_PART, Access.COMMENT, Access.READ)
     held = (each for each in levels if _granting(user, each).filter(pk=discussion.pk).exists())
     return next(held, Access.NONE)
 
@@ -106,6 +124,27 @@ def grant(discussion: Discussion, person: User | None, level: Access) -> None:
         discussion.shares.update_or_create(user=person, defaults={"access": level})
     this.update(access_version=F("access_version") + 1)
     discussion.refresh_from_db(fields=["site_access", "access_version"])
+
+
+def grant_at_least(discussion: Discussion, people: Collection[User], level: Access) -> None:
+    """Raises each person's own share to this level, and lowers none. Needs the lock."""
+    others = [person for person in people if person.pk != discussion.owner_id]
+    shares = (Share(discussion=discussion, user=person, access=level) for person in others)
+    Share.objects.bulk_create(shares, ignore_conflicts=True)
+    discussion.shares.filter(user__in=others, access__lt=level).update(access=level)
+    _tell_open_pages(discussion)
+
+
+def blindfold(discussion: Discussion, people: Iterable[User]) -> None:
+    rows = (Blindfold(discussion=discussion, user=person) for person in people)
+    Blindfold.objects.bulk_create(rows, ignore_conflicts=True)
+    _tell_open_pages(discussion)
+
+
+def lift_blindfold(discussion: Discussion, person: User | None = None) -> bool:
+    """Lifts one person's or, given none, everyone's. Says whether there was any."""
+    rows = discussion.blindfolds.filter(user=person) if person else discussion.blindfolds.all()
+    return bool(rows.delete()[0])
 
 
 def reason_for(reader: Person, discussion: Discussion, reason: str) -> str:
@@ -131,6 +170,46 @@ def record_reading(
         AdminReading(discussion_id=pk, reader=reader, username=reader.get_username(), what=what)
         for pk in rows.exclude(pk__in=shared).exclude(pk__in=noted).values_list("pk", flat=True)
     )
+
+
+def _tell_open_pages(discussion: Discussion) -> None:
+    thread = Discussion.objects.filter(thread=discussion.thread)
+    thread.update(access_version=F("access_version") + 1)
+    discussion.refresh_from_db(fields=["access_version"])
+
+
+def _refusal(user: Person, ref: str, permission: Permission, admin: bool) -> CouncilError:
+    def holds(level: Access) -> bool:
+        return _granting(user, level, admin).filter(pk=printable(ref)).exists()
+
+    if not holds(Access.READ):
+        what = "earlier discussion" if ref == "last" else f"discussion {ref[:40]!r}"
+        return NotFoundError(f"You have no {what}. The history lists the ones you have.")
+    if holds(permission.level):
+        return BlindError(BLIND)
+    remedies = {Access.OWN: "to do it", Access.COMMENT: "to let you comment"}
+    remedy = remedies.get(permission.level, "to let you take part")
+    return ForbiddenError(
+        f"You may read this discussion, but not {permission.phrase}. Ask its owner {remedy}."
+    )
+
+
+def _permitting(user: Person, permission: Permission, admin: bool = False) -> DiscussionQuerySet:
+    rows = _granting(user, permission.level, admin)
+    if permission.shows == Shows.NOTHING:
+        return rows
+    return rows.exclude(pk__in=_hidden(user, permission.shows).values("pk"))
+
+
+def _hidden(user: Person, shows: Shows) -> DiscussionQuerySet:
+    """Selects what the person's blindfolds cover. Even a follow-up's question may hold a view."""
+    if not isinstance(user, User):
+        return Discussion.objects.none()
+    worn = Blindfold.objects.filter(user=user)
+    since = "discussion__created_at__" + ("lte" if shows == Shows.VIEWS else "lt")
+    covering = worn.filter(discussion__thread=OuterRef("thread"), **{since: OuterRef("created_at")})
+    # The first condition spares the second a pass over every discussion.
+    return Discussion.objects.filter(Exists(covering), thread__in=worn.values("discussion__thread"))
 
 
 def _listed(rows: DiscussionQuerySet) -> DiscussionQuerySet:

@@ -11,6 +11,10 @@ class ForbiddenError(CouncilError):
     """The person may read the discussion, but may not do this to it."""
 
 
+class BlindError(ForbiddenError):
+    """The person has been asked for their own view, and may see no other until they give it."""
+
+
 class WrongStateError(CouncilError):
     """The request was sound, but the discussion has moved on."""
 

@@ -109,7 +109,7 @@ class ShareForm(StrictForm):
     """Sets one person's access or, without a username, the whole site's."""
 
     username = forms.CharField(required=False)
-    access = forms.TypedChoiceField(choices=Access.choices[:3], coerce=lambda n: Access(int(n)))
+    access = forms.TypedChoiceField(choices=Access.choices[:-1], coerce=lambda n: Access(int(n)))
 
 
 def _usable(backends: Backends) -> list[tuple[str, str]]:

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from councillib.text import printable
 from discussions import access
+from discussions.access import Permission
 from discussions.models import Discussion
 from discussions.search import fulltext
 
@@ -57,9 +58,10 @@ def find(
     user: User | None, words: str = "", *, whose: Whose = "", mode: str = "", status: str = ""
 ) -> QuerySet[Discussion]:
     """Returns those that the person may read and that match, newest first."""
-    rows = access.owned(user) if whose == "mine" else access.visible(user)
-    if whose == "shared":
-        rows = rows.exclude(owner=user)
+    # Whether a word finds a discussion would itself tell of what was said.
+    rows = access.visible(user, Permission.READ if words.strip() else Permission.SEE_QUESTION)
+    if whose:
+        rows = rows.filter(owner=user) if whose == "mine" else rows.exclude(owner=user)
     filters = {name: value for name, value in {"mode": mode, "status": status}.items() if value}
     return search(rows.filter(**filters), words).order_by("-created_at", "pk")
 

@@ -31,6 +31,11 @@ def frame_of(discussion: Discussion) -> Frame:
     return recommendation.frame_of(discussion, discussion.turns.filter(kind=Kind.FRAME))
 
 
+def settled_frame(discussion: Discussion) -> Frame:
+    turns = discussion.turns.filter(kind__in=(Kind.FRAME, Kind.ANSWERS))
+    return recommendation.frame_of(discussion, turns)
+
+
 def checked(
     framed: Frame, answers: Sequence[str], options: Sequence[str] | None, *, done: bool
 ) -> dict[str, Any]:

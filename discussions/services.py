@@ -61,7 +61,7 @@ def start(prepared: Prepared) -> Discussion:
 
 def stop(discussion: Discussion) -> bool:
     """Returns whether there was anything to stop."""
-    with _changing(discussion):
+    with changing(discussion):
         if not Actions.of(discussion).allows(Action.STOP):
             return False
         discussion.stop_requested = True
@@ -72,7 +72,7 @@ def stop(discussion: Discussion) -> bool:
 
 def wrap_up(discussion: Discussion) -> None:
     """Stops the councilors, and concludes from what they have said."""
-    with _changing(discussion):
+    with changing(discussion):
         Actions.of(discussion).check(Action.WRAP_UP)
         discussion.wrap_up = True
         discussion.save(update_fields=["wrap_up"])
@@ -92,7 +92,7 @@ def resume(
     Options(cost_cap=cost_cap).check()
     movable = [] if keep_models else Actions.of(discussion).failed
     moves = reseating.planned(discussion, _rows(movable))
-    with _changing(discussion):
+    with changing(discussion):
         actions = Actions.of(discussion)
         if cost_cap is not None:
             discussion.stored_options["cost_cap"] = cost_cap
@@ -115,7 +115,7 @@ def retry(discussion: Discussion, turn_id: int, backend: str = "", model: str = 
     """Speaks a failed turn again, on its councilor's present model unless given another."""
     failed = [turn for turn in Actions.of(discussion).failed if turn.pk == turn_id]
     moves = reseating.planned(discussion, _rows(failed), backend, model)
-    with _changing(discussion):
+    with changing(discussion):
         actions = Actions.of(discussion)
         actions.check(Action.RETRY, actions.turn(turn_id))
         _reopen(discussion, [turn for turn in actions.failed if turn.pk == turn_id])
@@ -125,7 +125,7 @@ def retry(discussion: Discussion, turn_id: int, backend: str = "", model: str = 
 
 def skip(discussion: Discussion, turn_id: int) -> None:
     """Goes on without the councilor who is speaking this turn, for the rest of the run."""
-    with _changing(discussion):
+    with changing(discussion):
         actions = Actions.of(discussion)
         actions.check(Action.SKIP, actions.turn(turn_id))
         number = discussion.turns.values_list("seat__number", flat=True).get(pk=turn_id)
@@ -138,7 +138,7 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
     text = printable(text).strip()
     if not 0 < len(text) <= MAX_INTERJECTION_CHARACTERS:
         raise CouncilError(f"Write between 1 and {MAX_INTERJECTION_CHARACTERS:,} characters.")
-    with _changing(discussion):
+    with changing(discussion):
         actions = Actions.of(discussion)
         actions.check(Action.INTERJECT)
         if actions.adds_a_round:
@@ -166,7 +166,7 @@ def answer(
     done: bool = True,
 ) -> None:
     """Answers the chair's questions, in their order. Until `done`, the run goes on waiting."""
-    with _changing(discussion):
+    with changing(discussion):
         Actions.of(discussion).check(Action.ANSWER)
         discussion.reply = replies.checked(
             replies.frame_of(discussion), answers, options, done=done
@@ -178,7 +178,7 @@ def rename(discussion: Discussion, title: str) -> None:
     title = " ".join(printable(title).split())
     if not 0 < len(title) <= MAX_TITLE_CHARACTERS:
         raise CouncilError(f"A title has 1 to {MAX_TITLE_CHARACTERS} characters.")
-    with _changing(discussion):
+    with changing(discussion):
         discussion.title = title
         discussion.save(update_fields=["title"])
 
@@ -187,7 +187,7 @@ def share(discussion: Discussion, person: User | None, level: Access) -> None:
     """Shares it with one person or, given none, the whole site. `Access.NONE` takes it back."""
     if level == Access.OWN or (person and person == discussion.owner):
         raise CouncilError("A discussion has one owner. Share it with others to read or take part.")
-    with _changing(discussion):
+    with changing(discussion):
         access.grant(discussion, person, level)
 
 
@@ -207,7 +207,7 @@ def announce(discussion: Discussion) -> None:
 
 
 @contextmanager
-def _changing(discussion: Discussion) -> Iterator[None]:
+def changing(discussion: Discussion) -> Iterator[None]:
     """Locks the row, so that a change and the runner's next step cannot cross."""
     with brief_transaction():
         try:

@@ -34,7 +34,9 @@ def ancestors(discussion: Discussion, reader: User | None) -> list[str]:
 
 def attachments(discussion: Discussion, reader: User | None) -> QuerySet[Attachment]:
     """Returns its own attachments, and those of its ancestors that the reader may see."""
-    return _latest([*ancestors(discussion, reader), discussion.pk])
+    rows = _latest([*ancestors(discussion, reader), discussion.pk])
+    # What the councilors chose to open hints at their views.
+    return rows.filter(by_tool=False) if access.is_blind(reader, discussion) else rows
 
 
 def sources(discussion_ids: Sequence[str]) -> list[Source]:

@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")
 PACKAGES = (
     "billing/",
+    "decisions/",
     "councillib/",
     "councilsite/",
     "councilors/",

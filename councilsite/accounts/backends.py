@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib.auth.backends import ModelBackend
 
 # Their admin classes decide which rows each member of staff may see.
-STAFF_APPS = {"billing", "councilors", "discussions", "settings_app"}
+STAFF_APPS = {"billing", "councilors", "decisions", "discussions", "settings_app"}
 
 
 class StaffBackend(ModelBackend):

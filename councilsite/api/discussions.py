@@ -12,6 +12,7 @@ from councilsite.api.bodies import documented
 from councilsite.api.errors import problems
 from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
 from councilsite.api.start import Question, Started, start
+from decisions.shape import TeamKeys
 from discussions import history, models, services
 from discussions.access import Permission
 from discussions.exports.downloads import as_download
@@ -25,6 +26,10 @@ router = Router(tags=["Discussions"])
 ASKS = documented(Question, files=True) | idempotency.DOCUMENTED
 AS_TEXT = {FORMATS[name]: {"schema": {"type": "string"}} for name in ("md", "html")}
 Mode = StrEnum("Mode", list(MODES))  # type: ignore[misc]
+
+
+class Export(Document, TeamKeys):
+    pass
 
 
 class Discussions(Schema):
@@ -55,14 +60,14 @@ def list_discussions(
 
 @router.get(
     "/{id}",
-    response={200: Document, **problems(404)},
+    response={200: Export, **problems(403, 404)},
     openapi_extra={"responses": {200: {"content": AS_TEXT}}},
 )
 def read_discussion(
     request: Call, id: str, format: Literal["json", "md", "html"] = "json"
 ) -> HttpResponse:
     """The export. It is finished when `status` is neither `queued` nor `running`."""
-    discussion = find_discussion(request, id)
+    discussion = find_discussion(request, id, Permission.SEE_QUESTION)
     response = as_download(discussion, request.auth, format)
     if format == "json":
         del response["Content-Disposition"]

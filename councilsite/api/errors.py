@@ -16,6 +16,7 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors.services import EditConflictError
 from discussions.errors import (
+    BlindError,
     ForbiddenError,
     NotFoundError,
     TooLateError,
@@ -29,6 +30,7 @@ FAULTS_SHOWN = 5
 # A subclass comes before its parent.
 KINDS: dict[type[CouncilError], tuple[int, str]] = {
     NotFoundError: (404, "not_found"),
+    BlindError: (403, "blind"),
     ForbiddenError: (403, "forbidden"),
     UnreadLinksError: (422, "unread_links"),
     TooLateError: (409, "too_late"),

@@ -15,7 +15,7 @@ from councilsite.api.errors import RefusedError, problems
 from councilsite.api.listeners import Listener, listeners, read, seconds_until_after, tick
 from councilsite.api.sse import EventWriter, Stage, event
 from discussions import access
-from discussions.errors import NotFoundError
+from discussions.errors import BlindError, NotFoundError
 from discussions.formats.values import TurnStatus
 from discussions.live.hub import hub
 from discussions.live.room import FRAME_SECONDS
@@ -38,7 +38,7 @@ EVENT = {
 
 @router.get(
     "/{id}/events",
-    response={200: None, **problems(404)},
+    response={200: None, **problems(403, 404)},
     openapi_extra={"responses": {200: {"content": {MEDIA_TYPE: {"schema": EVENT}}}}},
 )
 def stream_events(request: Call, id: str) -> StreamingHttpResponse:
@@ -113,6 +113,8 @@ def _read(
     except NotFoundError as error:
         detail = "The discussion has been deleted, or is no longer shared with you."
         raise RefusedError(404, "not_found", detail) from error
+    except BlindError as error:
+        raise RefusedError(403, "blind", str(error)) from error
     discussion.stop_reason = access.reason_for(user, discussion, discussion.stop_reason)
     stages = discussion.turns.values_list("pk", "started_at", "status")
     changed = [

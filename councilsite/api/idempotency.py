@@ -36,7 +36,7 @@ def start_once(
     call: Call, body: Body, uploads: Uploads, prepare: Callable[[str], Prepared]
 ) -> Discussion:
     """Starts it unless it is a repeat, in which case `prepare` is not called with the key."""
-    key = _key(call)
+    key = key_of(call)
     if not key:
         return services.start(prepare(""))
     files = [(name, _file_digest(file)) for name, file in uploads]
@@ -57,7 +57,7 @@ def start_once(
 
 @brief_transaction()
 def interject_once(call: Call, discussion: Discussion, text: str) -> Turn:
-    key = _key(call)
+    key = key_of(call)
     if not key:
         return services.interject(discussion, call.auth, text)
     turn_key = f"interjection-{_digest(call.auth.pk, key)[:24]}"
@@ -72,7 +72,7 @@ def interject_once(call: Call, discussion: Discussion, text: str) -> Turn:
     return turn
 
 
-def _key(call: Call) -> str:
+def key_of(call: Call) -> str:
     key = call.headers.get(HEADER)
     if key is not None and not re.fullmatch(KEY, key):
         raise CouncilError(f"An {HEADER} has 1 to 255 ASCII characters. A UUID is a good one.")

@@ -13,7 +13,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.operation import Operation
 
-from councilsite.api import actions, discussions, events, library, panels, reference
+from councilsite.api import actions, discussions, events, library, panels, reference, team
 from councilsite.api.access import Token
 from councilsite.api.bodies import refusing_unknown_parameters
 from councilsite.api.errors import explain, problem
@@ -39,7 +39,7 @@ for kind in (Exception, HttpError, ValidationError):
     api.add_exception_handler(kind, explain)
 api.add_decorator(refusing_unknown_parameters)
 
-for router in (discussions.router, events.router, actions.router):
+for router in (discussions.router, events.router, actions.router, team.router):
     api.add_router("discussions", router)
 api.add_router("councilors", library.router)
 api.add_router("panels", panels.router)

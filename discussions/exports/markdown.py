@@ -58,6 +58,9 @@ def position_map_markdown(positions: shape.PositionMap) -> str:
     if positions["error"]:
         return f"The position map could not be made: {literal(positions['error'])}"
     stances = [(s["name"], s["first"], s["last"], _move(s)) for s in positions["stances"]]
+    stances += [
+        (p["name"], p["first"], p["last"], "From the team") for p in positions.get("people", ())
+    ]
     tally = [(t["option"], str(t["first"]), str(t["last"])) for t in positions["tally"]]
     parts = [
         _table(["Councilor", "First", "Last", "Move"], stances),

@@ -231,6 +231,7 @@ class HistoryFile(Entry):
     infographics: list[str] = []
     infographic_details: list[Picture] = []
     # Counted again from the turns.
+    blind: Any = None
     recommendation: Any = None
     verdict: Any = None
     ranking: Any = None

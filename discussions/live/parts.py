@@ -71,6 +71,8 @@ class _Page:
         yield from self._brief()
         yield from self._dock()
         yield from self._outcome()
+        # It is empty. Each reader's page fetches the team's section when this changes.
+        yield self._part("news", (self.discussion.team_version,))
         for section in outline.sections(self.turns, self.discussion.format):
             yield Part(section.key, "transcript", "divider", {"name": section.heading})
             for turn in section.turns:
@@ -130,16 +132,13 @@ class _Page:
             part = self._turn(conclusion, "outcome")
             card = advice and recommendation.card(advice, turns)
             yield replace(part, context={**part.context, "card": card}, facts=(*part.facts, card))
-        if advice and (positions := recommendation.positions_of(advice, turns)):
-            context = {"positions": positions, "seats": scene.councilors}
-            yield Part("positions", "outcome", "positions", context, (positions,))
         if ranking := findings.ranking_of(list(scene.seats.values()), turns):
             yield Part("ranking", "outcome", "ranking", {"ranking": ranking}, (ranking,))
-        if positions := findings.position_map_of(turns):
-            [turn] = (turn for turn in turns if turn.kind == Kind.POSITION_MAP)
-            part = self._turn(turn, "outcome")
+        if positions := findings.positions_of(advice, turns, scene.people):
+            mapping = (self._turn(t, "outcome") for t in turns if t.kind == Kind.POSITION_MAP)
+            part = next(mapping, Part("", "", "", {}))
             context = {**part.context, "positions": positions, "seats": scene.councilors}
-            yield Part("positions", "outcome", "positions", context, part.facts)
+            yield Part("positions", "outcome", "positions", context, (*part.facts, positions))
         for picture in scene.infographics:
             context = {**self.shared, "picture": picture, "reason": NEUTRAL_REASON}
             private = {"reason": picture.error} if picture.error else {}

@@ -9,9 +9,19 @@ from billing.allowances import allowance
 from discussions.actions import CUT_SHORT, Action, Actions
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Status, Turn
+from discussions.team import team
+from discussions.transcript.shape import PersonStance
 
 # What changes on a discussion's own row while it is being watched.
-PULSE_FIELDS = ("status", "title", "rounds", "queued_at", "stop_requested", "wrap_up")
+PULSE_FIELDS = (
+    "status",
+    "title",
+    "rounds",
+    "queued_at",
+    "stop_requested",
+    "wrap_up",
+    "team_version",
+)
 SOURCES_SHOWN = 12
 
 
@@ -32,6 +42,7 @@ class Scene:
     source_count: int
     infographics: list[Infographic]
     own_cap: OwnCap | None
+    people: list[PersonStance]
 
     @classmethod
     def load(cls, discussion_id: str, earlier: Self | None) -> Self | None:
@@ -56,7 +67,9 @@ class Scene:
             count = len(sources) if is_all else discussion.attachments.count()
         has_pictures = discussion.imported or any(t.kind == Kind.CONCLUSION for t in turns.values())
         pictures = list(discussion.infographics.defer("image")) if has_pictures else []
-        return cls(discussion, seats, turns, sources, count, pictures, _own_cap(discussion))
+        is_same_team = earlier and earlier.discussion.team_version == discussion.team_version
+        people = earlier.people if earlier and is_same_team else team().positions(discussion)
+        return cls(discussion, seats, turns, sources, count, pictures, _own_cap(discussion), people)
 
     @property
     def pulse(self) -> tuple[object, ...]:

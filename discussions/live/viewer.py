@@ -8,12 +8,13 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from discussions.access import level_of
+from discussions.access import is_blind, level_of
 from discussions.live.scene import PULSE_FIELDS
 from discussions.models import Access, Discussion
 
-# Close codes. After any but the first two, a page connects again and catches up.
+# Close codes. After any but the first three, a page connects again and catches up.
 SIGNED_OUT = 4401
+BLINDFOLDED = 4403
 NOT_FOUND = 4404
 TOO_SLOW = 4408
 OUT_OF_STEP = 4500
@@ -33,10 +34,12 @@ class Viewer:
     access: Access = Access.NONE
     # The discussion's own, when `access` was worked out.
     access_version: int | None = None
+    is_blind: bool = False
 
     async def tell(self, access: Access | None) -> None:
         if not access:
-            await self.close(SIGNED_OUT if access is None else NOT_FOUND)
+            refusal = BLINDFOLDED if self.is_blind else NOT_FOUND
+            await self.close(SIGNED_OUT if access is None else refusal)
         elif access != self.access:
             self.access = access
             await self.send(json.dumps({"access": access.name.lower()}))
@@ -74,6 +77,9 @@ def survey(viewers: Sequence[Viewer]) -> Survey:
         elif row is None:
             changes[viewer] = Access.NONE
         elif row[1] != viewer.access_version:
-            changes[viewer] = level_of(user, Discussion(pk=viewer.discussion_id))
+            discussion = Discussion(pk=viewer.discussion_id)
+            level = level_of(user, discussion)
+            viewer.is_blind = bool(level) and is_blind(user, discussion)
+            changes[viewer] = Access.NONE if viewer.is_blind else level
             viewer.access_version = row[1]
     return Survey({pk: row[2:] for pk, row in found.items()}, changes)

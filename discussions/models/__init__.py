@@ -1,7 +1,7 @@
 from discussions.models.admin_reading import AdminReading
 from discussions.models.attachment import Attachment
 from discussions.models.content import Content
-from discussions.models.discussion import Access, Discussion, Share, Status
+from discussions.models.discussion import Access, Blindfold, Discussion, Share, Status
 from discussions.models.evaluation import ArmAnswer, Evaluation, Question
 from discussions.models.infographic import Infographic
 from discussions.models.panel import Panel
@@ -12,6 +12,7 @@ __all__ = [
     "AdminReading",
     "ArmAnswer",
     "Attachment",
+    "Blindfold",
     "Content",
     "Discussion",
     "Evaluation",

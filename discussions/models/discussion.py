@@ -33,8 +33,9 @@ ACTIVE = (Status.QUEUED, Status.RUNNING)
 class Access(models.IntegerChoices):
     NONE = 0, "No access"
     READ = 1, "Can read"
-    TAKE_PART = 2, "Can take part"
-    OWN = 3, "Owner"
+    COMMENT = 2, "Can comment"
+    TAKE_PART = 3, "Can take part"
+    OWN = 4, "Owner"
 
 
 def new_id() -> str:
@@ -63,9 +64,12 @@ class Discussion(models.Model):
     owner = models.ForeignKey(
         User, models.CASCADE, null=True, blank=True, related_name="+", db_index=False
     )
-    site_access = models.PositiveSmallIntegerField(choices=Access.choices[:3], default=Access.NONE)
+    site_access = models.PositiveSmallIntegerField(choices=Access.choices[:-1], default=Access.NONE)
     access_version = models.PositiveIntegerField(
         default=0, help_text="Raised when its sharing changes, for open pages to notice."
+    )
+    team_version = models.PositiveIntegerField(
+        default=0, help_text="Raised by each view, comment or decision, for open pages to notice."
     )
     title = models.CharField(max_length=200, blank=True)
     status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED, db_index=True)
@@ -162,7 +166,7 @@ class Discussion(models.Model):
 class Share(models.Model):
     discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="shares")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
-    access = models.PositiveSmallIntegerField(choices=Access.choices[1:3], default=Access.READ)
+    access = models.PositiveSmallIntegerField(choices=Access.choices[1:-1], default=Access.READ)
 
     class Meta:
         constraints = [
@@ -171,3 +175,18 @@ class Share(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user}: {self.get_access_display()}"
+
+
+class Blindfold(models.Model):
+    """Keeps every view in a discussion, and in the rest of its thread, from one person."""
+
+    discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="blindfolds")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["user", "discussion"], name="one_blindfold_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.discussion_id}"

@@ -9,12 +9,13 @@ from typing import Any, TypeVar, cast
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from discussions import access, threads
+from discussions import access, replies, threads
 from discussions.access import Permission
 from discussions.actions import is_outdated
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
 from discussions.models.turn import OUTDATED
+from discussions.team import team
 from discussions.transcript import findings, outline, recommendation, shape
 from discussions.transcript.shape import Document
 from discussions.transcript.totals import total
@@ -33,9 +34,10 @@ UNFINISHED: dict[str, str] = {
 
 def document(discussion: Discussion, reader: User | None, *, images: bool = True) -> Document:
     """Returns the discussion as this reader may see it, with its pictures only if `images`."""
-    seats, turns = list(discussion.seats.all()), list(discussion.turns.all())
-    pictures = list(discussion.infographics.defer(*([] if images else ["image"])))
-    kept = discussion.imported
+    seats, blind = list(discussion.seats.all()), access.is_blind(reader, discussion)
+    turns = [] if blind else list(discussion.turns.all())
+    pictures = [] if blind else list(discussion.infographics.defer(*([] if images else ["image"])))
+    kept = {} if blind else discussion.imported
     _hide_what_is_the_owners(discussion, reader, turns, pictures)
     by_pk: dict[int | None, Seat] = {seat.pk: seat for seat in seats}
     people = {s: _with(_councilor(s), kept.get("seats", {}).get(str(s.number))) for s in seats}
@@ -43,7 +45,9 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
     complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
     conclusion, spent = outline.finished_conclusion(turns), total(turns, pictures)
     advice = recommendation.recommendation_of(discussion, seats, turns)
-    positions = recommendation.positions_of(advice, turns) if advice else None
+    if advice and blind:
+        advice["options"] = list(replies.settled_frame(discussion).options)
+    standing = [] if blind else team().positions(discussion)
     whole = Document(
         id=discussion.pk,
         title=discussion.title,
@@ -53,16 +57,17 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
         rounds=discussion.rounds,
         status=str(discussion.status),
         stopReason=access.reason_for(reader, discussion, discussion.stop_reason) or None,
-        startedAt=_time(discussion.created_at),
-        completedAt=_time(discussion.completed_at) if discussion.completed_at else None,
+        startedAt=iso_time(discussion.created_at),
+        completedAt=iso_time(discussion.completed_at) if discussion.completed_at else None,
         continuedFrom=discussion.parent_id,
         follows=_follows(discussion, reader),
         notices=discussion.notices,
+        blind=blind,
         summary=conclusion.text if conclusion else None,
         recommendation=advice,
         verdict=findings.verdict_of(turns) if discussion.format.checks_conclusion else None,
         ranking=findings.ranking_of(seats, turns),
-        positionMap=positions or findings.position_map_of(turns),
+        positionMap=findings.positions_of(advice, turns, standing),
         councilors=[people[seat] for seat in seats if not seat.is_secretary],
         secretary=next((people[seat] for seat in seats if seat.is_secretary), None),
         turns=[call for call in calls if call["kind"] in SPOKEN],
@@ -79,7 +84,10 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
             if images and picture.status == TurnStatus.COMPLETE
         ],
     )
-    return _with(whole, kept.get("keys"))
+    # An imported file's poll, comments and decision are kept until the team adds its own.
+    theirs = team().export(discussion, reader, blind=blind)
+    present = {key: value for key, value in theirs.items() if value}
+    return _with(whole, {**theirs, **kept.get("keys", {}), **present})
 
 
 def _hide_what_is_the_owners(
@@ -135,7 +143,7 @@ def _turn(turn: Turn, seat: Seat | None) -> shape.Turn:
         councilorName=turn.name,
         content=turn.text,
         status=turn.status,
-        timestamp=_time(turn.finished_at or turn.started_at),
+        timestamp=iso_time(turn.finished_at or turn.started_at),
         backend=turn.backend,
         model=turn.model,
         tokenUsage=total([turn]).tokens,
@@ -187,5 +195,5 @@ def _dollars(cost: Decimal | None) -> float | None:
     return None if cost is None else float(cost)
 
 
-def _time(moment: datetime) -> str:
+def iso_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from discussions.formats import answers
 from discussions.formats.ballots import count_ballots
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Seat, Turn
-from discussions.transcript import outline, shape
+from discussions.transcript import outline, recommendation, shape
 
 
 def verdict_of(turns: Sequence[Turn]) -> shape.Verdict | None:
@@ -57,7 +58,23 @@ def ranking_of(seats: Sequence[Seat], turns: Sequence[Turn]) -> shape.Ranking | 
     return shape.Ranking(standings=standings, abstained=counted.abstained)
 
 
-def position_map_of(turns: Sequence[Turn]) -> shape.PositionMap | None:
+def positions_of(
+    advice: shape.Recommendation | None, turns: Sequence[Turn], people: list[shape.PersonStance]
+) -> shape.PositionMap | None:
+    """Returns the map from the `Answer:` lines or else the secretary's, with any people on it."""
+    drawn = advice and recommendation.positions_of(advice, turns, even_if_still=bool(people))
+    positions = drawn or _secretarys_map(turns)
+    if not (positions and people):
+        return positions
+    known = [each["option"] for each in positions["tally"]]
+    spelt = answers.spellings([o for each in people for o in (each["first"], each["last"])], known)
+    positions["people"] = [
+        {**each, "first": spelt[each["first"]], "last": spelt[each["last"]]} for each in people
+    ]
+    return positions
+
+
+def _secretarys_map(turns: Sequence[Turn]) -> shape.PositionMap | None:
     """Returns the map, or None until the secretary's call has answered or failed."""
     ended = (TurnStatus.COMPLETE, TurnStatus.FAILED)
     turn = next((t for t in turns if t.kind == Kind.POSITION_MAP and t.status in ended), None)

@@ -7,6 +7,7 @@ from typing import Any
 from django.template.defaultfilters import filesizeformat, pluralize
 from django.utils.text import Truncator
 
+from discussions.access import BLIND
 from discussions.formats.registry import FORMATS
 from discussions.formats.values import Format, Kind, TurnStatus
 from discussions.models import Status
@@ -127,6 +128,8 @@ def place(citation: shape.Citation) -> str:
 
 def caveats(document: shape.Document) -> Iterator[str]:
     """Yields what a reader should know before trusting the conclusion."""
+    if document["blind"]:
+        yield BLIND
     if state := UNFINISHED.get(document["status"]):
         yield f"{state} {document['stopReason'] or ''}".strip()
     yield from _failures(outline.all_turns(document))

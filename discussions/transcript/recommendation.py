@@ -77,11 +77,12 @@ def recommendation_of(
 
 
 def positions_of(
-    recommendation: shape.Recommendation, turns: Iterable[Turn]
+    recommendation: shape.Recommendation, turns: Iterable[Turn], *, even_if_still: bool = False
 ) -> shape.PositionMap | None:
     """Returns who moved, by their own lines. None unless several answered, more than once."""
     paths = _paths(recommendation["stances"])
-    if len(paths) < 2 or all(len(own) == 1 for own in paths.values()):
+    could_move = len(paths) > 1 and any(own[1:] for own in paths.values())
+    if not (could_move or (paths and even_if_still)):
         return None
     firsts, lasts = (Counter(own[end] for own in paths.values()) for end in (0, -1))
     names = dict.fromkeys(each["name"] for own in recommendation["stances"] for each in own)

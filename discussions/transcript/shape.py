@@ -97,7 +97,16 @@ class Ranking(TypedDict):
     abstained: list[str]
 
 
+class PersonStance(TypedDict):
+    # A person's name or, for several who stand together, their number.
+    name: str
+    count: int
+    first: str
+    last: str
+
+
 class PositionMap(TypedDict):
+    people: NotRequired[list[PersonStance]]
     tally: list[Tally]
     stances: list[Stance]
     unplaced: list[str]
@@ -167,6 +176,8 @@ class Document(TypedDict):
     continuedFrom: str | None
     follows: Earlier | None
     notices: list[str]
+    # The reader has yet to give their own view, so all that anyone said is left out.
+    blind: bool
     summary: str | None
     recommendation: Recommendation | None
     verdict: Verdict | None

@@ -17,6 +17,7 @@ from discussions.formats.values import Kind, TurnStatus
 from discussions.live.parts import parts_of
 from discussions.live.scene import SOURCES_SHOWN, Scene, phase_of
 from discussions.models import Discussion, Turn
+from discussions.team import team
 from discussions.views.access import find, person
 
 # A longer question is folded, so that it does not push the answer off the screen.
@@ -26,7 +27,9 @@ READINGS_SHOWN = 50
 
 @require_safe
 def detail(request: HttpRequest, pk: str) -> HttpResponse:
-    user, discussion = person(request), find(request, pk)
+    user, discussion = person(request), find(request, pk, Permission.SEE_QUESTION)
+    if access.is_blind(user, discussion):
+        return team().blind_page(request, discussion)
     level, scene = access.level_of(user, discussion), Scene.of(discussion)
     regions = defaultdict(list)
     for part in parts_of(scene):
@@ -36,6 +39,7 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
         "discussion": discussion,
         "scene": scene,
         "regions": {name: mark_safe("".join(parts)) for name, parts in regions.items()},
+        "team": team().section(request, discussion),
         "access": level.name.lower(),
         "phase": phase_of(actions),
         "allowed": actions.allowed,
@@ -52,7 +56,7 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
 
 @require_safe
 def download(request: HttpRequest, pk: str, format: str) -> HttpResponse:
-    return as_download(find(request, pk), person(request), format)
+    return as_download(find(request, pk, Permission.SEE_QUESTION), person(request), format)
 
 
 @require_safe

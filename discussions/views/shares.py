@@ -27,7 +27,7 @@ def share(request: HttpRequest, pk: str) -> HttpResponse:
         "overridden": overridden,
         "typed": request.POST.get("username", "") if problem else "",
         "shares": discussion.shares.select_related("user").order_by("user__username"),
-        "levels": Access.choices[:3],
+        "levels": Access.choices[:-1],
         "address": absolute_url(request, discussion.get_absolute_url()),
     }
     return render(request, "discussions/share.html", context)

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from councillib.documents.source import Source
 from councillib.text import printable
 from discussions import threads
+from discussions.access import Permission
 from discussions.exports.downloads import as_picture
 from discussions.views.access import find, person
 
@@ -25,7 +26,7 @@ CHARACTERS_A_PAGE = (LINES_BEFORE + 10) * LONGEST_LINE
 
 @require_safe
 def sources(request: HttpRequest, pk: str) -> HttpResponse:
-    discussion = find(request, pk)
+    discussion = find(request, pk, Permission.SEE_QUESTION)
     words = printable(request.GET.get("q", ""))[:200].strip()
     rows = threads.attachments(discussion, person(request)).filter(name__icontains=words)
     page = Paginator(rows, SOURCES_A_PAGE).get_page(request.GET.get("page"))
@@ -36,7 +37,7 @@ def sources(request: HttpRequest, pk: str) -> HttpResponse:
 @require_safe
 def source(request: HttpRequest, pk: str) -> HttpResponse:
     """Shows a window of lines, which opens a little above the cited ones."""
-    discussion = find(request, pk)
+    discussion = find(request, pk, Permission.SEE_QUESTION)
     name = printable(request.GET.get("name", ""))
     row = threads.attachments(discussion, person(request)).filter(name=name).last()
     if row is None:
@@ -69,7 +70,7 @@ def source(request: HttpRequest, pk: str) -> HttpResponse:
 
 @require_safe
 def source_image(request: HttpRequest, pk: str, source_id: int) -> HttpResponse:
-    rows = threads.attachments(find(request, pk), person(request))
+    rows = threads.attachments(find(request, pk, Permission.SEE_QUESTION), person(request))
     row = get_object_or_404(rows, pk=source_id, kind="image")
     return as_picture(bytes(row.content.image), row.content.media_type, f"source-{row.pk}")
 

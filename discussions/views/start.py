@@ -24,6 +24,7 @@ from discussions.start.options import DEFAULT_ROUNDS, Options, described
 from discussions.start.prepare import prepare
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
+from discussions.team import team
 from discussions.views import picker
 from discussions.views.access import action, go_to, person
 from settings_app.backends.catalog import Backends
@@ -86,7 +87,10 @@ def estimate(request: PageRequest) -> HttpResponse:
 
 def _start(request: PageRequest, proposal: Proposal) -> HttpResponse:
     uploads = forms.contents(request.FILES.getlist("files"))
+    invite = team().invitation(request)
     discussion = services.start(prepare(person(request), replace(proposal, uploads=uploads)))
+    if invite:
+        invite(discussion)
     return go_to(request, discussion.get_absolute_url())
 
 
@@ -96,7 +100,7 @@ def _front_page(
     problem: CouncilError | None = None,
 ) -> HttpResponse:
     user = person(request)
-    recent = access.visible(user).select_related("owner")
+    recent = access.visible(user, Permission.SEE_QUESTION).select_related("owner")
     context: dict[str, Any] = {
         "recent": recent.defer("imported", "notices")[:RECENT],
         "problem": problem,

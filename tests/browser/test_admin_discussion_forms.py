@@ -51,7 +51,7 @@ class TestAdminDiscussionForms(FormChecks):
             "What this follows",
             count=f"{ROWS} WHERE topic = '{{n}}'",
             fields={"Question": "{n}", "Rounds": "1"},
-            prepare=stored("stored(user, site_access=2)"),
+            prepare=stored("stored(user, site_access=3)"),
             repeatable=True,
         ),
         FormCase(

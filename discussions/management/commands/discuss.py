@@ -92,7 +92,8 @@ class Command(CouncilCommand):
 
     def _resume(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
         options.check_only_resuming(given)
-        discussion = access.find(user, given["resume"], Permission.STEER)
+        # Its turns are printed as they come, so they must be the person's to read.
+        discussion = access.find(user, access.find(user, given["resume"]).pk, Permission.STEER)
         check_writable(folder)
         backends = Backends(user)
         if given["infographic"]:

@@ -28,6 +28,7 @@ function apply(changes) {
   }
   if (following) byId("end").scrollIntoView({ block: "end" });
   if (changes.some((change) => change.part)) showState();
+  if (changes.some((change) => change.part === "news")) document.body.dispatchEvent(new Event("council:team"));
 }
 
 function isOver(phase) {
@@ -49,7 +50,7 @@ function showState() {
 function finish() {
   const outcome = byId("outcome");
   if (following && outcome.firstElementChild) outcome.scrollIntoView();
-  else if (scrollY === 0 && getSelection().isCollapsed) byId("transcript").before(outcome);
+  else if (scrollY === 0 && getSelection().isCollapsed) byId("transcript").before(outcome, ...(byId("team").matches(":focus-within") ? [] : [byId("team")]));
   follow(false);
 }
 

@@ -1,6 +1,7 @@
 // Keeps one socket open. Each time it connects, the server sends whatever the page lacks.
 
 const SIGNED_OUT = 4401;
+const BLINDFOLDED = 4403;
 const NOT_FOUND = 4404;
 const REPORT_EVERY = 20;
 const LONGEST_PAUSE = 3000;
@@ -32,6 +33,7 @@ export function watch(path, { versions, onChanges, onAccess, onTrouble }) {
       onChanges(changes.flatMap(whole));
     };
     socket.onclose = ({ code }) => {
+      if (code === BLINDFOLDED) return location.reload();
       if (code === NOT_FOUND) return end("This discussion has been deleted, or is no longer shared with you.");
       // Changing one's password replaces the cookie, so the next socket may be let in.
       if (code === SIGNED_OUT && refusedBefore) return end("You have been signed out. Reload the page to sign in.");

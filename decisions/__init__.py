@@ -1,0 +1,1 @@
+"""What people add to a discussion: their views, comments, the decision and its outcome."""

@@ -1,0 +1,77 @@
+"""What the forms in a discussion's team section, and on its blind page, do."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
+
+from councillib.views import PageRequest
+from decisions import comments, export, pages, people, polls
+from decisions.forms import CommentForm, InvitationForm, ViewForm
+from discussions import access
+from discussions.access import Permission
+from discussions.models import Discussion
+from discussions.views.access import action, find, go_to, person
+
+
+@require_safe
+def news(request: PageRequest, pk: str) -> HttpResponse:
+    """Returns the parts of the section that others can change, for an open page."""
+    context = pages.section_context(request, find(request, pk))
+    return render(request, "decisions/team_news.html", context)
+
+
+@require_safe
+def blind_news(request: PageRequest, pk: str) -> HttpResponse:
+    """Has a blind page that waits for the options load again once there is something new."""
+    discussion = find(request, pk, Permission.SEE_QUESTION)
+    if access.is_blind(person(request), discussion) and pages.is_framing(discussion):
+        return HttpResponse(status=204)
+    return HttpResponseClientRefresh()
+
+
+@action(Permission.POLL)
+def invite(request: PageRequest, discussion: Discussion) -> HttpResponse:
+    form = InvitationForm(request.POST)
+    asked, given = people.named(form.usernames(person(request).username)), form.checked()
+    new = polls.invite(discussion, asked, given["options"], anonymous=given["anonymous"] or None)
+    said = f"Asked {export.people_phrase(len(new))}." if new else "They were asked already."
+    return _shown_again(request, discussion, said)
+
+
+@action(Permission.POLL)
+def close(request: PageRequest, discussion: Discussion) -> HttpResponse:
+    polls.close(discussion)
+    return _shown_again(request, discussion, "The poll is closed, and everyone can see every view.")
+
+
+@action(Permission.SEE_QUESTION)
+def give_view(request: PageRequest, discussion: Discussion) -> HttpResponse:
+    polls.give_view(discussion, person(request), **ViewForm(request.POST).checked())
+    return _shown_again(request, discussion, "Your view is saved.")
+
+
+@action(Permission.SEE_QUESTION)
+def decline(request: PageRequest, discussion: Discussion) -> HttpResponse:
+    polls.decline(discussion, person(request))
+    return go_to(request, discussion.get_absolute_url())
+
+
+@action(Permission.COMMENT)
+def comment(request: PageRequest, discussion: Discussion) -> HttpResponse | None:
+    posted = comments.post(discussion, person(request), **CommentForm(request.POST).checked())
+    if not (posted.unreached and request.htmx):
+        return None
+    response = render(request, "decisions/unreached.html", {"unreached": posted.unreached})
+    return trigger_client_event(response, "council:done")
+
+
+@action(Permission.READ)
+def delete_comment(request: PageRequest, discussion: Discussion, comment_id: int) -> None:
+    comments.delete(discussion, person(request), comment_id)
+
+
+def _shown_again(request: PageRequest, discussion: Discussion, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return go_to(request, discussion.get_absolute_url())
