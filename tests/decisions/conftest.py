@@ -21,6 +21,7 @@ def decided(loopback, owner) -> Discussion:
         said = script(call)
         return said.replace("Reason", SECRET) if isinstance(said, str) else said
 
+    loopback.use("anthropic")
     loopback.script = secretive
     plan = [("plan.txt", b"Open in May.")]
     return discuss(owner, TOPIC, mode="decide", councilors=PANEL, backend="anthropic", uploads=plan)
