@@ -1,4 +1,5 @@
 from decisions.models.comment import Comment
+from decisions.models.decision import Decision, Revision, Score
 from decisions.models.poll import Invitation, Poll, Stance
 
-__all__ = ["Comment", "Invitation", "Poll", "Stance"]
+__all__ = ["Comment", "Decision", "Invitation", "Poll", "Revision", "Score", "Stance"]
