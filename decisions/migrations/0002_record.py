@@ -47,7 +47,7 @@ class Migration(migrations.Migration):
                     "words",
                     models.TextField(
                         blank=True,
-                        help_text="Its words and its question's, folded, with a space on each side.",
+                        help_text="Its words and its question's, folded, between spaces.",
                     ),
                 ),
                 ("option", models.TextField()),

@@ -33,7 +33,7 @@ class Decision(models.Model):
         null=True, blank=True, help_text="Of what is expected, from 0 to 100."
     )
     words = models.TextField(
-        blank=True, help_text="Its words and its question's, folded, with a space on each side."
+        blank=True, help_text="Its words and its question's, folded, between spaces."
     )
     option = models.TextField()
     right_option = models.TextField(blank=True, help_text="Empty if nobody can tell.")
