@@ -94,6 +94,7 @@ class SiteSettingsForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg
             "secretary_prompt",
             "infographic_backends",
             "local_model",
+            "brief_links_off",
         ]
         widgets = {"secretary_prompt": forms.Textarea(attrs={"rows": 4})}
         help_texts = {

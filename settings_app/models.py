@@ -1,5 +1,5 @@
 from collections.abc import Collection
-from typing import cast
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -8,6 +8,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
+from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 from django.utils.module_loading import import_string
 
@@ -117,6 +118,12 @@ class SiteSettings(models.Model):
     secretary_prompt = models.TextField(blank=True)
     infographic_backends = models.JSONField(default=list, blank=True)
     local_model = models.CharField("built-in model", max_length=500, blank=True)
+    brief_links_off = models.BooleanField(
+        "turn off outside links to briefs",
+        default=False,
+        help_text="It also ends every such link that exists, for good.",
+    )
+    brief_links_ended_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         verbose_name = verbose_name_plural = "secretary and defaults"
@@ -124,6 +131,11 @@ class SiteSettings(models.Model):
 
     def __str__(self) -> str:
         return "Secretary and defaults"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.brief_links_off:
+            self.brief_links_ended_at = timezone.now()
+        super().save(*args, **kwargs)
 
     @classmethod
     def load(cls) -> "SiteSettings":

@@ -36,6 +36,7 @@ def revoke_on_save(
     if changes("is_active"):
         _end_sessions(stored)
         stored.api_tokens.all().delete()
+        stored.brief_links.all().delete()
         Link.objects.filter(Q(user=stored) | Q(made_by=stored)).delete()
     if changes("password") and not _is_rehash(instance, update_fields):
         stored.reset_links.all().delete()

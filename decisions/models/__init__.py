@@ -1,5 +1,16 @@
+from decisions.models.brief import BriefEdit, BriefLink
 from decisions.models.comment import Comment
 from decisions.models.decision import Decision, Revision, Score
 from decisions.models.poll import Invitation, Poll, Stance
 
-__all__ = ["Comment", "Decision", "Invitation", "Poll", "Revision", "Score", "Stance"]
+__all__ = [
+    "BriefEdit",
+    "BriefLink",
+    "Comment",
+    "Decision",
+    "Invitation",
+    "Poll",
+    "Revision",
+    "Score",
+    "Stance",
+]
