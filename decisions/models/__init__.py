@@ -1,9 +1,11 @@
+from decisions.models.background import Background
 from decisions.models.brief import BriefEdit, BriefLink
 from decisions.models.comment import Comment
 from decisions.models.decision import Decision, Revision, Score
 from decisions.models.poll import Invitation, Poll, Stance
 
 __all__ = [
+    "Background",
     "BriefEdit",
     "BriefLink",
     "Comment",
