@@ -1,11 +1,13 @@
-"""Fetching an address that somebody else chose."""
+"""Fetching, or posting to, an address that somebody else chose."""
 
 import io
 import ipaddress
 import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import IO, TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from councillib.errors import CouncilError
 from councillib.text import printable
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     import aiohttp
 
 FETCH_SECONDS = 30
+POST_SECONDS = 10
 CONNECT_SECONDS = 10
 MAX_REDIRECTS = 10
 
@@ -76,6 +79,37 @@ async def download(
     url: str, file: IO[bytes], *, allow_private: bool, max_bytes: int
 ) -> tuple[str, str]:
     """Write what an address holds to a file. Return where the redirects ended, and its type."""
+    if url.partition(":")[0].strip().lower() not in ("http", "https"):
+        raise _failure(url, "only http and https addresses can be read")
+    async with (
+        _session(FETCH_SECONDS, partial(_failure, url), allow_private=allow_private) as session,
+        session.get(url, max_redirects=MAX_REDIRECTS) as response,
+    ):
+        await _save(url, response, file, max_bytes)
+        return str(response.url), response.content_type
+
+
+async def post(url: str, body: bytes, headers: dict[str, str], *, allow_private: bool) -> None:
+    """Send a body to this very address, and read only the status. No error holds the address."""
+
+    def failure(cause: str) -> CouncilError:
+        return CouncilError(f"{cause[0].upper()}{cause[1:]}.")
+
+    async with (
+        _session(POST_SECONDS, failure, allow_private=allow_private) as session,
+        session.post(url, data=body, headers=headers, allow_redirects=False) as response,
+    ):
+        if 300 <= response.status < 400:
+            raise failure("it redirects, which is not followed. Give the final address")
+        if not 200 <= response.status < 300:
+            raise failure(f"the site answered {response.status}")
+
+
+@asynccontextmanager
+async def _session(
+    seconds: float, failure: Callable[[str], CouncilError], *, allow_private: bool
+) -> AsyncIterator["aiohttp.ClientSession"]:
+    """Open a guarded session. Any fault in it is raised as what `failure` makes of its cause."""
     import aiohttp
 
     refused = []
@@ -89,23 +123,17 @@ async def download(
         return socket.socket(family, kind, protocol)
 
     try:
-        if urlsplit(url).scheme not in ("http", "https"):
-            raise _failure(url, "only http and https addresses can be read")
-        async with (
-            aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(socket_factory=open_socket),
-                timeout=aiohttp.ClientTimeout(total=FETCH_SECONDS, connect=CONNECT_SECONDS),
-                headers=_HEADERS,
-                trust_env=False,
-                # Real sites send cookies and security policies longer than the default allows.
-                max_field_size=65_536,
-            ) as session,
-            session.get(url, max_redirects=MAX_REDIRECTS) as response,
-        ):
-            await _save(url, response, file, max_bytes)
-            return str(response.url), response.content_type
+        async with aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(socket_factory=open_socket),
+            timeout=aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS),
+            headers=_HEADERS,
+            trust_env=False,
+            # Real sites send cookies and security policies longer than the default allows.
+            max_field_size=65_536,
+        ) as session:
+            yield session
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise _failure(url, _PRIVATE if refused else _cause(error)) from error
+        raise failure(_PRIVATE if refused else _cause(error)) from error
 
 
 async def _save(

@@ -1,13 +1,18 @@
 """Turns the `COUNCIL_` addresses into Django settings."""
 
+import re
+from email.utils import parseaddr
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from councillib.errors import CouncilError
+from councillib.logs import keep_secret
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 POSTGRES_DEFAULTS = {
     "connect_timeout": 10,
     # Without these, a query to a machine that has vanished waits for many minutes.
@@ -96,6 +101,57 @@ def channel_layer(redis_url: str) -> dict[str, Any]:
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
         "CONFIG": {"hosts": [redis_url], "prefix": "council"},
     }
+
+
+def mail_server(url: str, site: str) -> dict[str, Any]:
+    """The arguments of Django's SMTP backend; empty if no e-mail is to be sent."""
+    if not url:
+        return {}
+    problem = CouncilError(
+        "COUNCIL_SMTP_URL must look like smtp://USER:PASSWORD@HOST:587, or begin with "
+        "smtp+starttls:// or smtps://. The login is optional, and is ASCII with special characters "
+        "percent-encoded. Unset it to send no e-mail."
+    )
+    try:
+        parts = urlsplit(url.strip())
+        host, port = parts.hostname, parts.port
+    except ValueError:  # Its message may repeat part of the password.
+        raise problem from None
+    user, password = unquote(parts.username or ""), keep_secret(unquote(parts.password or ""))
+    has_extras = parts.path.strip("/") or parts.query or parts.fragment
+    is_login_whole = bool(user) == bool(password) and (user + password).isascii()
+    if parts.scheme not in SMTP_PORTS or not host or has_extras or not is_login_whole:
+        raise problem
+    if not site:
+        raise CouncilError(
+            "COUNCIL_SMTP_URL needs COUNCIL_URL, for the links in e-mails. Set it to the address "
+            "at which people open Council, such as http://127.0.0.1:8000."
+        )
+    # A password never crosses a network in the clear.
+    needs_starttls = parts.scheme == "smtp" and user and host not in LOOPBACK
+    scheme = "smtp+starttls" if needs_starttls else parts.scheme
+    return {
+        "host": host,
+        "port": port or SMTP_PORTS[scheme],
+        "username": user,
+        "password": password,
+        "use_tls": scheme == "smtp+starttls",
+        "use_ssl": scheme == "smtps",
+    }
+
+
+def mail_sender(sender: str, site: str) -> str:
+    if not (sender := sender.strip()):
+        host = urlsplit(site).hostname or ""
+        is_a_name = re.fullmatch(r"[\w.-]*[a-z][\w-]*", host)
+        return f"Council <council@{host if is_a_name else 'localhost'}>"
+    address = parseaddr(sender)[1]
+    is_whole = sender.isprintable() and sender.removesuffix(">").endswith(address)
+    if not (is_whole and re.fullmatch(r"[\w.+-]+@[\w.-]+", address, re.ASCII)):
+        raise CouncilError(
+            "COUNCIL_MAIL_FROM must look like council@example.com or Council <council@example.com>."
+        )
+    return sender
 
 
 def _require_scale_extra(variable: str, module: str) -> None:

@@ -16,6 +16,8 @@ COUNCIL_HOME, SECRET_KEY = open_home(os.environ.get("COUNCIL_HOME") or "~/.ai-co
 COUNCIL_URL = environment.site_origin(os.environ.get("COUNCIL_URL", ""))
 COUNCIL_DATABASE_URL = os.environ.get("COUNCIL_DATABASE_URL", "")
 COUNCIL_REDIS_URL = os.environ.get("COUNCIL_REDIS_URL", "")
+COUNCIL_SMTP = environment.mail_server(os.environ.get("COUNCIL_SMTP_URL", ""), COUNCIL_URL)
+COUNCIL_MAIL_FROM = environment.mail_sender(os.environ.get("COUNCIL_MAIL_FROM", ""), COUNCIL_URL)
 
 DEBUG = False
 

@@ -9,7 +9,8 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from decisions import people
 from decisions.changes import changing
-from decisions.models import Comment
+from decisions.models import Comment, Notification
+from decisions.notifications import causes
 from discussions import access
 from discussions.access import Permission
 from discussions.errors import ForbiddenError, NotFoundError, WrongStateError
@@ -70,6 +71,7 @@ def post(
         named = people.matching(list(dict.fromkeys(MENTION.findall(text)))[:MOST_MENTIONS])
         others = [each for each in dict.fromkeys(named.values()) if each != author]
         reached = [each for each in others if access.may(each, Permission.SEE_QUESTION, discussion)]
+        causes.commented(comment, reached, parent)
     return Posted(comment, reached, [each for each in others if each not in reached])
 
 
@@ -82,6 +84,7 @@ def delete(discussion: Discussion, user: User, comment_id: int, *, admin: bool =
             raise ForbiddenError("Only its author or the discussion's owner can delete a comment.")
         rows = Comment.objects.filter(discussion=discussion)
         rows.filter(pk=comment.pk).update(text="", quote="", turn=None, author=None)
+        Notification.objects.filter(comment=comment).delete()
         # Twice, since a thread's last reply leaves its deleted opening with nothing to hold.
         for _ in range(2):
             rows.filter(text="", replies=None).delete()

@@ -9,6 +9,7 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from decisions.changes import changing
 from decisions.models import Invitation, Poll, Stance
+from decisions.notifications import causes
 from decisions.people import MOST_PEOPLE
 from discussions import access, replies
 from discussions.errors import ForbiddenError, WrongStateError
@@ -80,6 +81,7 @@ def invite(
         )
         access.grant_at_least(discussion, people, Access.COMMENT)
         access.blindfold(discussion, new)
+        causes.invited(discussion, new)
     return new
 
 

@@ -1,11 +1,12 @@
 from django.urls import include, path
 
-from decisions.views import team
+from decisions.views import notifications, team
 
 app_name = "decisions"
 
 one_discussion = [
     path("team/", team.news, name="news"),
+    path("seen/", notifications.mark_seen, name="mark_seen"),
     path("poll/", team.invite, name="invite"),
     path("poll/news/", team.blind_news, name="blind_news"),
     path("poll/close/", team.close, name="close"),
@@ -15,6 +16,16 @@ one_discussion = [
     path("comments/<int:comment_id>/delete/", team.delete_comment, name="delete_comment"),
 ]
 
+notification_settings = [
+    path("", notifications.edit_settings, name="notification_settings"),
+    path("webhooks/", notifications.add_webhook, name="add_webhook"),
+    path("webhooks/<int:pk>/test/", notifications.test_webhook, name="test_webhook"),
+    path("webhooks/<int:pk>/remove/", notifications.remove_webhook, name="remove_webhook"),
+]
+
 urlpatterns = [
+    path("inbox/", notifications.show_inbox, name="inbox"),
+    path("inbox/read/<int:through>/", notifications.mark_read, name="mark_read"),
+    path("settings/notifications/", include(notification_settings)),
     path("d/<slug:pk>/", include(one_discussion)),
 ]

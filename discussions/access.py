@@ -66,6 +66,11 @@ def visible(
     return _listed(_permitting(user, permission, admin))
 
 
+def permitted(user: Person, permission: Permission) -> DiscussionQuerySet:
+    """Selects the same for use in a subquery, with no query of its own to update statuses."""
+    return _permitting(user, permission)
+
+
 def owned(user: Person) -> DiscussionQuerySet:
     """Selects the person's own discussions, newest first."""
     return visible(user, Permission.READ_PRIVATE)

@@ -1,6 +1,6 @@
 """The seam through which the `decisions` app, which cannot be imported here, adds the team."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import SafeString
 
-from discussions.models import Discussion
+from discussions.models import Discussion, Status
 
 if TYPE_CHECKING:
     from discussions.transcript.shape import PersonStance
@@ -33,6 +33,9 @@ class Team(Protocol):
 
     def invitation(self, request: HttpRequest) -> "Callable[[Discussion], object] | None":
         """Checks the start page's fields, and returns what invites those whom they name."""
+
+    def runs_ended(self, discussion_ids: Collection[str], status: Status, reason: str) -> None:
+        """Tells the owners of a server's runs, in the transaction that gave them this status."""
 
 
 @cache

@@ -13,7 +13,16 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.operation import Operation
 
-from councilsite.api import actions, discussions, events, library, panels, reference, team
+from councilsite.api import (
+    actions,
+    discussions,
+    events,
+    library,
+    notifications,
+    panels,
+    reference,
+    team,
+)
 from councilsite.api.access import Token
 from councilsite.api.bodies import refusing_unknown_parameters
 from councilsite.api.errors import explain, problem
@@ -42,6 +51,7 @@ api.add_decorator(refusing_unknown_parameters)
 for router in (discussions.router, events.router, actions.router, team.router):
     api.add_router("discussions", router)
 api.add_router("councilors", library.router)
+api.add_router("notifications", notifications.router)
 api.add_router("panels", panels.router)
 
 

@@ -16,6 +16,7 @@ from billing.ledger import DEACTIVATED
 from councillib.db import brief_transaction
 from discussions.formats.values import TurnStatus
 from discussions.models import Discussion, Status, Turn
+from discussions.team import team
 
 # Generous, since a healthy discussion cannot tell its own deaths from a run of kills from outside.
 MOST_RECOVERIES = 10
@@ -164,7 +165,8 @@ def _has_room(discussion: Discussion) -> bool:
 
 @brief_transaction()
 def _release(rows: QuerySet[Discussion], status: Status, reason: str = "") -> list[str]:
-    ids = list(rows.select_for_update(no_key=True).values_list("pk", flat=True))
+    on_server = dict(rows.select_for_update(no_key=True).values_list("pk", "on_server"))
+    ids = list(on_server)
     Discussion.objects.filter(pk__in=ids).update(
         status=status,
         stop_reason=reason,
@@ -173,6 +175,9 @@ def _release(rows: QuerySet[Discussion], status: Status, reason: str = "") -> li
         completed_at=None if status == Status.QUEUED else timezone.now(),
     )
     _cut_running_turns(ids)
+    # A command, or an evaluation, reports on its own runs.
+    if served := [pk for pk in ids if on_server[pk]]:
+        team().runs_ended(served, status, reason)
     return ids
 
 
