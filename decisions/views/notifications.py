@@ -56,6 +56,7 @@ def show_inbox(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def mark_read(request: SignedInRequest, through: int) -> HttpResponse:
     inbox.mark_read(request.user, through)
+    messages.success(request, "Marked as read.")
     return redirect("decisions:inbox")
 
 

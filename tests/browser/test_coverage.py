@@ -15,6 +15,8 @@ NO_FORM = re.compile(
     | admin:(login|password_change|password_change_done)  # These lead to the portal's.
     | admin:discussions_discussion_(change|export|infographic)
     | admin:settings_app_(models|sitesettings_(add|delete|changelist))
+    | admin:decisions_webhook_(add|change)
+    | decisions:mark_seen  # A script sends it, and a repeat changes nothing.
     | councilors:(list|detail|avatar)
     | discussions:estimate  # It is sent as you type, and changes nothing.
     | settings_app:(available_models|model_options)
