@@ -90,6 +90,21 @@ def positions(discussion: Discussion) -> list[PersonStance]:
     ]
 
 
+def by_option(views: list[shape.View]) -> list[dict[str, Any]]:
+    spelt = spellings(each["option"] for each in views)
+    held: dict[str, list[shape.View]] = {}
+    for each in views:
+        held.setdefault(spelt[each["option"]], []).append(each)
+    return [
+        {
+            "option": option,
+            "views": own,
+            "sure": round(sum(v["confidence"] for v in own) / len(own)),
+        }
+        for option, own in sorted(held.items(), key=lambda each: -len(each[1]))
+    ]
+
+
 def spellings(options: Iterable[str]) -> dict[str, str]:
     return answers.spellings(list(dict.fromkeys(options)))
 

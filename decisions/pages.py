@@ -34,7 +34,7 @@ def section_context(request: HttpRequest, discussion: Discussion) -> dict[str, A
     hidden = 0 if "all-comments" in request.GET else max(0, len(talk) - THREADS_SHOWN)
     return {
         **_poll_context(user, discussion, poll),
-        "groups": _by_option(poll["stances"]) if poll else [],
+        "groups": export.by_option(poll["stances"]) if poll else [],
         "council_options": [] if poll else polls.options_of(discussion, None),
         "threads": talk[hidden:],
         "earlier_threads": hidden,
@@ -89,21 +89,6 @@ def _poll_context(user: User, discussion: Discussion, poll: shape.Poll | None) -
         "fewest_anonymous": polls.FEWEST_ANONYMOUS,
         "longest": LIMITS,
     }
-
-
-def _by_option(views: list[shape.View]) -> list[dict[str, Any]]:
-    spelt = export.spellings(each["option"] for each in views)
-    held: dict[str, list[shape.View]] = {}
-    for each in views:
-        held.setdefault(spelt[each["option"]], []).append(each)
-    return [
-        {
-            "option": option,
-            "views": own,
-            "sure": round(sum(v["confidence"] for v in own) / len(own)),
-        }
-        for option, own in sorted(held.items(), key=lambda each: -len(each[1]))
-    ]
 
 
 def _threads(comments: list[shape.Comment]) -> list[list[shape.Comment]]:

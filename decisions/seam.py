@@ -1,8 +1,18 @@
 """What this app adds to a discussion's page and exports. See `discussions.team.Team`."""
 
-from decisions.export import positions
-from decisions.export import team_keys as export
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from decisions.briefs import editing
+from decisions.export import positions, team_keys
 from decisions.notifications.causes import runs_ended
 from decisions.pages import blind_page, invitation, section
+from discussions.models import Discussion
 
 __all__ = ["blind_page", "export", "invitation", "positions", "runs_ended", "section"]
+
+
+def export(discussion: Discussion, reader: User | None, *, blind: bool) -> dict[str, Any]:
+    brief = None if blind else editing.standing(discussion).export()
+    return {**team_keys(discussion, reader, blind=blind), "brief": brief}

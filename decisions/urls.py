@@ -1,10 +1,17 @@
 from django.urls import include, path
 
-from decisions.views import notifications, team
+from decisions.views import briefs, notifications, team
 
 app_name = "decisions"
 
 one_discussion = [
+    path("brief/", briefs.show, name="brief"),
+    path("brief/fit/", briefs.fit, name="brief_fit"),
+    path("brief.<slug:format>", briefs.download, name="download_brief"),
+    path("brief/edit/", briefs.edit, name="edit_brief"),
+    path("brief/links/", briefs.make_link, name="make_brief_link"),
+    path("brief/links/<int:link_id>/", briefs.as_sent, name="brief_as_sent"),
+    path("brief/links/<int:link_id>/revoke/", briefs.revoke_link, name="revoke_brief_link"),
     path("team/", team.news, name="news"),
     path("seen/", notifications.mark_seen, name="mark_seen"),
     path("poll/", team.invite, name="invite"),
@@ -24,6 +31,7 @@ notification_settings = [
 ]
 
 urlpatterns = [
+    path("brief/", briefs.sent, name="sent_brief"),
     path("inbox/", notifications.show_inbox, name="inbox"),
     path("inbox/read/<int:through>/", notifications.mark_read, name="mark_read"),
     path("settings/notifications/", include(notification_settings)),

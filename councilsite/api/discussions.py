@@ -12,6 +12,7 @@ from councilsite.api.bodies import documented
 from councilsite.api.errors import problems
 from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
 from councilsite.api.start import Question, Started, start
+from decisions.briefs.parts import BriefKeys
 from decisions.shape import TeamKeys
 from discussions import history, models, services
 from discussions.access import Permission
@@ -28,7 +29,7 @@ AS_TEXT = {FORMATS[name]: {"schema": {"type": "string"}} for name in ("md", "htm
 Mode = StrEnum("Mode", list(MODES))  # type: ignore[misc]
 
 
-class Export(Document, TeamKeys):
+class Export(Document, TeamKeys, BriefKeys):
     pass
 
 

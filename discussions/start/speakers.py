@@ -18,7 +18,6 @@ def speakers_of(seats: Collection[Seat], format: Format, backends: Backends) -> 
     for backend, model in voices if len(voices) > 1 else ():
         with suppress(CouncilError):
             ratings[backend, model] = rating(backends.endpoint(backend), model)
-    stock = (secretary.PROMPT, format.chair_prompt, "")
     return tuple(
         Speaker(
             seat.number,
@@ -26,8 +25,13 @@ def speakers_of(seats: Collection[Seat], format: Format, backends: Backends) -> 
             seat.role,
             has_model=bool(seat.backend),
             description=seat.description,
-            has_own_prompt=seat.is_secretary and seat.prompt not in stock,
+            has_own_prompt=has_own_prompt(seat, format),
             **vars(ratings.get((seat.backend, seat.model), Rating())),
         )
         for seat in seats
     )
+
+
+def has_own_prompt(seat: Seat, format: Format) -> bool:
+    """Says whether this is a secretary whose instructions replace the format's."""
+    return seat.is_secretary and seat.prompt not in (secretary.PROMPT, format.chair_prompt, "")

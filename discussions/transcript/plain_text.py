@@ -9,7 +9,11 @@ from discussions.transcript.formulas import as_text
 
 
 def plain_text(markdown: str) -> str:
-    return "".join(_words(dialect.parse(markdown))).strip()
+    return words_of(dialect.parse(markdown))
+
+
+def words_of(tokens: list[Token]) -> str:
+    return "".join(_words(tokens)).strip()
 
 
 def _words(tokens: list[Token]) -> Iterator[str]:

@@ -13,6 +13,7 @@ NO_FORM = re.compile(
     | accounts:signed_in
     | admin:(index|app_list|autocomplete|jsi18n|view_on_site)
     | admin:(login|password_change|password_change_done)  # These lead to the portal's.
+    | admin:decisions_brieflink_(add|change)
     | admin:discussions_discussion_(change|export|infographic)
     | admin:settings_app_(models|sitesettings_(add|delete|changelist))
     | admin:decisions_webhook_(add|change)

@@ -1,0 +1,31 @@
+"""A discussion's one-page brief."""
+
+from typing import Literal
+
+from django.http import HttpResponse
+from ninja import Router
+
+from councilsite.api.access import Call, find_discussion
+from councilsite.api.errors import problems
+from decisions.briefs import editing
+from decisions.briefs.downloads import MEDIA_TYPES, as_download
+from decisions.briefs.parts import Brief
+
+router = Router(tags=["The team"])
+
+AS_FILE = {
+    each: {"schema": {"type": "string", "format": "binary"}} for each in MEDIA_TYPES.values()
+}
+
+
+@router.get(
+    "/{id}/brief",
+    response={200: Brief, **problems(403, 404)},
+    openapi_extra={"responses": {200: {"content": AS_FILE}}},
+)
+def read_brief(
+    request: Call, id: str, format: Literal["json", "pdf", "docx"] = "json"
+) -> Brief | HttpResponse:
+    """Drafted from the record, with its owner's edits. It costs nothing."""
+    brief = editing.standing(find_discussion(request, id))
+    return brief.export() if format == "json" else as_download(brief.sheet(), format)

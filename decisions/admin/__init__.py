@@ -1,0 +1,3 @@
+from decisions.admin import briefs
+
+__all__ = ["briefs"]
