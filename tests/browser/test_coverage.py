@@ -4,12 +4,13 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import get_resolver, reverse
 
 from tests.browser.forms import FormChecks
+from tests.routes import routes
 
 NO_FORM = re.compile(
-    r"""healthz | .*_history
+    r"""healthz | .*_history | api.*
     | accounts:signed_in
     | admin:(index|app_list|autocomplete|jsi18n|view_on_site)
     | admin:(login|password_change|password_change_done)  # These lead to the portal's.
@@ -24,17 +25,6 @@ NO_FORM = re.compile(
     """,
     re.VERBOSE,
 )
-
-
-def routes(patterns, prefix="", names=()):
-    """Yields each named route, with the names of its parameters."""
-    for each in patterns:
-        parameters = (*names, *each.pattern.regex.groupindex)
-        if isinstance(each, URLResolver):
-            namespace = f"{each.namespace}:" if each.namespace else ""
-            yield from routes(each.url_patterns, prefix + namespace, parameters)
-        elif each.name and not (prefix + each.name).startswith("api"):
-            yield prefix + each.name, parameters
 
 
 def test_every_route_that_takes_a_post_is_tried(client, owner):
