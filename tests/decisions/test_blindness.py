@@ -25,7 +25,7 @@ FORMATS = ("md", "json", "html", "pdf", "docx")
 
 @pytest.fixture
 def thread(decided, owner, people):
-    """Puts the secret in a view, a comment and a follow-up, all of which the whole site can read."""
+    """Puts the secret in a view, a comment and a follow-up, and shares them with everyone."""
     polls.invite(decided, people)
     polls.give_view(decided, people[1], "Raise", 90, SECRET)
     comments.post(decided, people[1], f"@ada {SECRET}")
