@@ -44,6 +44,7 @@ class DiscussionForm(StrictForm):
         super().__init__(*args, **kwargs)
         self.fields |= option_fields()
         self.fields["mode"].required = True
+        self.fields["options"].widget.attrs["placeholder"] = "Hire now, wait, outsource"
         self.fields["model"].widget.attrs |= {"placeholder": "Each councilor’s own", **VERBATIM}
 
     def offer(self, backends: Backends) -> None:

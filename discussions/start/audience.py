@@ -15,7 +15,12 @@ from settings_app.backends.catalog import Backends
 
 
 def audience(
-    seats: Sequence[Seat], backends: Backends, *, also: Iterable[str], picks_on: Sequence[str]
+    seats: Sequence[Seat],
+    backends: Backends,
+    *,
+    also: Iterable[str],
+    picks_on: Sequence[str],
+    suggests_on: str = "",
 ) -> str:
     """Words it. `also` has backends that are no seat's, and `picks_on` those the chair may use."""
     sure = [name for name in (*(seat.backend for seat in seats), *also) if name]
@@ -23,6 +28,8 @@ def audience(
     if picks_on:
         # Any of the seats may give way to the chair's picks.
         said = f"The text may go to {_listed([*sure, *picks_on], backends)}"
+    if suggests_on and suggests_on not in (*sure, *picks_on):
+        said += f". Suggest would send the question to {_label(suggests_on, backends)}"
     return f"{said}."
 
 

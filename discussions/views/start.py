@@ -1,5 +1,6 @@
 """The front page, and the two ways of starting a discussion."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from discussions.access import Permission
 from discussions.formats.registry import FORMATS, PRESELECTED, takes
 from discussions.formats.values import Format
 from discussions.models import Discussion
-from discussions.start import chairs_pick
+from discussions.start import chairs_pick, suggestion
 from discussions.start.audience import audience
 from discussions.start.estimate import estimate as estimate_cost
 from discussions.start.options import DEFAULT_ROUNDS, Options, described
@@ -70,7 +71,13 @@ def estimate(request: PageRequest) -> HttpResponse:
         picks_on = context["picks"] = chairs_pick.bounds(proposal, options, seats, backends)
         context["stand_ins"] = [seat for seat in seats if seat.stands_in_for and not picks_on]
         drawing = infographics.painters(backends) if options.infographic else []
-        context["audience"] = audience(seats, backends, also=drawing, picks_on=picks_on)
+        context["audience"] = audience(
+            seats,
+            backends,
+            also=drawing,
+            picks_on=picks_on,
+            suggests_on=_suggester(options, backends),
+        )
         context["seated"] = sum(not seat.is_secretary for seat in seats)
         context["estimate"] = estimate_cost(
             seats,
@@ -82,6 +89,14 @@ def estimate(request: PageRequest) -> HttpResponse:
     except CouncilError as error:
         context["problem"] = error
     return render(request, "discussions/estimate.html", context)
+
+
+def _suggester(options: Options, backends: Backends) -> str:
+    """Names the backend that Suggest would call, if the page offers it and it could."""
+    with suppress(CouncilError):
+        if takes(FORMATS[str(options.mode)], "councilors"):
+            return options.backend or suggestion.picker_of(options, backends).backend
+    return ""
 
 
 def _start(request: PageRequest, proposal: Proposal) -> HttpResponse:

@@ -202,3 +202,9 @@ def test_the_page_loads_nothing_and_keeps_text_as_text(evaluate, provider):
     assert "&lt;img src=x&gt;" in page
     assert "<script" not in page
     assert "href=" not in page
+
+
+def test_the_chair_picks_no_panel(evaluate):
+    assert "one panel throughout" in evaluate(questions(1), "--councilors", "auto").err
+    [frame] = (call for call in evaluate(questions(1)).calls if role_of(call) == "frame")
+    assert "panel" not in frame.schema["properties"]

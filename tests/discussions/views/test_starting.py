@@ -261,7 +261,12 @@ def test_the_estimate_says_who_will_see_the_text(client, loopback):
     SiteSettings(secretary_backend="google").save()
     form = {**FORM, "councilors": ["strategist"]}
     said = client.post(reverse("discussions:estimate"), form).text
-    assert "The text goes to Anthropic and Google." in said
+    assert "The text goes to Anthropic and Google.<" in said
+
+
+def test_the_estimate_says_where_else_suggest_would_send_the_question(client):
+    said = client.post(reverse("discussions:estimate"), {**FORM, "councilors": ["ollama:q"]}).text
+    assert "The text goes to Ollama. Suggest would send the question to Anthropic." in said
 
 
 def test_one_click_seats_a_model_of_each_vendor(client, loopback):
