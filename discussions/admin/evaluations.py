@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -30,6 +30,7 @@ from discussions.evaluation.plan import make_plan, offered_options
 from discussions.evaluation.records import MAX_BYTES
 from discussions.evaluation.report import as_json, report_of
 from discussions.models import Evaluation
+from discussions.start.lineup import AUTO
 from discussions.start.options import Options
 
 PAGE = "admin:discussions_evaluation_change"
@@ -50,9 +51,16 @@ class UploadForm(forms.Form):
         self._user, shared = user, StartForm(user, None).fields
         self.fields["attachments"] = shared["attachments"]
         shared["attachments"].help_text = "The files that the questions name under attach."
+        library = cast(forms.ChoiceField, shared["councilors"])
+        library.choices = [each for each in cast(Any, library.choices) if each[0] != AUTO]
+        for option in offered_options():
+            shared[option.name].help_text = option.help
+            self.fields[option.name] = shared[option.name]
+            if option.name == "councilors":
+                library.help_text = "By default the default panel."
+                self.fields["models"] = shared["models"]
         # The cap is set beside the estimate.
-        names = [option.name for option in offered_options() if option.name != "cost_cap"]
-        self.fields |= {name: shared[name] for name in names}
+        del self.fields["cost_cap"]
 
     def save(self) -> Evaluation:
         given = self.cleaned_data
@@ -60,7 +68,8 @@ class UploadForm(forms.Form):
         if file.name in dict(uploads):
             raise CouncilError(f"{file.name} holds the expected answers. Do not attach it as well.")
         cases = read_cases(file.read(MAX_BYTES + 1), file.name, given["limit"])
-        reader, options = attachments.among(uploads), Options.of(given)
+        options = Options.of(given | {"councilors": given["councilors"] + given["models"]})
+        reader = attachments.among(uploads)
         return services.store(make_plan(self._user, Path(file.name), cases, reader, options))
 
 

@@ -50,7 +50,10 @@ def page_context(report: Report) -> dict[str, Any]:
 
 
 def _arm(arm: Arm, questions: int, reach: int) -> dict[str, Any]:
+    backend, _, model = arm.id.partition(":")
     return vars(wording.figures(arm, questions)) | {
+        "backend": backend if model else "",
+        "model": model or wording.label(arm.id),
         "tone": TONES.get(arm.finding or "", ""),
         "gained": arm.gained,
         "lost": arm.lost,

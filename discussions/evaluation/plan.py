@@ -27,7 +27,11 @@ from discussions.start.proposal import Proposal
 MODE = "decide"
 # The file or the evaluation itself settles these.
 NOT_OFFERED = ("mode", "options", "ask_first", "summary", "infographic")
-CAP_HELP = "Stop before the whole evaluation, with its earlier runs, passes this many dollars."
+OWN_HELP = {
+    "councilors": "Whom to seat: ids, or models as BACKEND:MODEL. By default the default panel.",
+    "rounds": "The most rounds for a question, with its openings.",
+    "cost_cap": "Stop before the whole evaluation, with its earlier runs, costs more than this.",
+}
 # What makes a seat answer differently.
 SEAT_FACTS = ("role", "name", "description", "prompt", "backend", "model", "temperature", "effort")
 
@@ -55,7 +59,7 @@ class Plan:
 
 def offered_options() -> list[Option]:
     return [
-        replace(each, help=CAP_HELP) if each.name == "cost_cap" else each
+        replace(each, help=OWN_HELP.get(each.name, each.help))
         for each in described()
         if each.name not in NOT_OFFERED and takes(FORMATS[MODE], each.name)
     ]

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import CommandError, call_command
 
+from discussions.evaluation.alone import PLAIN
 from tests.discussions.terminal.test_discuss import on_this_thread
 
 
@@ -20,7 +21,7 @@ def role_of(call):
         return "frame"
     if "You are the chair" in call.system:
         return "chair"
-    return "seat" if "You are" in call.system else "alone"
+    return "alone" if PLAIN.instruction in call.prompt else "seat"
 
 
 def answering(**scripts):
@@ -58,7 +59,7 @@ def evaluate(provider, capsys, monkeypatch):
         if text:
             Path(file).write_text(text)
         status, problem, before = 0, "", len(provider.calls)
-        one_model = [] if "--council" in arguments else ["--model", "claude-haiku-4-5"]
+        one_model = [] if "--councilors" in arguments else ["--model", "claude-haiku-4-5"]
         try:
             call_command("eval", file, *flags, *one_model, *arguments)
         except SystemExit as exit:

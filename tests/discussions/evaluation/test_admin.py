@@ -115,6 +115,11 @@ def test_attachments_come_from_the_upload_and_never_from_the_disk(client):
     assert Discussion.objects.get().attachments.get().source.text == "Uploaded."
 
 
+def test_models_can_be_the_panel(client):
+    page = upload(client, questions(1), models="anthropic:claude-a, anthropic:claude-b")
+    assert [seat.model for seat in page.context["report"].seats[:-1]] == ["claude-a", "claude-b"]
+
+
 def test_other_staff_see_nothing_of_it(client, member):
     upload(client, questions(1))
     page = f"{LIST}{Evaluation.objects.get().pk}"

@@ -39,17 +39,25 @@ def test_each_arm_is_scored_on_its_own_answers(evaluate, provider):
 
 
 def test_the_best_of_several_models_is_the_baseline(evaluate, provider):
-    for name, model in (("a", "claude-weak"), ("b", "claude-strong"), ("c", "claude-weak")):
-        Path("panel", name).mkdir(parents=True)
-        about = (
-            f"---\nname: {name}\ndescription: d\nbackend: anthropic\nmodel: {model}\n---\nYou are."
-        )
-        Path("panel", name, "ABOUT.md").write_text(about)
     provider.script = answering(alone=lambda n, call: "weak" in call.model and WRONG)
-    run = evaluate(questions(1), "--council", "panel")
+    run = evaluate(questions(1), "--councilors", "anthropic:claude-weak", "anthropic:claude-strong")
     assert run.correct == [0, 1, 1, 1]
     assert run.data["bestSingle"] == "anthropic:claude-strong"
     assert run.data["arms"][0]["difference"] == -1
+
+
+def test_the_chair_never_changes_the_panel(evaluate):
+    assert "one panel throughout" in evaluate(questions(1), "--councilors", "auto").err
+    run = evaluate(questions(1))
+    assert not [call for call in run.calls if "finance" in str(call.body).lower()]
+
+
+def test_ollama_is_asked_question_by_question_with_one_context_size(evaluate, provider):
+    provider.use("ollama")
+    run = evaluate(questions(1, 2), "--backend", "ollama", "--model", "llama3.2:latest")
+    assert run.correct == [2, 2, 2]
+    assert list(map(sum_in, run.calls)) == [1] * 6 + [2] * 6
+    assert len({call.body["options"]["num_ctx"] for call in run.calls}) == 1
 
 
 def test_no_model_is_sent_the_expected_answer(evaluate):
