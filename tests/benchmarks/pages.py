@@ -109,7 +109,7 @@ def everyday(client, most):
     group(client, "Settings", settings + accounts, most)
     admin = [
         *(ADMIN + page for page in ("", f"?q={COMMON}", f"?q={RARE}", "add/", f"{one}/change/")),
-        *(f"/admin/councilors/{page}" for page in ("councilor/", "councilor/?q=49", "source/")),
+        *(f"/admin/councilors/{page}" for page in ("councilor/", "councilor/?q=49", "collection/")),
         *("/admin/", "/admin/settings_app/apikey/", "/admin/auth/user/"),
     ]
     group(client, "Admin", admin, most)
