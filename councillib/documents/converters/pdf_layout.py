@@ -101,11 +101,14 @@ def _parts(pieces: list[Piece], main: Piece) -> tuple[Piece, ...]:
     """Split a stretch at gaps that prose may have too, such as those between close headings."""
     gap = _GAP_IN_A_TABLE * main.height
     cuts = [at for at in range(1, len(pieces)) if pieces[at].left - pieces[at - 1].right > gap]
+    # Justified prose has wide gaps too, before words in lower case.
+    if 2 * sum(pieces[at].text[0].islower() for at in cuts) >= len(cuts):
+        return ()
     return tuple(
         Piece(
             _joined(pieces[at:end]), pieces[at].left, main.bottom, pieces[end - 1].right, main.top
         )
-        for at, end in (pairwise([0, *cuts, len(pieces)]) if cuts else ())
+        for at, end in pairwise([0, *cuts, len(pieces)])
     )
 
 
