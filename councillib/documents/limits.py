@@ -35,14 +35,14 @@ MAX_PART_BYTES = 50 * MB
 
 CONVERSION_SECONDS = 60
 # For all the conversions, table queries and decoding of this process together.
-WORKING_MEMORY_BYTES = 360 * MB
+WORKING_MEMORY_BYTES = 300 * MB
 CONVERSIONS_AT_ONCE = 2
 # For one of the paths that a command was given, since no server shares that memory.
 LOCAL_CONVERSION_MEMORY_BYTES = 2_000 * MB
 
-# Every provider takes as many images of this size as may be attached.
+# Every provider takes as many images of this size as may be attached, and every call copies them.
 IMAGE_EDGE_PIXELS = 1_568
-IMAGE_BYTES = 700_000
+IMAGE_BYTES = 450_000
 
 
 _BEYOND_LATIN = re.compile("[^\x00-\xff]")

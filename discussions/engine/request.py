@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import cast
 
 from django.utils import timezone
@@ -194,7 +193,7 @@ class RequestBuilder:
             max_chars=max(1_000, tokens * BYTES_PER_TOKEN // MAX_TOOL_CALLS),
             searches=searches,
             read_before=self._store.sources,
-            keep=partial(persistently, self._store.keep_page),
+            keep=lambda page: persistently(self._store.keep_page, page),
         )
 
     def _system(self, speaker: Speaker, room: int, *, small: bool) -> tuple[str, str]:

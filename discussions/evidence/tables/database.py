@@ -34,7 +34,6 @@ LOAD_SECONDS = 60
 QUERY_SECONDS = 10
 
 _MOST_NOTICES = 10
-_LARGE_TABLES_CHARS = 200_000
 # Queries wait for memory here, and not on the threads that the event loop needs.
 _queries = ThreadPoolExecutor(limits.CONVERSIONS_AT_ONCE, "tables")
 
@@ -131,8 +130,7 @@ class Database:
     def _load(self) -> list[Table]:
         self._folder = Folder()
         folder, found = self._folder.path, self._found[:MOST_TABLES]
-        is_large = sum(len(text) for _, text, _ in found) > _LARGE_TABLES_CHARS
-        with memory.reserved(whole=is_large) as allowed:
+        with memory.reserved(whole=True) as allowed:
             for table, text, _ in found:
                 (folder / f"{table.name}.csv").write_text(text, "utf-8", newline="")
             results = _load_all(folder, [(t.name, sheet) for t, _, sheet in found], allowed)
