@@ -63,7 +63,11 @@ def panel(seats: Iterable[Seat]) -> list[str]:
     for seat in seats:
         if seat.backend:
             names.setdefault(f"{seat.backend}:{seat.model}", []).append(seat.name)
-    return [f"{', '.join(seated)} on {model}" for model, seated in names.items()]
+    return [
+        # A bare model's seat is named after it.
+        model if seated == [model.partition(":")[2]] else f"{', '.join(seated)} on {model}"
+        for model, seated in names.items()
+    ]
 
 
 def headline(report: Report) -> str:

@@ -1,4 +1,4 @@
-from tests.browser.forms import FormCase, FormChecks
+from tests.browser.forms import FormCase, FormChecks, action, confirmed
 
 ADMIN = "/admin/discussions/evaluation/"
 ROWS = "SELECT count(*) FROM discussions_evaluation WHERE name = '{n}.csv'"
@@ -41,6 +41,15 @@ class TestAdminEvaluationForms(FormChecks):
             f"{ROWS} AND status != 'ready'",
             prepare=stored,
             posts_to="admin:discussions_evaluation_act",
+        ),
+        FormCase(
+            "delete selected",
+            ADMIN,
+            "Yes, I’m sure",
+            "Successfully deleted",
+            ROWS,
+            prepare=stored,
+            reveal=confirmed(action("delete_selected")),
         ),
         FormCase(
             "delete",

@@ -14,6 +14,7 @@ NO_FORM = re.compile(
     | admin:(index|app_list|autocomplete|jsi18n|view_on_site)
     | admin:(login|password_change|password_change_done)  # These lead to the portal's.
     | admin:discussions_discussion_(change|export|infographic)
+    | admin:discussions_evaluation_(change|report)
     | admin:settings_app_(models|sitesettings_(add|delete|changelist))
     | councilors:(list|detail|avatar)
     | discussions:estimate  # It is sent as you type, and changes nothing.
