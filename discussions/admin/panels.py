@@ -5,15 +5,15 @@ from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from councillib.admin import ExplainingAdmin
+from councillib.admin import ExplainingAdmin, VersionedAdmin
 from councillib.errors import CouncilError
-from councillib.fields import CommaListField
+from councillib.fields import CommaListField, VersionedForm
 from discussions import saved_panels
 from discussions.admin.actions import person
 from discussions.models import Panel
 
 
-class PanelForm(forms.ModelForm):  # type: ignore[type-arg]
+class PanelForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
     councilor_ids = CommaListField(
         label="Councilors",
         max_length=5000,
@@ -26,9 +26,10 @@ class PanelForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["name", "councilor_ids", "shared"]
 
     def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
+        given: dict[str, Any] = super().clean()
         if not self.errors:
-            panel = Panel(pk=self.instance.pk, owner=self.instance.owner, **given)
+            values = {name: given[name] for name in PanelForm.Meta.fields}
+            panel = Panel(pk=self.instance.pk, owner=self.instance.owner, **values)
             try:
                 saved_panels.check(panel)
             except CouncilError as error:
@@ -38,10 +39,11 @@ class PanelForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 @admin.register(Panel)
-class PanelAdmin(ExplainingAdmin):
+class PanelAdmin(VersionedAdmin, ExplainingAdmin):
     """Staff manage their own panels and the shared ones, and a superuser everyone's."""
 
     form = PanelForm
+    fields = PanelForm.Meta.fields
     list_display = ["name", "councilors", "shared", "owner"]
     list_filter = ["shared"]
     search_fields = ["name"]

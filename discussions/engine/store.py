@@ -16,8 +16,8 @@ from discussions.engine.open_turn import OpenTurn
 from discussions.engine.recasting import recast
 from discussions.engine.spending import RunLedger
 from discussions.formats.plan import outdated_by, ready_steps
-from discussions.formats.values import Agenda, Kind, Step, Transcript, TurnStatus
-from discussions.models import Discussion, Status, Turn
+from discussions.formats.values import Agenda, Kind, Speaker, Step, Transcript, TurnStatus
+from discussions.models import Discussion, Seat, Status, Turn
 from discussions.start.chairs_pick import ChairsPick
 from discussions.start.speakers import speakers_of
 from settings_app.backends.catalog import Backends
@@ -36,6 +36,9 @@ class Advance:
 
 
 class Store:
+    seats: dict[int, Seat]
+    _speakers: tuple[Speaker, ...]
+
     def __init__(self, lease: Lease, sink: Sink) -> None:
         self.lease, self._sink = lease, sink
         self.discussion = Discussion.objects.select_related("owner").get(pk=lease.discussion_id)

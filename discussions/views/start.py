@@ -18,7 +18,7 @@ from discussions.access import Permission
 from discussions.formats.registry import FORMATS, PRESELECTED, takes
 from discussions.formats.values import Format
 from discussions.models import Discussion
-from discussions.start import chairs_pick, suggestion
+from discussions.start import chairs_pick, lineup, suggestion
 from discussions.start.audience import audience
 from discussions.start.estimate import estimate as estimate_cost
 from discussions.start.options import DEFAULT_ROUNDS, Options, described
@@ -31,6 +31,7 @@ from settings_app.backends.catalog import Backends
 from settings_app.preferences import preferences
 
 RECENT = 6
+TOO_SMALL = "The built-in model is too small to pick councilors, so the default panel sits."
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -78,6 +79,8 @@ def estimate(request: PageRequest) -> HttpResponse:
             picks_on=picks_on,
             suggests_on=_suggester(options, backends),
         )
+        if not picks_on and lineup.chair_picks(proposal, options, backends):
+            context["warnings"].append(TOO_SMALL)
         context["seated"] = sum(not seat.is_secretary for seat in seats)
         context["estimate"] = estimate_cost(
             seats,

@@ -130,7 +130,7 @@ class TestDiscussionForms(FormChecks):
         ),
         FormCase(
             "panel",
-            "/",
+            "/?councilors=critic",
             "Save these councilors",
             "{n}",
             count="SELECT count(*) FROM discussions_panel",

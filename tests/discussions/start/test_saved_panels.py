@@ -94,6 +94,9 @@ def test_the_admin_makes_and_checks_panels(client, owner):
     assert (panel.owner, panel.shared) == (owner, True)
     assert panel.councilor_ids == ["advisers/law", "openai:b"]
     assert "already a panel" in client.post(add, {"name": "A", "councilor_ids": "law"}).text
+    change = reverse("admin:discussions_panel_change", args=[panel.pk])
+    client.post(change, {"name": "B", "councilor_ids": "critic"})
+    assert Panel.objects.get().name == "B"
     assert "Code change" in client.get(reverse("admin:discussions_panel_changelist")).text
 
 

@@ -269,6 +269,13 @@ def test_the_estimate_says_where_else_suggest_would_send_the_question(client):
     assert "The text goes to Ollama. Suggest would send the question to Anthropic." in said
 
 
+def test_the_estimate_says_that_the_built_in_model_picks_nobody(client, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setattr("settings_app.backends.catalog.find_spec", lambda name: True)
+    said = client.post(reverse("discussions:estimate"), {"mode": "decide"}).text
+    assert "default panel sits" in said
+
+
 def test_one_click_seats_a_model_of_each_vendor(client, loopback):
     loopback.use("google")
     page = client.get(reverse("discussions:choices"), {"vendors": "all"})
