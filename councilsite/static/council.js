@@ -52,15 +52,14 @@ document.addEventListener("keydown", (event) => {
 });
 
 // A menu hangs from its button's far edge, which on a narrow screen may leave too little room.
-document.addEventListener(
-  "toggle",
-  ({ target }) => {
-    const items = target.matches("details.menu[open]") && target.querySelector(".menu-items");
-    if (!items) return;
-    const margin = 8;
+function placeMenus() {
+  const margin = 8;
+  for (const items of document.querySelectorAll("details.menu[open] .menu-items")) {
     items.style.translate = "";
     const { left, right } = items.getBoundingClientRect();
     items.style.translate = `${Math.max(margin - left, Math.min(0, document.documentElement.clientWidth - margin - right))}px`;
-  },
-  true,
-);
+  }
+}
+
+document.addEventListener("toggle", placeMenus, true);
+addEventListener("resize", placeMenus);

@@ -22,6 +22,8 @@ for (const cell of document.querySelectorAll("#result_list :is(td, a), #change-h
 }
 
 localise(document);
+// A live page patches a time in place, which brings back the attribute and adds no element.
 new MutationObserver((changes) => {
-  for (const parent of new Set(changes.map((change) => change.target))) localise(parent);
-}).observe(document.body, { subtree: true, childList: true });
+  const parents = changes.map(({ type, target }) => (type === "attributes" && target.parentElement) || target);
+  for (const parent of new Set(parents)) localise(parent);
+}).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-local"] });

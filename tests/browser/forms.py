@@ -44,6 +44,8 @@ class FormCase:
     reveal: Callable = lambda page, values: None
     # Whether the form is still there after it worked, to be sent with other text.
     repeatable: bool = False
+    # Whether the same from a second tab is a new request, though the form is not repeatable.
+    additive: bool = False
     # Whether it changes a record, which a second tab must then not overwrite unawares.
     edits: bool = False
     # The name of the route that it is sent to, if that is not its page's.
@@ -100,7 +102,10 @@ def trouble(page):
 
 def go_back(page):
     """Playwright's own waits for a load, which a page from the back-forward cache never has."""
-    page.evaluate("window.left = true; setTimeout(() => history.back())")
+    page.evaluate(
+        "window.left = true; addEventListener('popstate', () => (window.left = false));"
+        "setTimeout(() => history.back())"
+    )
     for _ in range(300):
         try:
             if page.evaluate("!window.left && document.readyState === 'complete'"):
@@ -136,7 +141,7 @@ class OpenForm:
     def _fields(self):
         for label, text in self.case.fields.items():
             label = label.format(**self.values)
-            named = re.compile(rf"^{re.escape(label)}:?$")
+            named = re.compile(rf"^{re.escape(label)}:? ?$")
             found = self.page.locator(label) if label[0] in "#[" else self.page.get_by_label(named)
             yield found, text.format(**self.values)
 
@@ -273,7 +278,7 @@ class FormChecks:
         second = OpenForm(case, first.site, tab, values)
         first.send()
         assert second.press().status < 500
-        if not case.repeatable:
+        if not (case.repeatable or case.additive):
             assert first.times_done == 1
         if case.edits:
             expect(tab.locator("body")).to_contain_text(re.compile("changed after|clash|conflict"))

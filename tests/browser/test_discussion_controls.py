@@ -58,6 +58,8 @@ def test_stop_interject_and_resume(site, visit, loopback):
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Renamed")
     expect(more).to_be_focused()
+    expect(page.locator("#heading time")).not_to_contain_text("UTC")
+    assert len({link.bounding_box()["y"] for link in page.locator(".masthead .tabs a").all()}) == 1
 
 
 @pytest.mark.slow

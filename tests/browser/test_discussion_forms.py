@@ -181,6 +181,7 @@ class TestDiscussionForms(FormChecks):
             "Infographic",
             PICTURES,
             reveal=opening("More"),
+            additive=True,
         ),
         control(
             "Draw an infographic",
@@ -190,6 +191,7 @@ class TestDiscussionForms(FormChecks):
             PICTURES,
             HISTORY,
             reveal=opening("•••"),
+            additive=True,
         ),
         control("Delete", "infographic_delete", drawn, "Complete", PICTURES),
         control("Delete", "infographic_delete", drawn, "A copy", PICTURES, HISTORY),

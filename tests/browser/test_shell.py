@@ -168,6 +168,9 @@ def test_a_menu_stays_on_a_narrow_screen(page_with):
     )
     page.get_by_text("More").click()
     expect(page.locator("main .menu-items")).to_be_in_viewport(ratio=1)
+    page.locator("main .actions").evaluate("row => row.style.justifyContent = 'end'")
+    page.set_viewport_size({"width": 700, "height": 320})
+    expect(page.locator("main .menu-items")).to_be_in_viewport(ratio=1)
 
 
 def test_times_are_the_readers_own_and_name_their_zone_without_script(site, visit):

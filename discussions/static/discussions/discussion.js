@@ -11,8 +11,8 @@ const words = form.elements.text;
 const PROMPTS = {
   listening: "Speak to the council…",
   concluding: "Draft a follow-up…",
-  paused: "Speak to the council, for when it resumes…",
-  ended: "Ask something more…",
+  paused: "Add a point, for when it resumes…",
+  ended: "Ask a follow-up…",
 };
 let following = false;
 // Words begun as an interjection are never sent by the keyboard as a new, paid discussion.
