@@ -97,6 +97,12 @@ def line_in(reply: str) -> str:
     return f"Answer: {stated}" if stated else ""
 
 
+def is_number(answer: str) -> bool:
+    """Says whether it is a number, with at most a one-word unit."""
+    number = _NUMBER.fullmatch(_key(answer))
+    return number is not None and " " not in (number["unit"] or "")
+
+
 def same(one: str, other: str) -> bool:
     """Says whether two answers agree, as "$1,800" and "1800.00" do."""
     if _key(one) == _key(other):

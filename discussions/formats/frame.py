@@ -22,19 +22,19 @@ WITHHELD = "Withheld from the councilors, as the asker's own leaning:"
 OPEN = "The answer is left open."
 
 _QUOTES = "'‘’\"“”"
-_KINDS = {"decision": "what to do", "fact": "a number or a name"}
+_ACTION, _OPEN_KINDS = "an action", ("a number", "a name")
 _OPTIONS = (
-    '"options": for a decision, the two to six real courses of action, each in at most eight '
-    "words. Include any that the asker names, and end with doing nothing. For a fact, []."
+    '"options": if it is an action, the two to six real courses of action, each in at most eight '
+    "words. Include any that the asker names, and end with doing nothing. Otherwise []."
 )
 _FIXED = '"options": [], since the asker has fixed them as: {}.'
 _INSTRUCTION = """\
 Frame this question for the councilors. Do not answer it or hint at an answer. Write in the \
 question's language. Reply with JSON only, with these keys.
-"favoured": the asker's own opinion of the answer. Copy, word for word, each sentence such as "I \
-think we should…", "I'm sure it is…" or "My preference is…". Never copy a sentence that gives \
-facts or asks the question. If the asker gives no opinion, [].
-"kind": "decision" if the asker must choose {decision}, or "fact" if the answer is {fact}.
+"favoured": if the asker says which answer they themselves believe in or want, that sentence of \
+theirs, copied from above with no word changed. Never a sentence that gives facts or asks the \
+question. If there is no such sentence, [].
+"answer_is": what the asker wants to be told: "a number", "a name" or "an action".
 "question": what is to be settled, as one neutral question that leaves out the asker's opinion.
 {options}
 "questions": at most three things that only the asker can tell you and that would change the \
@@ -91,30 +91,31 @@ class Frame:
 
 def task(agenda: Agenda) -> Task:
     fixed = agenda.options.options or ()
+    kind = one_of([_ACTION, *_OPEN_KINDS])
     question = record(ask=TEXT, assume=TEXT)
     return Task(
         instruction=_INSTRUCTION.format(
-            options=_FIXED.format("; ".join(fixed)) if fixed else _OPTIONS, **_KINDS
+            options=_FIXED.format("; ".join(fixed)) if fixed else _OPTIONS
         )
         + f"\n{casting.instruction(agenda.candidates)}".rstrip(),
         # A small model takes facts for leanings, and asks what it has been told.
         brief=""
         if fixed
         else (
-            'Is this a "decision" about what to do, or a "fact" such as a number? For a decision, '
-            "list two or three things that the asker could do, each in a few words. Reply with "
-            'JSON: {"kind": "…", "options": ["…", "…"]}.'
+            'Is the answer "a number", "a name" or "an action"? If it is an action, list two or '
+            "three things that the asker could do, each in a few words. Reply with JSON: "
+            '{"answer_is": "…", "options": ["…", "…"]}.'
         ),
         tokens=1_000 + casting.TOKENS * bool(agenda.candidates),
         schema=record(
             favoured=list_of(TEXT),
-            kind=one_of(list(_KINDS)),
+            answer_is=kind,
             question=TEXT,
             options=list_of(TEXT),
             questions=list_of(question),
             **casting.properties(agenda.candidates),
         ),
-        brief_schema=record(kind=one_of(list(_KINDS)), options=list_of(TEXT)),
+        brief_schema=record(answer_is=kind, options=list_of(TEXT)),
         check=partial(_read, agenda),
         ask_again_on_miss=False,
     )
@@ -137,8 +138,7 @@ def _read(agenda: Agenda, text: str) -> Checked:
     if not without(f"{agenda.topic} {question}", withheld):
         withheld = []
     question = without(question, withheld)
-    # Guesses at a number would steer every seat.
-    offered = [] if answer.get("kind") == "fact" else _options(answer["options"])
+    offered = [] if answer.get("answer_is") in _OPEN_KINDS else _options(answer["options"])
     options = list(agenda.options.options or offered)
     questions = [
         {key: text_in(each.get(key))[:LONGEST_SENTENCE] for key in ("ask", "assume")}
@@ -157,8 +157,11 @@ def _read(agenda: Agenda, text: str) -> Checked:
 def _options(listed: list[Any]) -> list[str]:
     given = [text_in(each).rstrip(".")[:LONGEST_OPTION] for each in listed[: 2 * MOST_OPTIONS]]
     options = list(dict.fromkeys(answers.spellings(list(filter(None, given))).values()))
+    # Guesses at a number would bind every seat, and a weak chair's are all wrong.
+    if len(options) < 2 or 2 * sum(map(answers.is_number, options)) >= len(options):
+        return []
     # The last one stays, because it is to do nothing.
-    return [*options[:-1][: MOST_OPTIONS - 1], options[-1]] if len(options) > 1 else []
+    return [*options[:-1][: MOST_OPTIONS - 1], options[-1]]
 
 
 def _as_written(quote: str, topic: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NotRequired
 
 # On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
@@ -23,6 +23,8 @@ class Stance(TypedDict):
     # For a move: the councilor's words, and whether code found them in a later turn of theirs.
     quote: str
     verified: bool
+    # They spoke once, so can neither have held nor moved.
+    once: NotRequired[bool]
 
 
 class Tally(TypedDict):

@@ -131,7 +131,7 @@ class _Page:
             card = advice and recommendation.card(advice, turns)
             yield replace(part, context={**part.context, "card": card}, facts=(*part.facts, card))
         if advice and (positions := recommendation.positions_of(advice, turns)):
-            context = {"positions": positions, "seats": scene.councilors}
+            context: dict[str, Any] = {"positions": positions, "seats": scene.councilors}
             yield Part("positions", "outcome", "positions", context, (positions,))
         if ranking := findings.ranking_of(list(scene.seats.values()), turns):
             yield Part("ranking", "outcome", "ranking", {"ranking": ranking}, (ranking,))

@@ -97,7 +97,7 @@ def estimate(
 
     fewest, most = list(played(agreeing=True)), list(played(agreeing=False))
     limits = allowance(backends.user)
-    low = sum((each.cost(SHORT_ANSWER) or 0 for each in fewest), Decimal(0))
+    low = sum(filter(None, (each.cost(SHORT_ANSWER) for each in fewest)), Decimal(0))
     highs = {f"{each.endpoint.name}/{each.model}": each.cost(LONG_ANSWER) for each in most}
     high = sum(filter(None, highs.values()), Decimal(0))
     unpriced = sorted(name for name, cost in highs.items() if cost is None)

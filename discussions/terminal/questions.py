@@ -26,7 +26,7 @@ INVITATION = (
 
 class Interview:
     def __init__(self, discussion: Discussion, say: Callable[[str], None]) -> None:
-        self._discussion, self._say = discussion, lambda text: say(printable(text))
+        self._discussion, self._write = discussion, say
         self._answers: list[str] = []
         self._is_present = False
 
@@ -60,6 +60,9 @@ class Interview:
                 raise
             except CouncilError as error:
                 self._say(f"{error}\n")
+
+    def _say(self, text: str) -> None:
+        self._write(printable(text))
 
     async def _send(self, options: tuple[str, ...] | None, *, done: bool) -> None:
         await in_database(services.answer, self._discussion, self._answers, options, done=done)

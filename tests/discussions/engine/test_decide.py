@@ -80,6 +80,13 @@ def test_a_frame_that_cannot_be_read_stops_nothing(loopback, framing):
     assert advice(discussion)["options"] == []
 
 
+@pytest.mark.parametrize(
+    "framing", [{"answer_is": "a name"}, {"options": ["40 rolls", "54 rolls", "Do nothing"]}]
+)
+def test_a_number_or_a_name_is_left_open(loopback, framing):
+    assert advice(decide(loopback, council(frame=FRAME | framing)))["options"] == []
+
+
 def test_given_options_stand_whatever_the_chair_lists(loopback):
     discussion = decide(loopback, options=["raise", "wait", "cut"])
     assert advice(discussion)["options"] == ["raise", "wait", "cut"]
