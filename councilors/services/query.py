@@ -11,7 +11,7 @@ from councilors.storage import files, folders, index, lookup
 
 def library(user: User | None) -> list[Councilor]:
     """Lists all that this person may see, reading only changed folders and no network."""
-    return list(up_to_date(Councilor.objects.visible_to(user)))
+    return list(up_to_date(Councilor.objects.visible_to(user)).advisers_last())
 
 
 def up_to_date(rows: CouncilorQuerySet) -> CouncilorQuerySet:

@@ -109,7 +109,7 @@ def list_councilors(
 ) -> dict[str, Any]:
     """Your own, and those shared with the site."""
     found = services.up_to_date(Councilor.objects.visible_to(request.auth)).search(printable(q))
-    page, backends = found[offset : offset + limit], Backends(request.auth)
+    page, backends = found.advisers_last()[offset : offset + limit], Backends(request.auth)
     return {"count": found.count(), "items": [_listed(row, request.auth, backends) for row in page]}
 
 

@@ -189,6 +189,7 @@ def test_a_dropped_file_is_cited_and_drawn(visit, loopback):
 
 def test_a_saved_panel_and_an_unread_link(visit, dead_url):
     page = visit("member", viewport={"width": 390, "height": 800})
+    page.locator("[name=mode][value=freeform]").check()
     page.get_by_label("The Creative").uncheck()
     page.get_by_text("Save as a panel").click()
     page.get_by_label("Name of the panel").fill("Pair")

@@ -61,7 +61,8 @@ class Command(CouncilCommand):
         options["run"](options, acting_user(options["user"]))
 
     def _add(self, options: Options, user: User | None) -> None:
-        if definitions := services.agent_files_at(options["location"], user):
+        definitions = services.agent_files_at(options["location"], user)
+        if definitions and not options["branch"]:
             self._add_agents(services.add_agents(definitions, user, shared=options["shared"]))
             return
         report = services.add_collection(

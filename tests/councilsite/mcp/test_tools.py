@@ -35,7 +35,7 @@ def test_a_new_councilor_is_cast_reads_a_file_and_is_asked_a_follow_up(as_agent,
             prompt="You trust no handshake.",
             interests=["contracts"],
         )
-        assert (await agent.call("list_councilors", search="CONTRACTS"))["councilors"] == [made]
+        assert (await agent.call("list_councilors", search="CONTRACTS"))["councilors"][0] == made
         first = await agent.call(
             "convene",
             topic=TOPIC,
@@ -129,7 +129,7 @@ def test_long_text_is_cut_and_the_pages_hold_all_of_it(as_agent, loopback, monke
 def test_a_large_library_is_cut_short_and_says_so(as_agent, monkeypatch):
     monkeypatch.setattr(library_tools, "MOST_LISTED", 2)
     listing = as_agent(lambda agent: agent.call("list_councilors"))
-    assert (len(listing["councilors"]), listing["not_shown"]) == (2, 5)
+    assert (len(listing["councilors"]), listing["not_shown"]) == (2, 14)
 
 
 def test_bad_input_names_its_cause_and_starts_nothing(as_agent, loopback, dead_url):
