@@ -35,7 +35,7 @@ MAX_PART_BYTES = 50 * MB
 
 CONVERSION_SECONDS = 60
 # For all the conversions, table queries and decoding of this process together.
-WORKING_MEMORY_BYTES = 300 * MB
+WORKING_MEMORY_BYTES = 260 * MB
 CONVERSIONS_AT_ONCE = 2
 # For one of the paths that a command was given, since no server shares that memory.
 LOCAL_CONVERSION_MEMORY_BYTES = 2_000 * MB

@@ -7,7 +7,18 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ("discuss", "caching", "commands", "portal", "pages", "cpu", "load", "memory", "drill")
+BENCHMARKS = (
+    "discuss",
+    "caching",
+    "commands",
+    "portal",
+    "pages",
+    "cpu",
+    "load",
+    "memory",
+    "one_member",
+    "drill",
+)
 
 
 def main():
