@@ -1,7 +1,7 @@
 """Whoever takes a seat: a councilor as their files stand, or a model with a plain character."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from councilors.storage.about import MAX_LENGTHS
 from settings_app.backends.addresses import addresses
@@ -29,7 +29,7 @@ class Persona:
     warnings: tuple[str, ...] = ()
     effort: str = ""  # "low", "medium" or "high". Empty leaves it to the discussion.
     # What finds it again from any working folder: `collection/id`, a path, or `backend:model`.
-    ref: str = ""
+    ref: str = field(default="", compare=False)
 
 
 def is_model_ref(ref: str) -> bool:

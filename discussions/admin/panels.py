@@ -43,7 +43,7 @@ class PanelAdmin(VersionedAdmin, ExplainingAdmin):
     """Staff manage their own panels and the shared ones, and a superuser everyone's."""
 
     form = PanelForm
-    fields = PanelForm.Meta.fields
+    fields = tuple(PanelForm.Meta.fields)
     list_display = ["name", "councilors", "shared", "owner"]
     list_filter = ["shared"]
     search_fields = ["name"]
