@@ -39,7 +39,8 @@ _UNREAD = {
 _RTF_ASIDE = re.compile(rb"\{\\(?:\*\\)?(annotation|header|footer)[lrf]?\b")
 # A raised stretch runs to the end of its group, or to the word that lowers it again.
 _RTF_SHIFT = re.compile(
-    rb"(\\(super|sub|up[1-9]\d*|dn[1-9]\d*)\b(?:\s*\\(?!nosupersub)[a-z]+-?\d*)*+ ?[\r\n]*+)([^\\{}\r\n;]+)"
+    rb"(\\(super|sub|up[1-9]\d*|dn[1-9]\d*)\b"
+    rb"(?:\s*\\(?!nosupersub)[a-z]+-?\d*)*+ ?[\r\n]*+)([^\\{}\r\n;]+)"
 )
 
 
