@@ -17,10 +17,9 @@ CHAIR = (
 )
 OPENING = Task(
     instruction=(
-        "Give your own answer; you will not see the others'. Work it out before you commit: look "
-        "up what the sources say, and do any arithmetic step by step, with your tools if you have "
-        "them. Give the reasons that decide it, and cite the sources that you rely on. Your "
-        "argument will be passed on unnamed, so do not say who you are."
+        "Give your own answer; you will not see the others'. Work it out before you commit, and "
+        "do any arithmetic step by step, with your tools if you have them. Give the reasons that "
+        "decide it. Your argument will be passed on unnamed, so do not say who you are."
     ),
     brief="Answer the question and give your best reason, in two short sentences.",
     researches=True,
@@ -37,19 +36,21 @@ REBUTTAL = Task(
 )
 CHECK = (
     "You now decide. First settle each fact that is disputed or that the answer hangs on: check "
-    "it against the question and the sources, with your tools if you have them, and redo any "
+    "it against the question and the evidence, with your tools if you have them, and redo any "
     "arithmetic yourself. Leave open only what is a matter of judgement. You may overrule the "
     "majority if the evidence does."
 )
 SECTIONS = """\
 Write at most 300 words, under these `###` headings, in the question's language:
 {checked}Recommendation: the answer, in a sentence.
-Why: the reasons that decide it. Cite sources as `name:line`, and only those that you have seen.
+Why: the reasons that decide it.
 What the council found: what all of them saw, and what only one did.
 The best case against
 What would change it
 First step"""
 CHECKED = "Facts checked: each disputed fact or sum, worked out in a line or two.\n"
+# Left out when there are none, or a weak model makes some up.
+CITE = "Rest it on what the sources say, and cite them. Cite only what you have seen."
 RECOMMENDATION = Task(
     instruction="",
     brief="Say what is best and why, and then the best reason against it, in three sentences.",
@@ -81,7 +82,7 @@ def conclusion(agenda: Agenda, transcript: Transcript) -> Task:
         shape = secretary.AS_INSTRUCTED
     else:
         task, shape = RECOMMENDATION, SECTIONS.format(checked=CHECKED * disputed)
-    return _within(framed, replace(task, instruction=f"{CHECK}\n\n{shape}"))
+    return _within(agenda, framed, replace(task, instruction=f"{CHECK}\n\n{shape}"))
 
 
 def _preliminary(agenda: Agenda, transcript: Transcript, framed: Frame) -> Step | None:
@@ -105,21 +106,22 @@ def _speech(
     framed: Frame,
 ) -> Step:
     if number == 1:
-        return speech(number, position, speaker, transcript.view([]), _within(framed, OPENING))
+        return speech(
+            number, position, speaker, transcript.view([]), _within(agenda, framed, OPENING)
+        )
     latest = {turn.seat: turn.key for turn in transcript.speeches(*range(1, number))}
     own = [latest.pop(speaker.seat)] if speaker.seat in latest else []
     others = sorted(latest.values())
     Random(f"{agenda.seed}/rebuttal/{number}/{speaker.seat}").shuffle(others)
     aliases = {key: f"Argument {x}" for x, key in zip(ascii_uppercase, others, strict=False)}
-    task = _within(framed, replace(REBUTTAL, aliases=aliases))
+    task = _within(agenda, framed, replace(REBUTTAL, aliases=aliases))
     return speech(number, position, speaker, (*own, *others, *transcript.view([])), task)
 
 
-def _within(framed: Frame, task: Task) -> Task:
+def _within(agenda: Agenda, framed: Frame, task: Task) -> Task:
     """Returns the task with the frame before it and the closing line after it."""
-    instruction, brief = (
-        f"{framed.briefing}\n\n{each}".strip() for each in (task.instruction, task.brief)
-    )
+    instruction = f"{framed.briefing}\n\n{task.instruction}\n{CITE * agenda.has_sources}".strip()
+    brief = f"{framed.briefing}\n\n{task.brief}".strip()
     task = replace(task, instruction=instruction, brief=brief, withheld=framed.withheld)
     return answers.with_closing_line(task, framed.options)
 
