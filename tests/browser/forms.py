@@ -116,6 +116,27 @@ def go_back(page):
     pytest.fail("Back led nowhere.")
 
 
+class HeldSocket:
+    """Keeps the news from a live page, which would take away a button whose work is done."""
+
+    def __init__(self):
+        self.held = []
+
+    def connect(self, socket):
+        def relay(message):
+            socket.send(message) if self.held is None else self.held.append((socket, message))
+
+        server = socket.connect_to_server()
+        server.on_message(relay)
+        server.on_close(lambda code, reason: None)
+
+    def release(self):
+        # More may arrive while these are being sent.
+        for socket, message in self.held:
+            socket.send(message)
+        self.held = None
+
+
 class OpenForm:
     def __init__(self, case, site, page, values):
         self.case, self.site, self.page, self.values = case, site, page, values
@@ -228,11 +249,14 @@ class FormChecks:
 
     @pytest.fixture
     def open_form(self, case, site, signed_in_page, console_errors):
-        def open_form(**options):
+        def open_form(socket=None, **options):
             values = new_values()
             values |= case.prepare(site, values["n"]) or {}
             user = case.user and case.user.format(**values)
-            return OpenForm(case, site, signed_in_page(user, **options), values)
+            page = signed_in_page(user, **options)
+            if socket:
+                page.route_web_socket("**/live/", socket.connect)
+            return OpenForm(case, site, page, values)
 
         yield open_form
         expected = ("Failed to load resource", "htmx:", "Response Status Error", "WebSocket")
@@ -249,7 +273,8 @@ class FormChecks:
         assert form.times_done == 1
 
     def test_a_resend_after_a_lost_answer_and_back_without_the_cache(self, open_form):
-        form = open_form()
+        socket = HeldSocket()
+        form = open_form(socket)
 
         def lose_the_answer(route):
             if "x-council-key" not in route.request.headers:
@@ -265,7 +290,9 @@ class FormChecks:
         form.expect_trouble("did not answer")
         form.page.unroute("**/*")
         form.fill()
-        form.send()
+        form.press()
+        socket.release()
+        form.expect_result()
         assert form.times_done == 1
         form.try_going_back()
 
@@ -281,6 +308,6 @@ class FormChecks:
         if not (case.repeatable or case.additive):
             assert first.times_done == 1
         if case.edits:
-            expect(tab.locator("body")).to_contain_text(re.compile("changed after|clash|conflict"))
+            expect(tab.locator("body")).to_contain_text(re.compile("changed after|Use the edit"))
         tab.close()
         first.try_going_back()
