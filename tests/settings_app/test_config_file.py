@@ -54,7 +54,7 @@ def test_everything_is_optional(home, text):
         ('{"backends": {"openai": "sk-oops"}}', "backends.openai must be an object"),
         ('{"backends": {"openai": {"apiKey": 5}}}', "backends.openai.apiKey must be text"),
         ('{"defaults": {"councilorIds": "critic"}}', "councilorIds must be a list"),
-        ('{"defaults": {"mode": "duel"}}', "must be one of freeform"),
+        ('{"defaults": {"mode": "duel"}}', "must be one of decide, freeform"),
     ],
 )
 def test_a_broken_file_names_the_place(home, text, message):

@@ -80,7 +80,7 @@ def test_json_is_read_as_editors_save_it(api, encoding):
         ({**ASK, "cost_cap": float("nan")}, 422, "`cost_cap`"),
         ({**ASK, "rounds": 21}, 422, "less than or equal to 20"),
         ({**ASK, "rounds": True}, 422, "`rounds`"),
-        ({**ASK, "mode": "chat"}, 422, "Use one of freeform"),
+        ({**ASK, "mode": "chat"}, 422, "Use one of decide, freeform"),
         ({**ASK, "mode": ""}, 422, "`mode`"),
         ({**ASK, "always_debate": True}, 422, "verdict mode"),
         ({**ASK, "councilors": ["critik"]}, 422, "Did you mean critic"),

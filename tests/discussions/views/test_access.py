@@ -21,6 +21,7 @@ ROUTES = {
     "infographic": ("get", READ, "infographic"),
     "interject": ("post", TAKE_PART, None),
     "follow_up": ("post", TAKE_PART, None),
+    "answer": ("post", OWN, None),
     "stop": ("post", OWN, None),
     "wrap_up": ("post", OWN, None),
     "resume": ("post", OWN, None),

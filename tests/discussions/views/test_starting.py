@@ -201,7 +201,12 @@ def test_an_unknown_price_is_said_to_be_unknown(client, loopback, monkeypatch):
 
 @pytest.mark.parametrize("mode", FORMATS)
 def test_the_estimate_counts_the_turns_that_a_run_takes(member, loopback, mode):
-    loopback.script = lambda call: {"debate": True} if "deserves" in call.prompt else None
+    def disagreeing(call):
+        if call.schema:
+            return {"debate": True} if "deserves" in call.prompt else None
+        return f"Words.\nAnswer: {call.number} (50%)"
+
+    loopback.script = disagreeing
     discussion = discuss(member, mode=mode)
     expected = estimate(list(discussion.seats.all()), discussion.options, Backends(member))
     assert expected.calls == discussion.turns.count()
