@@ -1,5 +1,6 @@
 """The front page, and the two ways of starting a discussion."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from discussions.access import Permission
 from discussions.formats.registry import FORMATS, PRESELECTED, takes
 from discussions.formats.values import Format
 from discussions.models import Discussion
-from discussions.start import chairs_pick
+from discussions.start import chairs_pick, lineup, suggestion
 from discussions.start.audience import audience
 from discussions.start.estimate import estimate as estimate_cost
 from discussions.start.options import DEFAULT_ROUNDS, Options, described
@@ -31,6 +32,7 @@ from settings_app.backends.catalog import Backends
 from settings_app.preferences import preferences
 
 RECENT = 6
+TOO_SMALL = "The built-in model is too small to pick councilors, so the default panel sits."
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -71,7 +73,15 @@ def estimate(request: PageRequest) -> HttpResponse:
         picks_on = context["picks"] = chairs_pick.bounds(proposal, options, seats, backends)
         context["stand_ins"] = [seat for seat in seats if seat.stands_in_for and not picks_on]
         drawing = infographics.painters(backends) if options.infographic else []
-        context["audience"] = audience(seats, backends, also=drawing, picks_on=picks_on)
+        context["audience"] = audience(
+            seats,
+            backends,
+            also=drawing,
+            picks_on=picks_on,
+            suggests_on=_suggester(options, backends),
+        )
+        if not picks_on and lineup.chair_picks(proposal, options, backends):
+            context["warnings"].append(TOO_SMALL)
         context["seated"] = sum(not seat.is_secretary for seat in seats)
         context["estimate"] = estimate_cost(
             seats,
@@ -83,6 +93,14 @@ def estimate(request: PageRequest) -> HttpResponse:
     except CouncilError as error:
         context["problem"] = error
     return render(request, "discussions/estimate.html", context)
+
+
+def _suggester(options: Options, backends: Backends) -> str:
+    """Names the backend that Suggest would call, if the page offers it and it could."""
+    with suppress(CouncilError):
+        if takes(FORMATS[str(options.mode)], "councilors"):
+            return options.backend or suggestion.picker_of(options, backends).backend
+    return ""
 
 
 def _start(request: PageRequest, proposal: Proposal) -> HttpResponse:

@@ -44,6 +44,8 @@ class FormCase:
     reveal: Callable = lambda page, values: None
     # Whether the form is still there after it worked, to be sent with other text.
     repeatable: bool = False
+    # Whether the same from a second tab is a new request, though the form is not repeatable.
+    additive: bool = False
     # Whether it changes a record, which a second tab must then not overwrite unawares.
     edits: bool = False
     # The name of the route that it is sent to, if that is not its page's.
@@ -100,7 +102,10 @@ def trouble(page):
 
 def go_back(page):
     """Playwright's own waits for a load, which a page from the back-forward cache never has."""
-    page.evaluate("window.left = true; setTimeout(() => history.back())")
+    page.evaluate(
+        "window.left = true; addEventListener('popstate', () => (window.left = false));"
+        "setTimeout(() => history.back())"
+    )
     for _ in range(300):
         try:
             if page.evaluate("!window.left && document.readyState === 'complete'"):
@@ -109,6 +114,27 @@ def go_back(page):
             assert "context" in str(error).lower()
         page.wait_for_timeout(100)
     pytest.fail("Back led nowhere.")
+
+
+class HeldSocket:
+    """Keeps the news from a live page, which would take away a button whose work is done."""
+
+    def __init__(self):
+        self.held = []
+
+    def connect(self, socket):
+        def relay(message):
+            socket.send(message) if self.held is None else self.held.append((socket, message))
+
+        server = socket.connect_to_server()
+        server.on_message(relay)
+        server.on_close(lambda code, reason: None)
+
+    def release(self):
+        # More may arrive while these are being sent.
+        for socket, message in self.held:
+            socket.send(message)
+        self.held = None
 
 
 class OpenForm:
@@ -136,7 +162,7 @@ class OpenForm:
     def _fields(self):
         for label, text in self.case.fields.items():
             label = label.format(**self.values)
-            named = re.compile(rf"^{re.escape(label)}:?$")
+            named = re.compile(rf"^{re.escape(label)}:? ?$")
             found = self.page.locator(label) if label[0] in "#[" else self.page.get_by_label(named)
             yield found, text.format(**self.values)
 
@@ -223,11 +249,14 @@ class FormChecks:
 
     @pytest.fixture
     def open_form(self, case, site, signed_in_page, console_errors):
-        def open_form(**options):
+        def open_form(socket=None, **options):
             values = new_values()
             values |= case.prepare(site, values["n"]) or {}
             user = case.user and case.user.format(**values)
-            return OpenForm(case, site, signed_in_page(user, **options), values)
+            page = signed_in_page(user, **options)
+            if socket:
+                page.route_web_socket("**/live/", socket.connect)
+            return OpenForm(case, site, page, values)
 
         yield open_form
         expected = ("Failed to load resource", "htmx:", "Response Status Error", "WebSocket")
@@ -244,7 +273,8 @@ class FormChecks:
         assert form.times_done == 1
 
     def test_a_resend_after_a_lost_answer_and_back_without_the_cache(self, open_form):
-        form = open_form()
+        socket = HeldSocket()
+        form = open_form(socket)
 
         def lose_the_answer(route):
             if "x-council-key" not in route.request.headers:
@@ -260,7 +290,9 @@ class FormChecks:
         form.expect_trouble("did not answer")
         form.page.unroute("**/*")
         form.fill()
-        form.send()
+        form.press()
+        socket.release()
+        form.expect_result()
         assert form.times_done == 1
         form.try_going_back()
 
@@ -273,9 +305,9 @@ class FormChecks:
         second = OpenForm(case, first.site, tab, values)
         first.send()
         assert second.press().status < 500
-        if not case.repeatable:
+        if not (case.repeatable or case.additive):
             assert first.times_done == 1
         if case.edits:
-            expect(tab.locator("body")).to_contain_text(re.compile("changed after|clash|conflict"))
+            expect(tab.locator("body")).to_contain_text(re.compile("changed after|Use the edit"))
         tab.close()
         first.try_going_back()

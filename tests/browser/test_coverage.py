@@ -16,6 +16,7 @@ NO_FORM = re.compile(
     | admin:(login|password_change|password_change_done)  # These lead to the portal's.
     | admin:decisions_brieflink_(add|change)
     | admin:discussions_discussion_(change|export|infographic)
+    | admin:discussions_evaluation_(change|report)
     | admin:settings_app_(models|sitesettings_(add|delete|changelist))
     | admin:decisions_webhook_(add|change)
     | decisions:mark_seen  # A script sends it, and a repeat changes nothing.

@@ -201,7 +201,12 @@ def test_an_unknown_price_is_said_to_be_unknown(client, loopback, monkeypatch):
 
 @pytest.mark.parametrize("mode", FORMATS)
 def test_the_estimate_counts_the_turns_that_a_run_takes(member, loopback, mode):
-    loopback.script = lambda call: {"debate": True} if "deserves" in call.prompt else None
+    def disagreeing(call):
+        if call.schema:
+            return {"debate": True} if "deserves" in call.prompt else None
+        return f"Words.\nAnswer: {call.number} (50%)"
+
+    loopback.script = disagreeing
     discussion = discuss(member, mode=mode)
     expected = estimate(list(discussion.seats.all()), discussion.options, Backends(member))
     assert expected.calls == discussion.turns.count()
@@ -261,7 +266,19 @@ def test_the_estimate_says_who_will_see_the_text(client, loopback):
     SiteSettings(secretary_backend="google").save()
     form = {**FORM, "councilors": ["strategist"]}
     said = client.post(reverse("discussions:estimate"), form).text
-    assert "The text goes to Anthropic and Google." in said
+    assert "The text goes to Anthropic and Google.<" in said
+
+
+def test_the_estimate_says_where_else_suggest_would_send_the_question(client):
+    said = client.post(reverse("discussions:estimate"), {**FORM, "councilors": ["ollama:q"]}).text
+    assert "The text goes to Ollama. Suggest would send the question to Anthropic." in said
+
+
+def test_the_estimate_says_that_the_built_in_model_picks_nobody(client, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setattr("settings_app.backends.catalog.find_spec", lambda name: True)
+    said = client.post(reverse("discussions:estimate"), {"mode": "decide"}).text
+    assert "default panel sits" in said
 
 
 def test_one_click_seats_a_model_of_each_vendor(client, loopback):
