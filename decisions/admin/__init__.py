@@ -1,3 +1,3 @@
-from decisions.admin import briefs
+from decisions.admin import briefs, webhooks
 
-__all__ = ["briefs"]
+__all__ = ["briefs", "webhooks"]

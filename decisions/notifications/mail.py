@@ -68,5 +68,7 @@ def send(address: str, message_id: str, message: Message) -> None:
 
 
 def _subject(title: str) -> str:
-    """Encodes a title that looks encoded, which a mail program would turn into other text."""
-    return " ".join(Header(title, "utf-8").encode().split()) if "=?" in title else title
+    """Encodes a title even if it only looks encoded: a mail program would make other text of it."""
+    if title.isascii() and "=?" not in title:
+        return title
+    return " ".join(Header(title, "utf-8", header_name="Subject").encode().split())
