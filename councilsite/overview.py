@@ -6,9 +6,9 @@ from django.core.management import get_commands, load_command_class
 
 from councillib.commands import CouncilCommand
 
-OUR_APPS = {"councilsite", "councilors", "discussions", "settings_app"}
+OUR_APPS = {"councilsite", "councilors", "decisions", "discussions", "settings_app"}
 # What a newcomer needs first. The rest follow by name.
-LEADING = ["discuss", "serve", "list", "councilor", "history"]
+LEADING = ["discuss", "serve", "list", "councilor", "history", "decisions"]
 
 TEMPLATE = """\
 usage: council COMMAND [options]

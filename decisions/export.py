@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from decisions import polls, shape
 from decisions.models import Comment, Poll, Stance
 from decisions.people import name_of
+from decisions.record_export import decision_in
 from discussions.formats import answers
 from discussions.models import Discussion
 from discussions.transcript.document import iso_time
@@ -24,6 +25,7 @@ def team_keys(discussion: Discussion, reader: User | None, *, blind: bool) -> sh
     return shape.TeamKeys(
         poll=poll_for(discussion, reader, blind=blind),
         comments=[] if blind else comments_of(discussion),
+        decision=None if blind else decision_in(discussion),
     )
 
 

@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from decisions import export, people, polls, shape
+from decisions import export, people, polls, record_pages, shape
 from decisions.comments import LONGEST_COMMENT
 from decisions.forms import InvitationForm
 from discussions import access, threads
@@ -35,6 +35,7 @@ def section_context(request: HttpRequest, discussion: Discussion) -> dict[str, A
     return {
         **_poll_context(user, discussion, poll),
         "groups": export.by_option(poll["stances"]) if poll else [],
+        "record": record_pages.card(discussion),
         "council_options": [] if poll else polls.options_of(discussion, None),
         "threads": talk[hidden:],
         "earlier_threads": hidden,

@@ -140,9 +140,9 @@ def chosen(text: str, options: Sequence[str]) -> str:
     text = " ".join(printable(text).split())
     if not 0 < len(text) <= LONGEST_CHOICE:
         raise CouncilError(f"Choose an option, of at most {LONGEST_CHOICE} characters.")
-    if not options or text in options:
+    if not options:
         return text
-    if found := next((each for each in options if answers.same(each, text)), None):
+    if found := answers.among(text, options):
         return found
     raise CouncilError(f"“{text}” is not an option. Choose one of: {'; '.join(options)}.")
 

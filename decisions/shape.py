@@ -59,6 +59,43 @@ class Comment(TypedDict):
     createdAt: str
 
 
+class Recorded(TypedDict):
+    option: str
+    reason: str
+    decidedBy: str
+    expected: str
+    likelihood: int | None
+    reviewOn: str | None
+    # None until an outcome is recorded.
+    outcome: str | None
+    # None too if nobody can tell.
+    rightOption: str | None
+
+
+class Revision(Recorded):
+    version: int
+    user: str | None
+    name: str | None
+    createdAt: str
+
+
+class ListedDecision(Recorded):
+    # The discussion's.
+    id: str
+    title: str
+    due: bool
+    version: int
+    recordedBy: str | None
+    recordedAt: str
+    reviewedAt: str | None
+
+
+class Decision(ListedDecision):
+    # Oldest first. The last is the decision as it stands.
+    history: list[Revision]
+
+
 class TeamKeys(TypedDict):
     poll: Poll | None
     comments: list[Comment]
+    decision: Decision | None

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from decisions.views import briefs, notifications, team
+from decisions.views import briefs, notifications, record, team
 
 app_name = "decisions"
 
@@ -19,6 +19,8 @@ one_discussion = [
     path("poll/close/", team.close, name="close"),
     path("poll/view/", team.give_view, name="give_view"),
     path("poll/decline/", team.decline, name="decline"),
+    path("decision/", record.decide, name="decide"),
+    path("outcome/", record.outcome, name="outcome"),
     path("comments/", team.comment, name="comment"),
     path("comments/<int:comment_id>/delete/", team.delete_comment, name="delete_comment"),
 ]
@@ -35,5 +37,7 @@ urlpatterns = [
     path("inbox/", notifications.show_inbox, name="inbox"),
     path("inbox/read/<int:through>/", notifications.mark_read, name="mark_read"),
     path("settings/notifications/", include(notification_settings)),
+    path("decisions/", record.decisions, name="list"),
+    path("decisions/track-record/", record.track, name="track_record"),
     path("d/<slug:pk>/", include(one_discussion)),
 ]

@@ -16,6 +16,7 @@ from ninja.operation import Operation
 from councilsite.api import (
     actions,
     briefs,
+    decisions,
     discussions,
     events,
     library,
@@ -52,6 +53,7 @@ api.add_decorator(refusing_unknown_parameters)
 for router in (discussions.router, events.router, actions.router, team.router):
     api.add_router("discussions", router)
 api.add_router("discussions", briefs.router)
+api.add_router("", decisions.router)
 api.add_router("councilors", library.router)
 api.add_router("notifications", notifications.router)
 api.add_router("panels", panels.router)

@@ -9,6 +9,7 @@ from mcp_types import CallToolResult, InputRequiredResult, ToolAnnotations
 from councillib.errors import CouncilError
 from councilsite import __version__
 from councilsite.mcp.actor import Actor
+from councilsite.mcp.decision_tools import DecisionTools
 from councilsite.mcp.discussion_tools import DiscussionTools
 from councilsite.mcp.launcher import Launch
 from councilsite.mcp.library_tools import LibraryTools
@@ -39,6 +40,7 @@ class CouncilServer(MCPServer[None]):
         )
         actor = Actor(username)
         library, discussions = LibraryTools(actor), DiscussionTools(actor, launch)
+        decisions = DecisionTools(actor)
         tools: dict[Callable[..., Any], ToolAnnotations] = {
             discussions.convene: CALLS_MODELS,
             discussions.follow_up: CALLS_MODELS,
@@ -46,6 +48,10 @@ class CouncilServer(MCPServer[None]):
             discussions.list_discussions: READS,
             discussions.stop_discussion: WRITES,
             discussions.resume_discussion: CALLS_MODELS,
+            decisions.list_decisions: READS,
+            decisions.read_decision: READS,
+            decisions.record_decision: WRITES,
+            decisions.record_outcome: WRITES,
             library.list_councilors: READS,
             library.create_councilor: WRITES,
         }

@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from discussions.formats import answers
 from discussions.models import Discussion
 
 
@@ -66,6 +67,10 @@ class Decision(models.Model):
         has_come = self.review_on is not None and self.review_on <= timezone.localdate()
         return has_come and not self.reviewed_at
 
+    @property
+    def proved_right(self) -> bool:
+        return bool(self.right_option) and answers.same(self.option, self.right_option)
+
 
 class Revision(models.Model):
     """A decision as it stood after one change."""
@@ -100,8 +105,9 @@ class Score(models.Model):
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="scores")
     kind = models.PositiveSmallIntegerField(choices=Kind)
     name = models.TextField(blank=True, help_text="The councilor's or the model's.")
+    # Not a cascade, whose list in the admin would tell which anonymous polls a user answered.
     user = models.ForeignKey(
-        User, models.CASCADE, null=True, blank=True, related_name="+", db_index=False
+        User, models.SET_NULL, null=True, blank=True, related_name="+", db_index=False
     )
     hit = models.PositiveSmallIntegerField(help_text="1 or 0.")
     brier = models.FloatField(null=True, blank=True, help_text="Empty without a confidence.")

@@ -14,7 +14,7 @@ from discussions.access import Permission
 from discussions.admin import pages, transcript
 from discussions.admin.actions import act_on_selected, find, may, press, resume, stop
 from discussions.models import Discussion
-from discussions.transcript.phrases import FOLLOW_UPS_KEEP
+from discussions.transcript.phrases import FOLLOW_UPS_KEEP, TEAM_GOES_TOO
 
 
 @admin.register(Discussion)
@@ -81,7 +81,9 @@ class DiscussionAdmin(ExplainingAdmin):
         refused = {"discussion" for each in doomed if not may(request, Permission.DELETE, each)}
         listed: list[str | list[str]] = []
         for each in doomed:
-            listed += [str(each), [FOLLOW_UPS_KEEP]] if each.follow_ups.exists() else [str(each)]
+            notes = [TEAM_GOES_TOO] * bool(each.team_version)
+            notes += [FOLLOW_UPS_KEEP] * each.follow_ups.exists()
+            listed += [str(each), notes] if notes else [str(each)]
         return listed, {"discussions": len(doomed)}, refused, []
 
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:

@@ -116,6 +116,11 @@ def same(one: str, other: str) -> bool:
     return longer.startswith(shorter) if shorter else not _SCALE.match(longer)
 
 
+def among(answer: str, options: Sequence[str]) -> str | None:
+    """Returns the option that is this answer, or else the first that agrees with it."""
+    return answer if answer in options else next((e for e in options if same(e, answer)), None)
+
+
 def spellings(answers: Sequence[str], options: Sequence[str] = ()) -> dict[str, str]:
     """Maps each answer to the first that agrees with it. Options are never merged."""
     first = {option: option for option in options}

@@ -37,8 +37,8 @@ def most_files() -> int | None:
 
 
 @register.simple_tag
-def follow_ups_keep() -> str:
-    return phrases.FOLLOW_UPS_KEEP
+def what_deleting_does() -> str:
+    return f"{phrases.TEAM_GOES_TOO} {phrases.FOLLOW_UPS_KEEP}"
 
 
 @register.filter

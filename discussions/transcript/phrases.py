@@ -18,6 +18,7 @@ ONE_MODEL = "Every seat ran on the same model, so their agreement is not indepen
 NO_BALLOTS = "No valid ballot was cast, so there is no ranking."
 SCORE = "The score is the share of its pairings with other answers that an answer won."
 UNVERIFIED = "Not verified: no supporting quotation was found in their later turns."
+TEAM_GOES_TOO = "Its decision, and the team's views and comments, go too."
 FOLLOW_UPS_KEEP = (
     "Its follow-ups stay. Each keeps its own turns, which may quote this one, its seats and its "
     "own files. It forgets this one's question, conclusion and sources."

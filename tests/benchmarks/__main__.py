@@ -13,6 +13,7 @@ BENCHMARKS = (
     "commands",
     "portal",
     "pages",
+    "team",
     "cpu",
     "load",
     "memory",

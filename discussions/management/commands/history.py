@@ -55,6 +55,8 @@ class Command(CouncilCommand):
         # A listing needs neither the services nor the Markdown parser, and starts sooner without.
         from discussions import services
 
+        if discussion.team_version:
+            self.warn(phrases.TEAM_GOES_TOO)
         if discussion.follow_ups.exists():
             self.warn(phrases.FOLLOW_UPS_KEEP)
         if not (agreed or self.confirm(f"Delete “{discussion}” for good?")):

@@ -1,0 +1,84 @@
+"""A decision as plain data, and in words."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any
+
+from django.utils import dateformat
+
+from decisions import records, shape
+from decisions.models import Decision, Revision
+from decisions.people import name_of
+from discussions.models import Discussion
+from discussions.transcript.document import iso_time
+
+LABELS = {
+    "option": "Decided",
+    "decidedBy": "By",
+    "reason": "Why",
+    "expected": "Expected",
+    "likelihood": "Likelihood",
+    "reviewOn": "Review on",
+    "outcome": "What happened",
+    "rightOption": "Proved right",
+}
+
+
+def decision_in(discussion: Discussion) -> shape.Decision | None:
+    decision = records.decision_of(discussion)
+    return whole(discussion, decision) if decision else None
+
+
+def whole(discussion: Discussion, decision: Decision) -> shape.Decision:
+    history = map(revision_entry, decision.revisions.select_related("author"))
+    return shape.Decision(**entry(discussion, decision), history=list(history))
+
+
+def listed(decisions: list[Decision]) -> list[shape.ListedDecision]:
+    return [entry(each.discussion, each) for each in decisions]
+
+
+def entry(discussion: Discussion, decision: Decision) -> shape.ListedDecision:
+    return shape.ListedDecision(
+        id=discussion.pk,
+        title=str(discussion),
+        **records.content_of(decision),
+        due=decision.is_due,
+        version=decision.version,
+        recordedBy=decision.recorded_by.username if decision.recorded_by else None,
+        recordedAt=iso_time(decision.created_at),
+        reviewedAt=iso_time(decision.reviewed_at) if decision.reviewed_at else None,
+    )
+
+
+def revision_entry(revision: Revision) -> shape.Revision:
+    content: shape.Recorded = revision.content
+    return shape.Revision(
+        version=revision.version,
+        user=revision.author.username if revision.author else None,
+        name=name_of(revision.author) if revision.author else None,
+        createdAt=iso_time(revision.created_at),
+        **content,
+    )
+
+
+def in_words(content: Mapping[str, Any]) -> dict[str, str]:
+    """Maps each label to its value as people read it, leaving out what is empty."""
+    words = {key: content[key] for key in LABELS}
+    if content["likelihood"] is not None:
+        words["likelihood"] = f"{content['likelihood']}%"
+    if content["reviewOn"]:
+        words["reviewOn"] = dateformat.format(date.fromisoformat(content["reviewOn"]), "j M Y")
+    if content["outcome"] is not None:
+        words["rightOption"] = content["rightOption"] or records.CANNOT_TELL
+    return {LABELS[key]: value for key, value in words.items() if value}
+
+
+def changes(history: list[shape.Revision]) -> Iterator[dict[str, Any]]:
+    """Yields each revision, with the label, old value and new value of whatever it changed."""
+    was: dict[str, str] = {}
+    for revision in history:
+        now = in_words(revision)
+        parts = [(label, was.get(label), now.get(label)) for label in LABELS.values()]
+        yield {**revision, "parts": [part for part in parts if part[1] != part[2]]}
+        was = now
