@@ -1,3 +1,3 @@
-from decisions.admin import briefs, webhooks
+from decisions.admin import briefs, comments, polls, records, webhooks
 
-__all__ = ["briefs", "webhooks"]
+__all__ = ["briefs", "comments", "polls", "records", "webhooks"]

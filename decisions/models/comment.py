@@ -1,7 +1,6 @@
 from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
-from django.utils.text import Truncator
 
 from discussions.models import Discussion, Turn
 
@@ -31,7 +30,8 @@ class Comment(models.Model):
         ordering = ["pk"]
 
     def __str__(self) -> str:
-        return Truncator(self.text).chars(60)
+        # Without its words, since the admin lists this when a user is deleted.
+        return f"Comment {self.pk}"
 
     def get_absolute_url(self) -> str:
         return f"{Discussion(pk=self.discussion_id).get_absolute_url()}#comment-{self.pk}"

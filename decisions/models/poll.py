@@ -45,7 +45,8 @@ class Invitation(models.Model):
         constraints = [models.UniqueConstraint(fields=["poll", "user"], name="one_invitation_each")]
 
     def __str__(self) -> str:
-        return f"{self.user}: {self.state}"
+        # The admin lists this, and a view, when a user is deleted.
+        return f"To {self.user}"
 
 
 class Stance(models.Model):
@@ -67,4 +68,4 @@ class Stance(models.Model):
         constraints = [models.UniqueConstraint(fields=["poll", "user"], name="one_stance_each")]
 
     def __str__(self) -> str:
-        return f"{self.option} ({self.confidence}%)"
+        return "A view"

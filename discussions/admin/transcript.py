@@ -25,7 +25,7 @@ from discussions.transcript.document import document
 def page(request: HttpRequest, pk: str) -> HttpResponse:
     discussion = find(request, pk)
     reader = _reader(request, discussion, AdminReading.What.TRANSCRIPT)
-    whole = document(discussion, reader, images=False)
+    whole = document(discussion, reader, images=False, on_behalf=reader != request.user)
     context = {
         **admin.site.each_context(request),
         **report_context(discussion, reader, whole),
@@ -44,7 +44,8 @@ def page(request: HttpRequest, pk: str) -> HttpResponse:
 
 def export(request: HttpRequest, pk: str, format: str) -> HttpResponse:
     discussion = find(request, pk)
-    return as_download(discussion, _reader(request, discussion, AdminReading.What.EXPORT), format)
+    reader = _reader(request, discussion, AdminReading.What.EXPORT)
+    return as_download(discussion, reader, format, on_behalf=reader != request.user)
 
 
 def infographic(request: HttpRequest, pk: str, infographic_id: int) -> HttpResponse:

@@ -8,13 +8,15 @@ from discussions.models import Discussion
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 
 
-def as_download(discussion: Discussion, reader: User | None, format: str) -> HttpResponse:
+def as_download(
+    discussion: Discussion, reader: User | None, format: str, *, on_behalf: bool = False
+) -> HttpResponse:
     """Returns an export as a file, for a view that has already checked who is asking."""
     if format not in files.FORMATS:
         raise Http404
     name = f"{files.file_stem(discussion)}.{format}"
     return HttpResponse(
-        files.render(discussion, reader, format),
+        files.render(discussion, reader, format, on_behalf=on_behalf),
         content_type=f"{files.FORMATS[format]}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name)},
     )

@@ -18,8 +18,11 @@ from discussions.transcript.document import Document, document
 FORMATS = {"md": "text/markdown", "json": "application/json", "html": "text/html"}
 
 
-def render(discussion: Discussion, reader: User | None, format: str) -> str:
-    return _render(discussion, reader, document(discussion, reader, images=format != "md"), format)
+def render(
+    discussion: Discussion, reader: User | None, format: str, *, on_behalf: bool = False
+) -> str:
+    whole = document(discussion, reader, images=format != "md", on_behalf=on_behalf)
+    return _render(discussion, reader, whole, format)
 
 
 def file_stem(discussion: Discussion) -> str:

@@ -32,8 +32,13 @@ UNFINISHED: dict[str, str] = {
 }
 
 
-def document(discussion: Discussion, reader: User | None, *, images: bool = True) -> Document:
-    """Returns the discussion as this reader may see it, with its pictures only if `images`."""
+def document(
+    discussion: Discussion, reader: User | None, *, images: bool = True, on_behalf: bool = False
+) -> Document:
+    """Returns the discussion as this reader may see it, with its pictures only if `images`.
+
+    `on_behalf` says that it is for someone else, who must not learn which view is the reader's.
+    """
     seats, blind = list(discussion.seats.all()), access.is_blind(reader, discussion)
     turns = [] if blind else list(discussion.turns.all())
     pictures = [] if blind else list(discussion.infographics.defer(*([] if images else ["image"])))
@@ -85,7 +90,7 @@ def document(discussion: Discussion, reader: User | None, *, images: bool = True
         ],
     )
     # An imported file's poll, comments and decision are kept until the team adds its own.
-    theirs = team().export(discussion, reader, blind=blind)
+    theirs = team().export(discussion, None if on_behalf else reader, blind=blind)
     present = {key: value for key, value in theirs.items() if value}
     return _with(whole, {**theirs, **kept.get("keys", {}), **present})
 

@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, QueryDict
+
+from decisions import export, people, polls
+from decisions.admin.base import TeamAdmin
+from decisions.forms import InvitationForm
+from decisions.models import Poll
+from discussions import access
+from discussions.access import Permission
+from discussions.admin.actions import find, may, person
+from discussions.models import Discussion
+
+
+@admin.register(Poll)
+class PollAdmin(TeamAdmin):
+    # An owner who is blind can still invite and close.
+    needs = Permission.SEE_QUESTION
+    list_display = ["about", "owner", "anonymous", "created_at", "closed_at"]
+
+    def context(self, request: HttpRequest, discussion: Discussion) -> dict[str, Any]:
+        blind = access.is_blind(request.user, discussion)
+        return {
+            "poll": export.poll_for(discussion, person(request), blind=blind),
+            "blind": blind and access.BLIND,
+            "may_poll": may(request, Permission.POLL, discussion),
+        }
+
+    def act(self, request: HttpRequest, discussion: Discussion, sent: QueryDict) -> str:
+        discussion = find(request, discussion.pk, Permission.POLL)
+        if sent.get("act") == "close":
+            polls.close(discussion)
+            return "Closed the poll."
+        given = InvitationForm(sent).checked()
+        asked, anonymous = people.named(given["people"]), given["anonymous"] or None
+        new = polls.invite(discussion, asked, given["options"], anonymous=anonymous)
+        return f"Asked {export.people_phrase(len(new))}." if new else "They were asked already."
