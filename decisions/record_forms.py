@@ -3,6 +3,7 @@
 from django import forms
 from django.contrib.auth.models import User
 from django.http import QueryDict
+from django.utils.html import format_html
 
 from decisions import records, scoring
 from decisions.models import Decision
@@ -60,8 +61,10 @@ class DecisionForm(RecordForm):
         self.options = records.options_of(self.discussion)
         if advice := scoring.recommended(self.discussion):
             self.initial.setdefault("option", advice.option)
-            hint = f"The council recommended “{advice.option}”. You may decide otherwise."
-            self.fields["option"].help_text = hint
+            # The admin takes a help text for HTML.
+            self.fields["option"].help_text = format_html(
+                "The council recommended “{}”. You may decide otherwise.", advice.option
+            )
         self.initial.setdefault("decided_by", name_of(self.user))
 
     def save(self) -> Decision:

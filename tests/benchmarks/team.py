@@ -43,8 +43,14 @@ def run(folder):
             for name, addresses in groups.items():
                 figures = {address: measure(server, client, address) for address in addresses}
                 worst = max(figures, key=figures.get)
-                report(f"{name} ({len(figures)}): {worst}"[:65], figures[worst][0], "ms", most=TARGET)
-                report("  most CPU for a request, on average", max(c for _, c in figures.values()), "ms")
+                report(
+                    f"{name} ({len(figures)}): {worst}"[:65], figures[worst][0], "ms", most=TARGET
+                )
+                report(
+                    "  most CPU for a request, on average",
+                    max(c for _, c in figures.values()),
+                    "ms",
+                )
 
 
 def measure(server, client, address):

@@ -42,7 +42,7 @@ def test_the_api_refuses_with_the_right_status(owner, member, stranger):
     services.share(discussion, member, Access.TAKE_PART)
     assert api.get(f"discussions/{discussion.pk}/decision").status_code == 404
     assert api.post(f"discussions/{discussion.pk}/outcome", {"outcome": "x"}).status_code == 409
-    assert put(api, discussion, option="Hold", review_on="soon").status_code == 400
+    assert put(api, discussion, option="Hold", review_on="soon").status_code == 422
     assert put(api, discussion, option="Hold", version=3).status_code == 409
     assert put(Caller(member), discussion, option="Hold").status_code == 403
     assert put(Caller(stranger), discussion, option="Hold").status_code == 404

@@ -3,13 +3,15 @@
 import json
 
 import pytest
+from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from councillib.errors import CouncilError
 from decisions import polls, records
 from decisions.models import Decision, Revision, Score
-from discussions import services
+from discussions import access, services
 from discussions.errors import WrongStateError
+from discussions.imports import importer
 from discussions.models import Access
 from discussions.transcript.document import document
 from tests.decisions.stored import advised
@@ -161,11 +163,6 @@ def test_deleting_a_discussion_says_and_does_that_its_record_goes_too(discussion
 
 
 def test_an_imported_export_keeps_its_decision(discussion, owner, member):
-    from django.core.files.base import ContentFile
-
-    from discussions import access
-    from discussions.imports import importer
-
     records.record(discussion, owner, option="Raise")
     file = ContentFile(json.dumps(document(discussion, owner)).encode(), "one.json")
     importer.import_files([file], member)
