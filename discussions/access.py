@@ -140,6 +140,17 @@ def grant_at_least(discussion: Discussion, people: Collection[User], level: Acce
     _tell_open_pages(discussion)
 
 
+def copy_sharing(earlier: Discussion, new: Discussion) -> None:
+    """Shares a discussion that is being stored as the earlier one is shared at this moment."""
+    levels = Discussion.objects.filter(pk=earlier.pk).values_list("site_access", flat=True)
+    new.site_access = levels.first() or Access.NONE
+    new.save(update_fields=["site_access"])
+    Share.objects.bulk_create(
+        Share(discussion=new, user_id=each.user_id, access=each.access)
+        for each in earlier.shares.all()
+    )
+
+
 def blindfold(discussion: Discussion, people: Iterable[User]) -> None:
     rows = (Blindfold(discussion=discussion, user=person) for person in people)
     Blindfold.objects.bulk_create(rows, ignore_conflicts=True)

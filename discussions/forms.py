@@ -33,7 +33,7 @@ class DiscussionForm(StrictForm):
     LAID_OUT = ("mode", "rounds", "councilors", "cost_cap", "infographic", "allow_unread_links")
 
     # The page seats a panel by ticking its councilors, and is always there to answer the chair.
-    NOT_SHOWN = ("panel", "ask_first")
+    NOT_SHOWN = ("panel", "ask_first", "ask", "private")
 
     topic = forms.CharField(required=False)
     # Sent by a page that ticked nobody, and has no script to tick the default panel later.

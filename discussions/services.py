@@ -16,7 +16,7 @@ from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
-from discussions import access, replies, reseating, storage
+from discussions import access, replies, reseating, sharing, storage
 from discussions.actions import CUT_SHORT, Action, Actions
 from discussions.engine import leases
 from discussions.engine.events import discussion_changed
@@ -51,6 +51,9 @@ def start(prepared: Prepared) -> Discussion:
             discussion.heartbeat_at = None if discussion.on_server else Now()
             discussion.save(force_insert=True)
             storage.keep(discussion, prepared.seats, prepared.sources)
+            parent = discussion.parent
+            if parent and sharing.is_kept(parent, discussion.owner, discussion.options):
+                access.copy_sharing(parent, discussion)
             announce(discussion)
     except IntegrityError:
         if earlier := requested_before(discussion.owner, discussion.request_key):

@@ -13,8 +13,9 @@ from councillib.documents.source import Source
 from discussions import access
 from discussions.formats.frame import without
 from discussions.formats.prompts import Earlier, Exchange, Remark
+from discussions.formats.registry import QUICK
 from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Attachment, Discussion, Turn
+from discussions.models import Attachment, Discussion, Seat, Turn
 
 
 def ancestors(discussion: Discussion, reader: User | None) -> list[str]:
@@ -32,6 +33,14 @@ def ancestors(discussion: Discussion, reader: User | None) -> list[str]:
     return [pk for pk in reversed(line) if pk in visible]
 
 
+def council(discussion: Discussion, reader: User | None) -> Discussion:
+    """Returns the one whose seats a follow-up keeps. It looks past quick questions, if it can."""
+    if discussion.format is not QUICK:
+        return discussion
+    earlier = Discussion.objects.filter(pk__in=ancestors(discussion, reader))
+    return earlier.exclude(mode=QUICK.name).order_by("-created_at").first() or discussion
+
+
 def attachments(discussion: Discussion, reader: User | None) -> QuerySet[Attachment]:
     """Returns its own attachments, and those of its ancestors that the reader may see."""
     rows = _latest([*ancestors(discussion, reader), discussion.pk])
@@ -44,7 +53,7 @@ def sources(discussion_ids: Sequence[str]) -> list[Source]:
 
 
 def memory(ancestor_ids: Sequence[str]) -> Earlier:
-    """Returns their questions and conclusions, and the last round of the latest."""
+    """Returns their questions and conclusions, and the last round of the latest council."""
     if not ancestor_ids:
         return Earlier()
     topics = dict(Discussion.objects.filter(pk__in=ancestor_ids).values_list("pk", "topic"))
@@ -54,10 +63,17 @@ def memory(ancestor_ids: Sequence[str]) -> Earlier:
         topics[pk] = without(topics.get(pk, ""), framed.get("withheld", ())) or framed.get(
             "question", ""
         )
-    spoken = complete.filter(discussion=ancestor_ids[-1], kind__in=(Kind.SPEECH, Kind.INTERJECTION))
+    alone = Seat.objects.filter(discussion__in=ancestor_ids, discussion__mode=QUICK.name)
+    asked = dict(alone.values_list("discussion", "name"))
+    latest = [pk for pk in ancestor_ids if pk not in asked][-1:]
+    spoken = complete.filter(discussion__in=latest, kind__in=(Kind.SPEECH, Kind.INTERJECTION))
     last = spoken.filter(kind=Kind.SPEECH).aggregate(last=Max("round", default=0))["last"]
     return Earlier(
-        tuple(Exchange(topics[pk], conclusions.get(pk, "")) for pk in ancestor_ids if pk in topics),
+        tuple(
+            Exchange(topics[pk], conclusions.get(pk, ""), asked.get(pk, ""))
+            for pk in ancestor_ids
+            if pk in topics
+        ),
         tuple(Remark(*said) for said in spoken.filter(round=last).values_list("name", "text")),
     )
 

@@ -18,7 +18,7 @@ from discussions import history, models, services
 from discussions.access import Permission
 from discussions.exports.downloads import as_download
 from discussions.exports.files import FORMATS
-from discussions.formats.registry import FORMATS as MODES
+from discussions.formats.registry import ALL_FORMATS as MODES
 from discussions.models import Discussion
 from discussions.transcript.shape import Document
 
@@ -88,5 +88,8 @@ def delete_discussion(request: Call, id: str) -> Status[None]:
     openapi_extra=ASKS,
 )
 def follow_up(request: Call, id: str) -> Status[Discussion]:
-    """A new discussion that remembers this one, and inherits its seats, mode and sources."""
+    """A new discussion that remembers this one, and inherits its seats, mode and sources.
+
+    The owner's is shared as this one is. With `ask`, one member answers alone, in one call.
+    """
     return start(request, find_discussion(request, id, Permission.FOLLOW_UP))

@@ -104,7 +104,7 @@ class RequestBuilder:
         room = (voice.window - (task.brief_tokens if traits.small else longest)) // shrink
         system, clipped = self._system(step.speaker, room, small=traits.small)
         reads, unseen = self._may_read(step, turn.backend)
-        has_tools = traits.tools and shrink == 1 and reads
+        has_tools = traits.tools and shrink == 1 and reads and task.may_use_tools
         material = _Material()
         if reads and self._evidence.texts:
             material = await self._material(traits, room, tokens_in(system), tools=has_tools)

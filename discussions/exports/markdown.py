@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from discussions.exports.inert import inert, literal, typed
 from discussions.formats.position_map import Stance
-from discussions.formats.registry import FORMATS
+from discussions.formats.registry import ALL_FORMATS
 from discussions.formats.values import Kind, TurnStatus
 from discussions.transcript import outline, phrases, recommendation, shape
 
@@ -94,7 +94,7 @@ def _result(document: shape.Document) -> Iterator[str]:
     if caveats := _bullets(phrases.caveats(document)):
         yield from ("## Read this first", caveats)
     if conclusion := outline.conclusion(document["proceedings"]):
-        yield f"## {FORMATS[document['mode']].conclusion_name}"
+        yield f"## {ALL_FORMATS[document['mode']].conclusion_name}"
         yield recommendation_markdown(document)
         yield from _turn(conclusion)
     if ranking := document["ranking"]:
@@ -118,7 +118,7 @@ def _sources(document: shape.Document) -> Iterator[str]:
 
 
 def _transcript(document: shape.Document) -> Iterator[str]:
-    for section in outline.sections(outline.all_turns(document), FORMATS[document["mode"]]):
+    for section in outline.sections(outline.all_turns(document), ALL_FORMATS[document["mode"]]):
         yield f"## {section.heading}"
         for turn in section.turns:
             yield f"### {literal(outline.speaker(turn))}"

@@ -37,6 +37,8 @@ SOURCES_END = "# End of the source material"
 class Exchange:
     question: str
     conclusion: str
+    # Who answered, if it was a quick question.
+    respondent: str = ""
 
 
 @dataclass(frozen=True)
@@ -133,15 +135,23 @@ def _fair_share(sizes: Sequence[int], room: int) -> int | None:
 
 
 def _memory(earlier: Earlier) -> list[str]:
-    exchanges = [
-        f"Earlier, the council was asked:\n\n{exchange.question}\n\n"
-        f"It concluded:\n\n{exchange.conclusion or '(no conclusion was written)'}"
-        for exchange in earlier.exchanges
-    ]
-    return exchanges + [
+    exchanges = [_exchange(exchange) for exchange in earlier.exchanges]
+    last_round = [
         f"[{remark.name}, in that discussion's last round]:\n{remark.text}"
         for remark in earlier.last_round
     ]
+    after = max((n for n, e in enumerate(earlier.exchanges, 1) if not e.respondent), default=0)
+    return [*exchanges[:after], *last_round, *exchanges[after:]]
+
+
+def _exchange(exchange: Exchange) -> str:
+    who, said = "the council", "It concluded"
+    if exchange.respondent:
+        who, said = f"{exchange.respondent} alone", "The answer was"
+    return (
+        f"Earlier, {who} was asked:\n\n{exchange.question}\n\n"
+        f"{said}:\n\n{exchange.conclusion or '(no conclusion was written)'}"
+    )
 
 
 def _quoted(turn: Said, step: Step, names: set[str]) -> str:

@@ -199,6 +199,8 @@ class Task:
     researches: bool = False
     # May use the web, in a discussion that allows it.
     may_search: bool = True
+    # Without tools, a turn is a single call.
+    may_use_tools: bool = True
     # Too slight a task to be worth a model's thinking, or to go before a speech.
     is_routine: bool = False
     # Facts that code states above the model's words.
@@ -252,6 +254,8 @@ class Format:
     conclusion_name: str = "Conclusion"
     # Options that only formats which name them can take.
     own_options: tuple[str, ...] = ()
+    # If it names any, it takes no others.
+    sole_options: tuple[str, ...] = ()
     speaks_in_turn: bool = False
     sums_up_rounds: bool = False
     # Whether any of its tasks `researches`.

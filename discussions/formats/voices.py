@@ -7,7 +7,8 @@ from discussions.formats.values import Agenda, Kind, Step, Transcript, TurnStatu
 
 def voiced(step: Step, agenda: Agenda, transcript: Transcript) -> Step | None:
     """Returns the step with the models to try, or None while there is none to give it to."""
-    if not (step.speaker.is_secretary or step.kind == Kind.CONCLUSION):
+    is_alone = agenda.seats == (step.speaker,)
+    if is_alone or not (step.speaker.is_secretary or step.kind == Kind.CONCLUSION):
         return step
     voices = _voices(step, agenda, transcript)
     return replace(step, voice=voices[0], spare_voices=tuple(voices[1:])) if voices else None

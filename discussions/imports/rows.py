@@ -11,6 +11,7 @@ from PIL import Image
 
 from councillib.errors import CouncilError
 from discussions.formats.plan import LAST, round_summary_key
+from discussions.formats.registry import FORMATS
 from discussions.formats.values import Kind, Role, TurnStatus
 from discussions.imports import schema
 from discussions.models import Discussion, Infographic, Seat, Status, Turn
@@ -44,7 +45,7 @@ class Rows:
             topic_source=file.topic_source,
             mode=file.mode,
             rounds=file.rounds or max((turn.round for turn in file.turns), default=1),
-            stored_options={"mode": file.mode},
+            stored_options={"mode": file.mode} if file.mode in FORMATS else {},
             status=self._status(),
             stop_reason=file.stop_reason,
             notices=file.notices,

@@ -20,7 +20,7 @@ from pydantic.alias_generators import to_camel
 from councillib.documents.limits import MAX_UPLOAD_BYTES, MB
 from councillib.errors import CouncilError
 from councillib.text import decode, printable
-from discussions.formats.registry import FORMATS, ROLES
+from discussions.formats.registry import ALL_FORMATS, QUICK, ROLES
 from discussions.formats.values import Kind, Role, TurnStatus
 from discussions.models import Status
 
@@ -80,7 +80,7 @@ class Councilor(Entry):
     id: str
     name: str = ""
     seat: Small | None = None
-    role: Annotated[str, _one_of([*Role, *ROLES])] = Role.COUNCILOR
+    role: Annotated[str, _one_of([*Role, *ROLES, QUICK.chair])] = Role.COUNCILOR
     description: str = ""
     backend: str = ""
     model: str = ""
@@ -208,7 +208,7 @@ class HistoryFile(Entry):
     title: str = ""
     topic: str
     topic_source: Literal["inline", "file"] = "inline"
-    mode: Annotated[str, _one_of(FORMATS)] = "freeform"
+    mode: Annotated[str, _one_of(ALL_FORMATS)] = "freeform"
     rounds: Small | None = None
     status: Status | None = None
     stop_reason: str = ""

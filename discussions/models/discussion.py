@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from discussions.formats.registry import FORMATS, mode_choices
+from discussions.formats.registry import ALL_FORMATS, mode_choices
 from discussions.formats.values import Format
 from discussions.start.options import Options
 
@@ -156,7 +156,7 @@ class Discussion(models.Model):
 
     @property
     def format(self) -> Format:
-        return FORMATS[self.mode]
+        return ALL_FORMATS[self.mode]
 
     @property
     def options(self) -> Options:

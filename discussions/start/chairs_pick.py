@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from discussions.formats import casting
-from discussions.formats.registry import FORMATS
+from discussions.formats.registry import format_for
 from discussions.formats.values import Candidate
 from discussions.models import Seat
 from discussions.start import lineup, voices
@@ -77,4 +77,4 @@ def plan(
 
 
 def _pool(proposal: Proposal, options: Options, backends: Backends) -> list[Choice]:
-    return voices.pool(FORMATS[str(options.mode)], options, proposal.parent, backends)
+    return voices.pool(format_for(options), options, proposal.parent, backends)

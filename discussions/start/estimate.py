@@ -12,7 +12,7 @@ from councillib.providers.contract import Endpoint, Usage
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.formats.plan import ready_steps
 from discussions.formats.prompts import THRIFTY_ANSWER, tokens_in
-from discussions.formats.registry import FORMATS
+from discussions.formats.registry import format_for
 from discussions.formats.values import Agenda, Kind, Said, Step, Transcript, TurnStatus
 from discussions.models import Seat
 from discussions.start.options import Options
@@ -80,7 +80,7 @@ def estimate(
 ) -> Estimate:
     by_number = {seat.number: seat for seat in seats}
     prompts = {seat.number: INSTRUCTIONS + tokens_in(seat.prompt + topic) for seat in seats}
-    format = FORMATS[str(options.mode)]
+    format = format_for(options)
     speakers = speakers_of(seats, format, backends)
     agenda = Agenda(format, format.rounds or options.rounds or 1, 0, speakers, options)
 

@@ -13,7 +13,7 @@ from councilors.panels import MAX_SEATS
 from councilors.persona import Persona
 from councilors.storage import folders
 from discussions import saved_panels
-from discussions.formats.registry import FORMATS
+from discussions.formats.registry import format_for
 from discussions.formats.values import Format
 from discussions.start.options import Options
 from discussions.start.proposal import Proposal
@@ -33,8 +33,8 @@ def is_auto(proposal: Proposal, user: User | None) -> bool:
 
 
 def chair_picks(proposal: Proposal, options: Options, backends: Backends) -> bool:
-    format = FORMATS[str(options.mode)]
-    if not format.picks_panel or proposal.keeps_seats(format):
+    format = format_for(options)
+    if not format.picks_panel or proposal.keeps_seats(format, backends.user):
         return False
     is_chosen = proposal.names_a_panel or backends.preferences.default_councilor_ids
     return not is_chosen or is_auto(proposal, backends.user)
@@ -70,7 +70,7 @@ def player(proposal: Proposal, user: User | None, format: Format, role: str) -> 
 
 
 def _default(proposal: Proposal, options: Options, backends: Backends) -> list[Persona]:
-    user, format = backends.user, FORMATS[str(options.mode)]
+    user, format = backends.user, format_for(options)
     folder = Path.cwd() if proposal.from_command else None
     try:
         # A forced backend replaces the councilors' own, and whatever is wrong with those.

@@ -113,6 +113,12 @@ class Options:
         flags=("--role",),
         metavar="ROLE=ID",
     )
+    ask: str | None = option(
+        "Quick question to",
+        "Put a follow-up to one member alone, in one call: `chair`, or a councilor's id or name.",
+        Inherited.NEVER,
+        metavar="WHO",
+    )
     backend: str | None = option(
         "Backend", "Run every seat and the secretary on this backend.", Inherited.ALWAYS
     )
@@ -153,6 +159,11 @@ class Options:
         limits=(float(CENT), MAX_COST_CAP),
         flags=("--cap",),
         metavar="DOLLARS",
+    )
+    private: bool | None = option(
+        "Keep this follow-up to myself",
+        "Share a follow-up with nobody. By default the owner's is shared as the one before it is.",
+        Inherited.NEVER,
     )
     allow_unread_links: bool | None = option(
         "Start even if a link cannot be read",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from django.contrib.auth.models import User
+from django.utils.text import Truncator
 
 from councillib.db import release_connection
 from councillib.documents.files import read_paths, read_uploads
@@ -15,7 +16,8 @@ from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
 from discussions import infographics, threads
 from discussions.evidence.tables.database import Database
-from discussions.formats.registry import FORMATS
+from discussions.formats.registry import format_for
+from discussions.formats.secretary import LONGEST_TITLE
 from discussions.models import Attachment, Discussion, Seat
 from discussions.start import chairs_pick, lineup
 from discussions.start.options import DEFAULT_ROUNDS, Options
@@ -49,7 +51,7 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     """Reads the files and links, and takes the seats. Raises `CouncilError` for anything wrong."""
     topic, backends, parent = proposal.checked_topic(), Backends(user), proposal.parent
     options = proposal.settled_options(user, backends)
-    format = FORMATS[str(options.mode)]
+    format = format_for(options)
     if parent and parent.is_active:
         raise CouncilError("That discussion is still running. Interject, or wait until it ends.")
     discussion = Discussion(
@@ -67,6 +69,10 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     )
     discussion.thread = parent.thread if parent else discussion.pk
     seats, warnings = take_seats(user, proposal, options, backends)
+    if options.ask:
+        # No call is spent on a title.
+        asked = f"To {seats[0].name}: {' '.join(topic[:400].split())}"
+        discussion.title = Truncator(asked).chars(LONGEST_TITLE)
     if options.infographic:
         infographics.painters(backends)
         if not format.has_conclusion(options):

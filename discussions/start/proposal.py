@@ -9,10 +9,11 @@ from django.contrib.auth.models import User
 from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from councillib.text import printable
-from discussions.formats.registry import FORMATS, takes
+from discussions import threads
+from discussions.formats.registry import FORMATS, QUICK, format_for, takes
 from discussions.formats.values import Format
 from discussions.models import Discussion
-from discussions.start.options import Options, described
+from discussions.start.options import Option, Options, described
 from settings_app.backends.catalog import Backends
 
 MAX_TOPIC_CHARACTERS = 200_000
@@ -36,9 +37,14 @@ class Proposal:
     def names_a_panel(self) -> bool:
         return bool(self.options.councilors or self.options.panel or self.council_folder)
 
-    def keeps_seats(self, format: Format) -> bool:
+    def council(self, user: User | None) -> Discussion | None:
+        """Returns the discussion whose seats it inherits."""
+        return threads.council(self.parent, user) if self.parent else None
+
+    def keeps_seats(self, format: Format, user: User | None) -> bool:
         """Says whether it is a follow-up that goes on with the earlier council."""
-        same_roles = self.parent is not None and self.parent.format.roles == format.roles
+        council = self.council(user)
+        same_roles = council is not None and council.format.roles == format.roles
         return same_roles and not self.names_a_panel
 
     def checked_topic(self) -> str:
@@ -56,13 +62,42 @@ class Proposal:
         """Returns the options that will hold: those given, else inherited, else the defaults."""
         options = self.options
         options.check()
+        if options.ask:
+            self._check_quick_question()
+            # What it does not take must not change what later follow-ups inherit.
+            options = Options(**{n: v for n, v in options.given.items() if takes(QUICK, n)})
         if self.parent:
             options = options.after(self.parent.options, same_person=self.parent.owner == user)
-        format = FORMATS[options.mode or backends.preferences.default_mode]
-        self._check_against(format)
+        if not options.mode:
+            # An imported quick question does not say what its thread's mode was.
+            council = self.council(user)
+            earlier = council.options.mode if council else None
+            options = replace(options, mode=earlier or backends.preferences.default_mode)
+        self._check_against(format_for(options))
         # By its own name, so that a thread stays there when the default backend changes.
         forced = (options.backend or options.model) and backends.resolve(options.backend or "")
-        return replace(options.with_defaults(), mode=format.name, backend=forced or None)
+        return replace(options.with_defaults(), backend=forced or None)
+
+    def _check_quick_question(self) -> None:
+        if not self.parent:
+            raise CouncilError(
+                "A quick question goes to a member of an earlier council. Ask it as a follow-up."
+            )
+        given = [e.label for e in self._given_but_not_taken(QUICK)]
+        if given or self.council_folder:
+            what = f"“{given[0]}”" if given else "a council folder"
+            raise CouncilError(f"A quick question is one call to one member. Leave out {what}.")
+
+    def _given_but_not_taken(self, format: Format) -> list[Option]:
+        given = self.options.given
+        return [
+            each
+            for each in described()
+            if given.get(each.name)
+            # Scripts and front ends give these two whatever the mode.
+            and each.name not in ("rounds", "ask_first")
+            and not takes(format, each.name)
+        ]
 
     def _check_against(self, format: Format) -> None:
         if format.roles and self.names_a_panel:
@@ -70,16 +105,11 @@ class Proposal:
                 f"{format.label} mode seats fixed roles, not a panel. Cast a councilor in a role "
                 f"instead, as in {format.roles[1]}=critic."
             )
-        for option in described():
-            # Scripts and front ends give these two whatever the mode.
-            given = option.name not in ("rounds", "ask_first") and getattr(
-                self.options, option.name
+        for option in self._given_but_not_taken(format):
+            modes = " or ".join(name for name in FORMATS if takes(FORMATS[name], option.name))
+            raise CouncilError(
+                f"“{option.label}” belongs to {modes} mode. Choose that mode, or leave it out."
             )
-            if given and not takes(format, option.name):
-                modes = " or ".join(name for name in FORMATS if takes(FORMATS[name], option.name))
-                raise CouncilError(
-                    f"“{option.label}” belongs to {modes} mode. Choose that mode, or leave it out."
-                )
         if unknown := sorted(set(self.options.roles or ()) - set(format.roles)):
             roles = ", ".join(format.roles)
             raise CouncilError(f"There is no role called {unknown[0]!r}. Use one of {roles}.")

@@ -8,12 +8,13 @@ from councillib.errors import CouncilError
 from councilors import panels
 from councilors.persona import Persona, is_model_ref
 from discussions.formats import casting, secretary
-from discussions.formats.registry import FORMATS
+from discussions.formats.registry import format_for
 from discussions.formats.values import Format, Role, TurnStatus
 from discussions.models import Content, Discussion, Seat, Turn
 from discussions.start import lineup, voices
 from discussions.start.options import Options
 from discussions.start.proposal import Proposal
+from discussions.start.respondents import respondent
 from settings_app.backends.catalog import Backends, Choice
 
 
@@ -21,11 +22,11 @@ def take_seats(
     user: User | None, proposal: Proposal, options: Options, backends: Backends
 ) -> tuple[list[Seat], list[str]]:
     """Returns unsaved seats, the secretary's last, and any warnings about their councilors."""
-    format = FORMATS[str(options.mode)]
+    format = format_for(options)
     seats, warnings = _councilors(proposal, options, backends)
     warnings += filter(None, [format.caution(len(seats))])
-    if options.summary or format.chair_prompt:
-        seats.append(_secretary(backends, proposal.parent, format, options))
+    if not options.ask and (options.summary or format.chair_prompt):
+        seats.append(_secretary(backends, proposal.council(user), format, options))
     forced, free = voices.forced_voice(options, backends), []
     for number, seat in enumerate(seats, 1):
         asked, is_new = (seat.backend, seat.model), not (seat.pk or seat.is_secretary)
@@ -89,7 +90,9 @@ def seat_of(persona: Persona, role: str = Role.COUNCILOR) -> Seat:
 def _councilors(
     proposal: Proposal, options: Options, backends: Backends
 ) -> tuple[list[Seat], list[str]]:
-    user, format = backends.user, FORMATS[str(options.mode)]
+    user, format = backends.user, format_for(options)
+    if options.ask and proposal.parent:
+        return [_asked(proposal.parent, user, options.ask, format)], []
     kept, absent = _inherited(user, proposal, format), list[str]()
     open_roles = [role for role in format.roles if role not in {seat.role for seat in kept}]
     cast = [(lineup.player(proposal, user, format, role), role) for role in open_roles]
@@ -131,18 +134,27 @@ def _was_spread(seat: Seat, now: Persona, backends: Backends) -> bool:
 
 def _inherited(user: User | None, proposal: Proposal, format: Format) -> list[Seat]:
     """Returns the councilors that a follow-up keeps: all but those whom the person has replaced."""
-    parent, given = proposal.parent, proposal.options
-    if not (parent and proposal.keeps_seats(format)):
+    council, given = proposal.council(user), proposal.options
+    if not (council and proposal.keeps_seats(format, user)):
         return []
-    seats = []
-    for seat in parent.seats.councilors().exclude(role__in=given.roles or ()):
-        if seat.character_id:
-            seats.append(seat)
-        else:
-            # An imported discussion recorded no prompts, so the library supplies them.
-            [persona] = panels.personas([seat.councilor_id], user, allow_paths=False)
-            seats.append(seat_of(persona, seat.role))
-    return seats
+    kept = council.seats.councilors().exclude(role__in=given.roles or ())
+    # With no roles to fill, even a quick question's respondent sits as a councilor.
+    return [_again(s, user, s.role if format.roles else Role.COUNCILOR) for s in kept]
+
+
+def _asked(parent: Discussion, user: User | None, who: str, format: Format) -> Seat:
+    return _again(respondent(parent, user, who), user, format.chair)
+
+
+def _again(seat: Seat, user: User | None, role: str) -> Seat:
+    """Seats it in this role. An imported discussion recorded no prompts, so they are looked up."""
+    if not seat.character_id and seat.councilor_id == Role.SECRETARY:
+        seat.character = Content.of(secretary.PROMPT)
+    elif not seat.character_id:
+        [persona] = panels.personas([seat.councilor_id], user, allow_paths=False)
+        seat = seat_of(persona)
+    seat.role = role
+    return seat
 
 
 def _carry_over(

@@ -8,7 +8,7 @@ from django.template.defaultfilters import filesizeformat, pluralize
 from django.utils.text import Truncator
 
 from discussions.access import BLIND
-from discussions.formats.registry import FORMATS
+from discussions.formats.registry import ALL_FORMATS
 from discussions.formats.values import Format, Kind, TurnStatus
 from discussions.models import Status
 from discussions.models.discussion import ACTIVE
@@ -76,7 +76,7 @@ def rounds_phrase(
 
 
 def byline(document: shape.Document) -> str:
-    format = FORMATS[document["mode"]]
+    format = ALL_FORMATS[document["mode"]]
     started = datetime.fromisoformat(document["startedAt"])
     facts = [
         format.label,
