@@ -6,11 +6,12 @@ from django.contrib.auth.models import User
 
 from decisions.briefs import editing
 from decisions.export import positions, team_keys
+from decisions.notes import exposures
 from decisions.notifications.causes import runs_ended
 from decisions.pages import blind_page, invitation, section
 from discussions.models import Discussion
 
-__all__ = ["blind_page", "export", "invitation", "positions", "runs_ended", "section"]
+__all__ = ["blind_page", "export", "exposures", "invitation", "positions", "runs_ended", "section"]
 
 
 def export(discussion: Discussion, reader: User | None, *, blind: bool) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from decisions.views import briefs, notifications, record, team
+from decisions.views import briefs, memory, notifications, record, team
 
 app_name = "decisions"
 
@@ -23,6 +23,7 @@ one_discussion = [
     path("outcome/", record.outcome, name="outcome"),
     path("comments/", team.comment, name="comment"),
     path("comments/<int:comment_id>/delete/", team.delete_comment, name="delete_comment"),
+    path("reconvene/", memory.reconvene, name="reconvene"),
 ]
 
 notification_settings = [
@@ -40,4 +41,6 @@ urlpatterns = [
     path("decisions/", record.decisions, name="list"),
     path("decisions/track-record/", record.track, name="track_record"),
     path("d/<slug:pk>/", include(one_discussion)),
+    path("new/related/", memory.related, name="related"),
+    path("settings/background/", memory.standing_background, name="background"),
 ]

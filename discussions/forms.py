@@ -4,15 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
 from councillib.documents.files import Upload
 from councillib.errors import CouncilError
-from discussions.formats.registry import FORMATS, ROLES, takes
+from discussions.formats.registry import FORMATS, PRESELECTED, QUICK, ROLES, takes
 from discussions.formats.values import Format
-from discussions.models import Access, Panel
+from discussions.models import Access, Discussion, Panel
 from discussions.start.fields import ListField, option_fields, options_in
-from discussions.start.options import Options, described
+from discussions.start.options import DEFAULT_ROUNDS, Options, described
 from discussions.start.proposal import Proposal
 from settings_app.backends.catalog import Backends
 from settings_app.preferences import Preferences
@@ -35,6 +36,8 @@ class DiscussionForm(StrictForm):
     # The page seats a panel by ticking its councilors, and is always there to answer the chair.
     NOT_SHOWN = ("panel", "ask_first", "ask", "private")
 
+    parent: Discussion | None = None
+
     topic = forms.CharField(required=False)
     # Sent by a page that ticked nobody, and has no script to tick the default panel later.
     or_default = forms.BooleanField(required=False)
@@ -42,14 +45,22 @@ class DiscussionForm(StrictForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields |= option_fields()
+        self.fields |= option_fields(follow_up=self.parent is not None)
         self.fields["mode"].required = True
         self.fields["options"].widget.attrs["placeholder"] = "Hire now, wait, outsource"
         self.fields["model"].widget.attrs |= {"placeholder": "Each councilor’s own", **VERBATIM}
 
     def offer(self, backends: Backends) -> None:
+        """Fills in the choices, and what the page opens with."""
         choices = [("", "Each councilor’s own"), *_usable(backends)]
         self.fields["backend"].widget = forms.Select(choices=choices)
+        format = FORMATS.get(backends.preferences.saved_mode, PRESELECTED)
+        self.initial = {"mode": format.name, "rounds": DEFAULT_ROUNDS, **self.initial}
+
+    def unless_chosen(self, format: Format, preferences: Preferences) -> str:
+        """Says who sits if nobody is ticked. With nothing to say, somebody must be."""
+        picks = format.picks_panel and not preferences.default_councilor_ids
+        return "the chair picks, unless you do" if picks else ""
 
     @property
     def roles(self) -> list[forms.BoundField]:
@@ -62,8 +73,8 @@ class DiscussionForm(StrictForm):
 
     def proposal(self, preferences: Preferences) -> Proposal:
         proposal, given = self._as_sent(), self.cleaned_data
-        format = FORMATS[given["mode"]]
-        may_be_empty = given["or_default"] or leaves_it_to_the_chair(format, preferences)
+        format = self._format()
+        may_be_empty = given["or_default"] or self.unless_chosen(format, preferences)
         if takes(format, "councilors") and not (proposal.names_a_panel or may_be_empty):
             raise CouncilError("Nobody is seated. Choose at least one councilor.")
         return proposal
@@ -75,14 +86,40 @@ class DiscussionForm(StrictForm):
     def _as_sent(self) -> Proposal:
         """Leaves out the fields of the other modes, which the page hides and does not empty."""
         given = self.checked()
-        format, options = FORMATS[given["mode"]], options_in(given | {"ask_first": True})
+        format, options = self._format(), options_in(given | {"ask_first": True})
         taken = {name: value for name, value in options.given.items() if takes(format, name)}
-        return Proposal(given["topic"], Options(**taken))
+        return Proposal(given["topic"], Options(**taken), parent=self.parent)
+
+    def _format(self) -> Format:
+        return FORMATS[self.cleaned_data["mode"]]
 
 
-def leaves_it_to_the_chair(format: Format, preferences: Preferences) -> bool:
-    """Says whether ticking nobody has the chair pick."""
-    return format.picks_panel and not preferences.default_councilor_ids
+class FollowUpForm(DiscussionForm):
+    """What is left as the page showed it is inherited."""
+
+    parent: Discussion
+    quick_options = QUICK.sole_options
+
+    def __init__(self, parent: Discussion, user: User, *args: Any, **kwargs: Any) -> None:
+        self.parent, self._user = parent, user
+        super().__init__(*args, **kwargs)
+
+    def offer(self, backends: Backends) -> None:
+        kept = Proposal("", parent=self.parent).with_inherited(Options(), self._user, backends)
+        self.inherited = kept
+        self.initial |= {"mode": kept.mode, "rounds": kept.rounds or DEFAULT_ROUNDS}
+        super().offer(backends)
+        choices = [("", "As before"), *_usable(backends)]
+        self.fields["backend"].widget = forms.Select(choices=choices)
+        self.fields["model"].widget.attrs["placeholder"] = "As before"
+
+    def unless_chosen(self, format: Format, preferences: Preferences) -> str:
+        if Proposal("", parent=self.parent).keeps_seats(format, self._user):
+            return "the same council, unless you choose another"
+        return super().unless_chosen(format, preferences)
+
+    def _format(self) -> Format:
+        return QUICK if self.cleaned_data["ask"] else super()._format()
 
 
 class ResumeForm(StrictForm):

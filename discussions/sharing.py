@@ -1,5 +1,6 @@
 """Who besides its owner will see a discussion that is about to start."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
@@ -27,19 +28,18 @@ class Circle:
             names[NAMES_SHOWN:] = [f"{len(names) - NAMES_SHOWN} others"]
         return str(get_text_list(list(names), "and"))
 
-    def outside(self, discussion: Discussion) -> "Circle":
-        """Returns those of them who cannot read that discussion, or have yet to give a view."""
-        readers = circle_of(discussion)
-        if self.is_whole_site and not readers.is_whole_site:
-            return self
-        worn = Blindfold.objects.filter(
-            discussion__thread=discussion.thread, discussion__created_at__lte=discussion.created_at
+    def joined_by(self, usernames: Set[str]) -> "Circle":
+        return Circle(self.usernames | usernames, self.is_whole_site)
+
+    def can_read(self, discussion: Discussion, own_thread: str) -> bool:
+        """Says whether they all surely can. Within its own thread, a blindfold hides both."""
+        worn = Blindfold.objects.filter(discussion__thread=discussion.thread)
+        if discussion.thread != own_thread and worn.exists():
+            return False
+        readers = circle_of(discussion).joined_by({str(discussion.owner)})
+        return readers.is_whole_site or (
+            not self.is_whole_site and self.usernames <= readers.usernames
         )
-        blind = frozenset(worn.values_list("user__username", flat=True))
-        if readers.is_whole_site:
-            return Circle(blind if self.is_whole_site else blind & self.usernames)
-        owner = {discussion.owner.username} if discussion.owner else set()
-        return Circle(self.usernames - ((readers.usernames | owner) - blind))
 
 
 def circle_of(discussion: Discussion) -> Circle:

@@ -1,6 +1,6 @@
 """The seam through which the `decisions` app, which cannot be imported here, adds the team."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import SafeString
 
 from discussions.models import Discussion, Status
+from discussions.sharing import Circle
 
 if TYPE_CHECKING:
     from discussions.transcript.shape import PersonStance
@@ -36,6 +37,9 @@ class Team(Protocol):
 
     def runs_ended(self, discussion_ids: Collection[str], status: Status, reason: str) -> None:
         """Tells the owners of a server's runs, in the transaction that gave them this status."""
+
+    def exposures(self, request: HttpRequest, circle: Circle, thread: str) -> Iterable[str]:
+        """Warns of the form's notes that would reach people who cannot read them now."""
 
 
 @cache

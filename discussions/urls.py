@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discussions.views import actions, detail, history, picker, shares, sources, start
+from discussions.views import actions, detail, follow_up, history, picker, shares, sources, start
 
 app_name = "discussions"
 
@@ -12,7 +12,7 @@ one_discussion = [
     path("source/", sources.source, name="source"),
     path("interject/", actions.interject, name="interject"),
     path("answers/", actions.answer, name="answer"),
-    path("follow-up/", start.follow_up, name="follow_up"),
+    path("follow-up/", follow_up.follow_up, name="follow_up"),
     path("stop/", actions.stop, name="stop"),
     path("wrap-up/", actions.wrap_up, name="wrap_up"),
     path("resume/", actions.resume, name="resume"),

@@ -25,8 +25,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _PHRASE_SIGNS = re.compile("[\u3300-\u3357\ufdf0-\ufdfb]")
 _BREAKS = re.compile(f"[{UNSPACED}]+|[\u2000-\u206f\u3000-\u303f«»¿¡،؛؟।]")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
-_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ies|ed|es|(?<!s)s|e|y)$")
-_COMMON = frozenset(
+ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ies|ed|es|(?<!s)s|e|y)$")
+COMMON = frozenset(
     re.findall(
         r"\w+",
         """a about all an and any are as at be been but by can could did do does for from had has
@@ -75,13 +75,13 @@ def _terms(query: str) -> list[bytes]:
     """What to scan for, the most telling first."""
     words = [word for word in _searchable(query).decode().split() if word[0].isalnum()]
     counts: Counter[str] = Counter()
-    for word in [word for word in words if word not in _COMMON] or words:
+    for word in [word for word in words if word not in COMMON] or words:
         if _UNSPACED_START.match(word):
             counts.update(word[at : at + 2] for at in range(max(len(word) - 1, 1)))
         elif word.isdigit() or (len(word) < 3 and word.isascii()):
             counts[f" {word} "] += 1
         else:
-            counts[f" {_ENDING.sub('', word)}"] += 1
+            counts[f" {ENDING.sub('', word)}"] += 1
     terms = sorted(counts, key=lambda term: -counts[term] * len(term))
     # A short query is often a phrase, or a name such as renew_lease.
     phrase = [f" {' '.join(words)} "] if 1 < len(words) <= 6 else []

@@ -66,17 +66,22 @@ class Proposal:
             self._check_quick_question()
             # What it does not take must not change what later follow-ups inherit.
             options = Options(**{n: v for n, v in options.given.items() if takes(QUICK, n)})
-        if self.parent:
-            options = options.after(self.parent.options, same_person=self.parent.owner == user)
-        if not options.mode:
-            # An imported quick question does not say what its thread's mode was.
-            council = self.council(user)
-            earlier = council.options.mode if council else None
-            options = replace(options, mode=earlier or backends.preferences.default_mode)
+        options = self.with_inherited(options, user, backends)
         self._check_against(format_for(options))
         # By its own name, so that a thread stays there when the default backend changes.
         forced = (options.backend or options.model) and backends.resolve(options.backend or "")
         return replace(options.with_defaults(), backend=forced or None)
+
+    def with_inherited(self, options: Options, user: User | None, backends: Backends) -> Options:
+        """Fills in the mode, and whatever else a follow-up keeps. It judges nothing."""
+        if self.parent:
+            options = options.after(self.parent.options, same_person=self.parent.owner == user)
+        if options.mode:
+            return options
+        # An imported quick question does not say what its thread's mode was.
+        council = self.council(user)
+        earlier = council.options.mode if council else None
+        return replace(options, mode=earlier or backends.preferences.default_mode)
 
     def _check_quick_question(self) -> None:
         if not self.parent:

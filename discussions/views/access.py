@@ -17,6 +17,7 @@ from councillib.views import PageRequest
 from discussions import access
 from discussions.access import Permission
 from discussions.errors import ForbiddenError, NotFoundError
+from discussions.forms import DiscussionForm, FollowUpForm
 from discussions.models import Discussion
 
 View = Callable[..., HttpResponse]
@@ -32,6 +33,13 @@ def find(request: HttpRequest, pk: str, need: Permission = Permission.READ) -> D
         return access.find(request.user, pk, need)
     except (NotFoundError, ForbiddenError):
         raise Http404 from None
+
+
+def sent_form(request: HttpRequest) -> DiscussionForm:
+    """Reads the start page's form or a follow-up's, which both ask for estimates and panels."""
+    if pk := request.POST.get("follows"):
+        return FollowUpForm(find(request, pk, Permission.FOLLOW_UP), person(request), request.POST)
+    return DiscussionForm(request.POST)
 
 
 def go_to(request: PageRequest, address: str) -> HttpResponse:

@@ -9,16 +9,26 @@ from councillib.views import PageRequest
 from discussions import replies, services
 from discussions.access import Permission
 from discussions.actions import Action, Actions
+from discussions.errors import TooLateError
 from discussions.forms import ResumeForm, RetryForm
 from discussions.models import Discussion
 from discussions.start.reply_form import ReplyForm
+from discussions.views import follow_up
 from discussions.views.access import action, find, go_to, person
 from settings_app.backends.catalog import Backends
 
 
 @action(Permission.INTERJECT)
-def interject(request: PageRequest, discussion: Discussion) -> None:
-    services.interject(discussion, person(request), request.POST.get("text", ""))
+def interject(request: PageRequest, discussion: Discussion) -> HttpResponse | None:
+    text = request.POST.get("text", "")
+    try:
+        services.interject(discussion, person(request), text)
+    except TooLateError as error:
+        if request.htmx:
+            raise
+        # Without a script, the page that held the words is gone.
+        return follow_up.page(request, discussion, text, problem=error)
+    return None
 
 
 @action(Permission.STEER)

@@ -17,9 +17,9 @@ from councilors.persona import model_persona
 from councilors.readiness import Readiness, readiness_of
 from discussions import saved_panels
 from discussions.formats.registry import ROLES
-from discussions.forms import DiscussionForm, PanelForm
+from discussions.forms import PanelForm
 from discussions.start import suggestion, voices
-from discussions.views.access import person
+from discussions.views.access import person, sent_form
 from settings_app.backends.catalog import Backends
 
 OFFERED = 18
@@ -49,7 +49,7 @@ def suggest(request: HttpRequest) -> HttpResponse:
     user, chosen = person(request), request.POST.getlist("councilors")
     context: dict[str, Any] = {}
     try:
-        proposal, backends = DiscussionForm(request.POST).without_panel(), Backends(user)
+        proposal, backends = sent_form(request).without_panel(), Backends(user)
         picked = suggestion.suggest(proposal, proposal.settled_options(user, backends), backends)
         chosen, context["suggestion"] = [offer.id for offer, _ in picked.reasons], picked
     except CouncilError as error:

@@ -21,7 +21,7 @@ NO_FORM = re.compile(
     | admin:decisions_webhook_(add|change)
     | decisions:mark_seen  # A script sends it, and a repeat changes nothing.
     | councilors:(list|detail|avatar)
-    | discussions:estimate  # It is sent as you type, and changes nothing.
+    | discussions:estimate | decisions:related  # Sent as you type, and they change nothing.
     | settings_app:(available_models|model_options)
     """,
     re.VERBOSE,

@@ -79,7 +79,7 @@ def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
     assert speeches(owner).first.bounding_box()["y"] == pytest.approx(place, abs=2)
     assert sum("Mind the budget." in c.prompt for c in paused.calls if "rebuttal" in c.prompt) == 3
 
-    # Begun as an interjection, so the send key must not buy a follow-up with it.
+    # The send key must not buy a follow-up with words that came too late.
     owner.locator("[name=text]").press("Control+Enter")
     expect(owner.locator("#problem")).to_contain_text("as a follow-up")
     expect(owner.locator("[name=text]")).to_have_value("Half typed")
@@ -92,7 +92,10 @@ def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
     press(owner, "Remove")
     expect(member.locator("#connection")).to_contain_text("no longer shared")
     press(owner, "Done")
-    press(owner, "Follow up")
+    owner.locator("#follow-up").click()
+    expect(owner.locator("#topic")).to_have_value("Half typed")
+    assert_accessible(owner)
+    press(owner, "Ask the follow-up")
     expect(owner.locator(".thread")).to_be_visible()
     expect_status(owner, "Complete")
 
@@ -205,8 +208,12 @@ def test_a_saved_panel_and_an_unread_link(visit, dead_url):
     press(page, "Start without them")
     expect_status(page, "Complete")
     expect(page.locator(".seats li")).to_have_count(2)
-    page.locator("[name=text]").fill(f"And at {dead_url}/other ?")
-    press(page, "Follow up")
+    expect(page.locator("#words")).to_be_hidden()
+    page.get_by_role("link", name="Quick question").click()
+    expect(page.get_by_role("group", name="Mode")).to_be_hidden()
+    expect(page.locator("#estimate")).to_contain_text("1 model call.")
+    page.locator("#topic").fill(f"And at {dead_url}/other ?")
+    press(page, "Ask the follow-up")
     press(page, "Start without them")
     expect(page.locator(".thread")).to_be_visible()
     expect_status(page, "Complete")

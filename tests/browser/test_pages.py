@@ -65,9 +65,9 @@ def test_a_conclusion_is_left_uncovered_and_followed_up_by_keyboard(visit, loopb
     page.reload()
     expect(page.locator(".dock")).not_to_be_in_viewport()
     tab_to(page, "Ask a follow-up")
-    expect(page.locator("#words")).to_be_in_viewport()
+    expect(page.locator("#topic")).to_be_focused()
     page.keyboard.type("And then?")
-    tab_to(page, "Follow up")
+    tab_to(page, "Ask the follow-up")
     expect(page.locator(".thread")).to_be_visible()
     expect_status(page, "Complete")
 

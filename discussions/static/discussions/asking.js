@@ -1,4 +1,4 @@
-// What the question box and the follow-up box share.
+// What the question box and the interjection box share.
 
 // Ctrl+Enter or Cmd+Enter, except while an input method is using Enter to pick a character.
 export function onSendKey(field, send) {
@@ -10,9 +10,13 @@ export function onSendKey(field, send) {
   });
 }
 
-// The form stays on screen while the new discussion's page loads, and must not buy a second one.
-export function stayBusyOnceStarted(form) {
-  form.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
-    if (detail.xhr.getResponseHeader("HX-Redirect")) form.ariaBusy = "true";
-  });
+// Words that were never interjected go with the reader to that discussion's follow-up page.
+export function leaveDraft(discussion, words) {
+  if (words) sessionStorage.setItem(`draft:${discussion}`, words);
+}
+
+export function takeDraft(discussion) {
+  const words = sessionStorage.getItem(`draft:${discussion}`) ?? "";
+  sessionStorage.removeItem(`draft:${discussion}`);
+  return words;
 }

@@ -1,22 +1,14 @@
 // A discussion's page. It scrolls only while the reader has asked it to follow.
 
-import { onSendKey, stayBusyOnceStarted } from "./asking.js";
+import { leaveDraft, onSendKey } from "./asking.js";
 import { notice } from "./delays.js";
 import { arrange, putPart, stream, versions } from "./patching.js";
 import { watch } from "./socket.js";
 
 const byId = (id) => document.getElementById(id);
-const [page, form, problem] = ["discussion", "ask", "problem"].map(byId);
+const [page, form, problem] = ["discussion", "interjecting", "problem"].map(byId);
 const words = form.elements.text;
-const PROMPTS = {
-  listening: "Speak to the council…",
-  concluding: "Draft a follow-up…",
-  paused: "Add a point, for when it resumes…",
-  ended: "Ask a follow-up…",
-};
 let following = false;
-// Words begun as an interjection are never sent by the keyboard as a new, paid discussion.
-let interjecting = false;
 let sent = "";
 
 function apply(changes) {
@@ -40,9 +32,7 @@ function showState() {
   const { allowed } = byId("controls").dataset;
   if (isOver(phase) && !isOver(page.dataset.phase)) finish();
   Object.assign(page.dataset, { phase, allowed });
-  words.placeholder = PROMPTS[phase === "paused" && !allowed.includes("interject") ? "ended" : phase];
-  byId("follow-up").disabled = !allowed.includes("follow_up");
-  byId("follow-up").classList.toggle("primary", phase !== "paused");
+  words.placeholder = phase === "paused" ? "For when it resumes…" : "A fact, a doubt, a question…";
   document.title = `${page.querySelector("h1").dataset.title} · Council`;
 }
 
@@ -63,6 +53,7 @@ function follow(wanted) {
 page.addEventListener("click", ({ target }) => {
   const { dialog } = target.closest("button")?.dataset ?? {};
   if (target.closest("[data-follow]")) follow(true);
+  if (target.closest(".to-follow-up")) leaveDraft(page.dataset.id, words.value);
   if (target.closest(".menu-items :is(a, button)")) target.closest("details").open = false;
   if (dialog === "#rename") byId("rename").querySelector("input").value = page.querySelector("h1").dataset.title;
   if (dialog) document.querySelector(dialog).showModal();
@@ -74,18 +65,8 @@ for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
   }, { passive: true });
 }
 
-words.addEventListener("beforeinput", () => {
-  if (!words.value) interjecting = page.dataset.allowed.includes("interject");
-});
-onSendKey(words, () => {
-  const interjects = interjecting || page.dataset.phase !== "ended";
-  form.requestSubmit(byId(interjects ? "interject" : "follow-up"));
-});
-form.addEventListener("htmx:configRequest", ({ detail }) => {
-  const { submitter } = detail.triggeringEvent;
-  if (submitter.hasAttribute("formaction")) detail.path = submitter.getAttribute("formaction");
-  sent = words.value;
-});
+onSendKey(words, () => form.requestSubmit());
+form.addEventListener("htmx:configRequest", () => (sent = words.value));
 form.addEventListener("council:done", () => {
   if (words.value.startsWith(sent)) words.value = words.value.slice(sent.length);
 });
@@ -94,7 +75,6 @@ for (const dialog of page.querySelectorAll("dialog")) {
   dialog.addEventListener("close", () => dialog.querySelector("[data-fetched]")?.replaceChildren());
   dialog.addEventListener("council:done", () => dialog.close());
 }
-stayBusyOnceStarted(form);
 words.addEventListener("input", () => problem.replaceChildren());
 
 showState();

@@ -1,7 +1,7 @@
-// The front page: the send key, attached files, and keeping the estimate up to date.
+// The front page and a follow-up's: the send key, attached files, and keeping the estimate up to date.
 
 import { request } from "../forms.js";
-import { onSendKey, stayBusyOnceStarted } from "./asking.js";
+import { onSendKey, takeDraft } from "./asking.js";
 
 const form = document.getElementById("ask");
 const picker = document.getElementById("files");
@@ -66,7 +66,7 @@ function changed() {
   form.dispatchEvent(new Event("change"));
 }
 
-// Until the person chooses, the default panel is ticked only in modes whose chair does not pick.
+// Until the person chooses, the default panel is ticked only in modes that would seat nobody else.
 function followMode() {
   const usual = JSON.parse(document.getElementById("default-panel").textContent) || [];
   const boxes = [...choices.querySelectorAll("[name=councilors]")];
@@ -77,9 +77,9 @@ function followMode() {
 
 function showChoices() {
   const seated = form.querySelectorAll("[name=councilors]:checked").length;
-  const mode = form.querySelector("[name=mode]:checked").dataset;
-  document.getElementById("seated").textContent =
-    !seated && "picks" in mode ? "· the chair picks, unless you do" : `· ${seated} seated`;
+  // A quick question takes the place of a mode.
+  const mode = (form.querySelector("[name=ask][data-takes]:checked") ?? form.querySelector("[name=mode]:checked")).dataset;
+  document.getElementById("seated").textContent = `· ${(!seated && mode.picks) || `${seated} seated`}`;
   const takes = mode.takes.split(" ");
   for (const part of form.querySelectorAll("[data-option]")) part.hidden = !takes.includes(part.dataset.option);
   const changes = [...form.querySelectorAll(".more-options [data-option]:not([hidden]) [name]")];
@@ -114,6 +114,13 @@ function drop(event) {
     items.filter((item) => !folders.includes(item)).map((item) => item.getAsFile()),
     folders.map(() => "A folder cannot be attached here. Drop its files, or use `council discuss --attach`."),
   );
+}
+
+// The form stays on screen while the new discussion's page loads, and must not buy a second one.
+function stayBusyOnceStarted() {
+  form.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+    if (detail.xhr.getResponseHeader("HX-Redirect")) form.ariaBusy = "true";
+  });
 }
 
 function listen() {
@@ -151,7 +158,8 @@ function listen() {
     files = [...picker.files];
     showFiles();
   });
-  stayBusyOnceStarted(form);
+  if (form.elements.follows) form.elements.topic.value ||= takeDraft(form.elements.follows.value);
+  stayBusyOnceStarted();
   showReadiness();
   showChoices();
 }

@@ -94,7 +94,9 @@ def test_an_anonymous_visitor_is_sent_to_sign_in(client, visit, discussion):
 def test_a_link_changes_nothing(client, visit, member):
     client.force_login(member)
     changing = [name for name, (method, *_) in ROUTES.items() if method == "post"]
-    assert {visit(name, "get").status_code for name in changing if name != "share"} == {405}
+    assert {
+        visit(name, "get").status_code for name in changing if name not in ("share", "follow_up")
+    } == {405}
 
 
 def test_a_picture_cannot_be_had_through_another_discussion(client, discussion, stranger):

@@ -138,7 +138,7 @@ def test_an_unread_link_is_confirmed_before_anything_starts(client, dead_url):
 def test_a_participants_follow_up_is_their_own(client, owner, member):
     first = discuss(owner, rounds=1)
     services.share(first, member, Access.TAKE_PART)
-    address = client.post(reverse("discussions:follow_up", args=[first.pk]), {"text": "Why?"}).url
+    address = client.post(reverse("discussions:follow_up", args=[first.pk]), FORM).url
     assert first.follow_ups.get().owner == member
     assert client.get(address).context["earlier"] == [first]
     services.share(first, member, Access.NONE)
