@@ -1,6 +1,6 @@
 """The seam through which the `decisions` app, which cannot be imported here, adds the team."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import SafeString
 
-from discussions.models import Discussion, Status
+from discussions.models import Discussion, Seat, Status, Turn
 from discussions.sharing import Circle
 
 if TYPE_CHECKING:
@@ -25,7 +25,13 @@ class Team(Protocol):
         """Returns the team's part of a discussion's page."""
 
     def export(
-        self, discussion: Discussion, reader: User | None, *, blind: bool
+        self,
+        discussion: Discussion,
+        reader: User | None,
+        seats: Sequence[Seat],
+        turns: Sequence[Turn],
+        *,
+        blind: bool,
     ) -> Mapping[str, Any]:
         """Returns the team's keys of the JSON export."""
 

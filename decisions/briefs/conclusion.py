@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from markdown_it.token import Token
 
 from discussions.formats import answers
-from discussions.models import Turn
+from discussions.formats.values import Format
+from discussions.models import Seat, Turn
+from discussions.start.speakers import has_own_prompt
 from discussions.transcript import dialect
 from discussions.transcript.plain_text import words_of
 
@@ -63,9 +65,11 @@ class Section:
         return [f"{self.heading}:", *self.lines] if self.heading else self.lines
 
 
-def lines_by_use(turn: Turn, *, recommends: bool, is_stock: bool) -> dict[Use, list[str]]:
+def lines_by_use(turn: Turn, seats: Sequence[Seat], format: Format) -> dict[Use, list[str]]:
     sections = _sections(_checked_text(turn))
-    uses = _by_order(sections, recommends) if is_stock else None
+    uses = _by_order(sections, format.recommends)
+    if uses and any(has_own_prompt(seat, format) for seat in seats):
+        uses = None
     found: dict[Use, list[str]] = defaultdict(list)
     for section, use in zip(sections, uses or [each.use for each in sections], strict=True):
         if use is None and not found[Use.ANSWER] and not any(s.use == Use.ANSWER for s in sections):

@@ -10,8 +10,7 @@ from decisions.briefs.conclusion import Use, lines_by_use
 from decisions.briefs.parts import LONGEST_TITLE, Part, embedded, part
 from discussions.formats import answers
 from discussions.formats.values import Kind
-from discussions.models import Discussion
-from discussions.start.speakers import has_own_prompt
+from discussions.models import Discussion, Seat, Turn
 from discussions.transcript import outline, phrases
 from discussions.transcript.plain_text import plain_text
 from discussions.transcript.recommendation import card, recommendation_of
@@ -28,11 +27,10 @@ _SENTENCE_END = re.compile(r"[.!?؟।](?=\s)|[。！？]")
 
 
 class Draft:
-    def __init__(self, discussion: Discussion) -> None:
-        self._discussion = discussion
-        self._seats = list(discussion.seats.all())
-        kinds = (Kind.FRAME, Kind.ANSWERS, Kind.SPEECH, Kind.CONCLUSION)
-        self._turns = list(discussion.turns.filter(kind__in=kinds))
+    def __init__(
+        self, discussion: Discussion, seats: Sequence[Seat], turns: Sequence[Turn]
+    ) -> None:
+        self._discussion, self._seats, self._turns = discussion, seats, turns
         self._conclusion = outline.finished_conclusion(self._turns)
         self._advice = recommendation_of(discussion, self._seats, self._turns)
         self._advised = self._advice["option"] if self._advice else None
@@ -45,8 +43,9 @@ class Draft:
         )
 
     def parts(self) -> list[Part]:
+        """Returns all but the sources, which depend on what the owner makes of these."""
         question = (self._advice and self._advice["question"]) or self._discussion.topic
-        written = [
+        return [
             part("title", _clipped(str(self._discussion), LONGEST_TITLE - 2)),
             part("question", _clipped(question, ROOM["passage"])),
             part("decision", "\n".join(self._decision()), None if self.decision else RECOMMENDED),
@@ -57,15 +56,12 @@ class Draft:
             part("steps", "\n".join(self._steps())),
             part("outcome", "\n".join(self._outcome())),
         ]
-        return [*written, part("sources", self._sources(written))]
 
     @cached_property
     def _said(self) -> dict[Use, list[str]]:
         if not self._conclusion:
             return defaultdict(list)
-        format = self._discussion.format
-        is_stock = not any(has_own_prompt(seat, format) for seat in self._seats)
-        return lines_by_use(self._conclusion, recommends=format.recommends, is_stock=is_stock)
+        return lines_by_use(self._conclusion, self._seats, self._discussion.format)
 
     @property
     def _sure(self) -> str:
@@ -170,8 +166,8 @@ class Draft:
             right = _brief(self.decision.right_option)
             yield f"What proved right: {right}" if right else "Nobody can tell what was right."
 
-    def _sources(self, written: Sequence[Part]) -> str:
-        """Lists what was found where the conclusion says, of that which the draft still cites."""
+    def sources(self, written: Sequence[Part]) -> Part:
+        """Lists the conclusion's citations that were found, and that these parts still hold."""
         words = " ".join(" ".join(each["text"] for each in written).split())
         places = defaultdict(set)
         for each in self._conclusion.citations if self._conclusion else ():
@@ -179,7 +175,7 @@ class Draft:
             if each["found"] and re.search(rf"{re.escape(cited)}(?!\d)", words):
                 places[each["source"]].add((each["line"], each["end_line"] or each["line"]))
         listed = "; ".join(_place(name, spans) for name, spans in places.items())
-        return f"Checked against {_clipped(listed, ROOM['part'])}." if listed else ""
+        return part("sources", listed and f"Verified citations: {_clipped(listed, ROOM['part'])}.")
 
 
 def _place(source: str, spans: set[tuple[int, int]]) -> str:

@@ -1,6 +1,6 @@
 """A brief as it stands: the draft, with the owner's edits laid over it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from decisions.briefs.parts import Brief, Part, Sheet, mark
 from decisions.changes import changing
 from decisions.models import BriefEdit
 from discussions.errors import WrongStateError
-from discussions.models import Discussion
+from discussions.models import Discussion, Seat, Turn
 
 
 @dataclass(frozen=True)
@@ -70,20 +70,27 @@ class ClashError(WrongStateError):
 
 def standing(discussion: Discussion) -> Standing:
     """For a caller who has checked that the reader may READ the discussion."""
-    draft = Draft(discussion)
-    rows = {row.key: row for row in BriefEdit.objects.filter(discussion=discussion)}
-    imported, states = _imported(discussion), {}
-    for drafted in draft.parts():
+    return standing_from(discussion, list(discussion.seats.all()), list(discussion.turns.all()))
+
+
+def standing_from(discussion: Discussion, seats: Sequence[Seat], turns: Sequence[Turn]) -> Standing:
+    draft = Draft(discussion, seats, turns)
+    edits = BriefEdit.objects.filter(discussion=discussion) if discussion.team_version else ()
+    rows = {row.key: row for row in edits}
+    imported = _imported(discussion)
+
+    def state(drafted: Part) -> State:
         key = drafted["key"]
         if row := rows.get(key):
             edit = Part(key=key, heading=row.heading, text=row.text)
-            is_own = row.draft_mark and edit != drafted
-            is_behind = row.draft_mark != mark(drafted)
-            states[key] = State(drafted, edit, is_behind) if is_own else State(drafted)
+            if row.draft_mark and edit != drafted:
+                return State(drafted, edit, is_behind=row.draft_mark != mark(drafted))
         elif imported.get(key, drafted) != drafted:
-            states[key] = State(drafted, imported[key], is_behind=True)
-        else:
-            states[key] = State(drafted)
+            return State(drafted, imported[key], is_behind=True)
+        return State(drafted)
+
+    states = {each["key"]: state(each) for each in draft.parts()}
+    states["sources"] = state(draft.sources([each.shown for each in states.values()]))
     return Standing(states, is_decided=draft.decision is not None)
 
 

@@ -51,7 +51,12 @@ class PartForm(forms.Form):
 
 
 class LinkForm(StrictForm):
-    note = forms.CharField(label="For", required=False, max_length=100)
+    note = forms.CharField(
+        label="For",
+        required=False,
+        max_length=100,
+        widget=forms.TextInput({"placeholder": "A note that only you see", "dir": "auto"}),
+    )
     days = forms.TypedChoiceField(
         label="Expires after", choices=links.LIFETIMES, coerce=int, initial=7
     )

@@ -90,7 +90,7 @@ def document(
         ],
     )
     # An imported file's poll, comments and decision are kept until the team adds its own.
-    theirs = team().export(discussion, None if on_behalf else reader, blind=blind)
+    theirs = team().export(discussion, None if on_behalf else reader, seats, turns, blind=blind)
     present = {key: value for key, value in theirs.items() if value}
     return _with(whole, {**theirs, **kept.get("keys", {}), **present})
 

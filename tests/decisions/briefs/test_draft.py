@@ -11,7 +11,7 @@ from decisions.briefs import editing, parts
 from decisions.briefs.conclusion import NOT_FOUND
 from decisions.briefs.draft import RECOMMENDED, UNDECIDED
 from discussions.transcript.document import document
-from tests.decisions.briefs.samples import CHAIR, QUESTION, advised, decide, texts
+from tests.decisions.briefs.samples import CHAIR, QUESTION, advised, decide, texts, write
 from tests.discussions.exports import samples
 from tests.discussions.exports.samples import say, stored, stored_prompt
 
@@ -38,7 +38,7 @@ def test_without_a_decision_it_leads_with_the_recommendation_and_says_so(owner):
     assert brief["risks"].startswith("What would change it: A load test")
     assert brief["dissent"].endswith("1 of 3 councilors chose “Keep the queue” (The Critic).")
     assert brief["steps"].endswith("a tenth of orders.")
-    assert brief["sources"] == "Checked against shop/orders.py, lines 32, 33."
+    assert brief["sources"] == "Verified citations: shop/orders.py, lines 32, 33."
 
 
 @pytest.mark.parametrize("opening", ["", "Some words first.\n", "### Facts checked\n2 + 2 = 4.\n"])
@@ -103,6 +103,11 @@ def test_what_was_cited_and_not_found_never_reaches_the_brief(owner):
     assert NOT_FOUND in brief["reasons"]
     assert not re.search("twice|900", json.dumps(brief))
     assert not brief["sources"]
+
+
+def test_a_citation_that_the_owner_took_out_is_no_longer_listed(owner):
+    write(discussion := advised(owner), reasons="See shop/orders.py:33 and shop/orders.py:320.")
+    assert texts(discussion)["sources"] == "Verified citations: shop/orders.py, line 33."
 
 
 def test_a_verdict_is_sorted_by_its_headings(owner):
