@@ -7,7 +7,7 @@ from datetime import date
 from typing import TypedDict, Unpack
 
 from django.contrib.auth.models import User
-from django.db.models import Case, F, Q, When
+from django.db.models import Case, Exists, F, OuterRef, Q, When
 from django.utils import timezone
 
 from councillib.errors import CouncilError
@@ -53,9 +53,9 @@ def decision_of(discussion: Discussion) -> Decision | None:
     return Decision.objects.filter(discussion=discussion).first()
 
 
-def readable(user: access.Person, *, admin: bool = False) -> DecisionQuerySet:
-    visible = access.visible(user, admin=admin).order_by().values("pk")
-    return Decision.objects.filter(discussion__in=visible)
+def readable(user: access.Person) -> DecisionQuerySet:
+    # Checked row by row, since a list of every visible id costs more than most searches.
+    return Decision.objects.filter(Exists(access.visible(user).filter(pk=OuterRef("discussion"))))
 
 
 def search(user: access.Person, words: str = "") -> DecisionQuerySet:
@@ -64,7 +64,8 @@ def search(user: access.Person, words: str = "") -> DecisionQuerySet:
     for term in terms:
         whole = f" {term}" if is_prefix(term) else f" {term} "
         # The title is not among the stored words, since it can be changed.
-        rows = rows.filter(Q(words__contains=whole) | Q(discussion__title__icontains=term))
+        titled = Discussion.objects.filter(title__icontains=term).values("pk")
+        rows = rows.filter(Q(words__contains=whole) | Q(discussion__in=titled))
     if words.strip() and not terms:
         return rows.none()
     due_since = Case(When(is_due(), then=F("review_on")))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
-from django.db.models import Avg, Count, QuerySet, Sum
+from django.db.models import Avg, Count, Exists, OuterRef, QuerySet, Sum
 
 from decisions import records
 from decisions.models import Score
@@ -41,9 +41,12 @@ class TrackRecord:
 
 def of(user: User) -> TrackRecord:
     """Holds nobody's own line but this person's."""
-    scores = Score.objects.filter(decision__in=records.readable(user).values("pk"))
-    lines = _lines(scores.filter(user=None, kind__lt=Score.Kind.PERSON))
-    lines |= _lines(scores.filter(user=user))
+    readable = records.readable(user)
+    public = Score.objects.filter(user=None, kind__lt=Score.Kind.PERSON)
+    lines = _lines(public.filter(decision__in=readable.values("pk")))
+    lines |= _lines(
+        Score.objects.filter(Exists(readable.filter(pk=OuterRef("decision"))), user=user)
+    )
     return TrackRecord(
         [
             replace(line, name=name)

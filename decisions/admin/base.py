@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from django.contrib import admin, messages
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.template.response import TemplateResponse
@@ -61,8 +61,10 @@ class TeamAdmin(ExplainingAdmin):
         return False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        visible = access.visible(request.user, self.needs, admin=True).order_by().values("pk")
-        rows = super().get_queryset(request).filter(discussion__in=visible)
+        visible = access.visible(request.user, self.needs, admin=True)
+        rows = (
+            super().get_queryset(request).filter(Exists(visible.filter(pk=OuterRef("discussion"))))
+        )
         return rows.prefetch_related("discussion__owner")
 
     def get_list_select_related(self, request: HttpRequest) -> Any:
