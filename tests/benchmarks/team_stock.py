@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from councilsite.accounts.tokens import create_token
 from decisions import comments, polls, records
-from decisions.models import Decision, Score
+from decisions.models import Decision, Notification, Score
 from discussions.models import Access, Discussion
 from tests.benchmarks.stock import OCCASIONAL, RARE, _insert, stock
 from tests.decisions.stored import OPTIONS, advised
@@ -31,6 +31,10 @@ def fill(count, people):
         )
         scores = [row for each in decisions if each.reviewed_at for row in _scores(each, random)]
         _insert(Score(), scores)
+        Notification.objects.bulk_create(
+            Notification(user=owner, kind="review", discussion_id=pk, review_on=day)
+            for pk, day in Decision.objects.due().values_list("discussion", "review_on")
+        )
         polled = _polled(owner, people, random)
     print(json.dumps([polled.pk, create_token(owner, "bench")]))
 
