@@ -28,7 +28,6 @@ one_discussion = [
 
 notification_settings = [
     path("", notifications.edit_settings, name="notification_settings"),
-    path("webhooks/", notifications.add_webhook, name="add_webhook"),
     path("webhooks/<int:pk>/test/", notifications.test_webhook, name="test_webhook"),
     path("webhooks/<int:pk>/remove/", notifications.remove_webhook, name="remove_webhook"),
 ]

@@ -42,7 +42,7 @@ def list_notifications(
 ) -> Notifications:
     """Lists yours, newest first. Each has a title and a link, and never what anyone said."""
     rows = inbox.notifications(request.auth)
-    rows = rows.filter(read=False) if unread else rows
+    rows = rows.filter(inbox.UNREAD) if unread else rows
     items = [
         Notification(
             id=row.pk,

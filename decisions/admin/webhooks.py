@@ -12,7 +12,7 @@ from decisions.models import Webhook
 class WebhookAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Shows and removes webhooks, without their addresses. People add their own in Settings."""
 
-    fields = list_display = ["host", "user", "created_at", "tried_at", "error"]
+    fields = list_display = ("host", "user", "created_at", "tried_at", "error")
     search_fields = ["host", "user__username"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Webhook]:

@@ -207,9 +207,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="notification",
-            index=models.Index(
-                condition=models.Q(("read", False)), fields=["user", "discussion"], name="unread"
-            ),
+            index=models.Index(fields=["user", "read"], name="unread"),
         ),
         migrations.AddConstraint(
             model_name="notification",

@@ -2,7 +2,6 @@ import secrets
 
 from django.contrib.auth.models import User
 from django.db import models
-from django.db.models import Q
 from django.utils import timezone
 
 from decisions.models.comment import Comment
@@ -36,9 +35,7 @@ class Notification(models.Model):
 
     class Meta:
         ordering = ["-pk"]
-        indexes = [
-            models.Index(fields=["user", "discussion"], condition=Q(read=False), name="unread")
-        ]
+        indexes = [models.Index(fields=["user", "read"], name="unread")]
         constraints = [
             models.UniqueConstraint(fields=["discussion", "review_on"], name="one_reminder_a_date")
         ]

@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from decisions.models import Delivery, Notification
 from decisions.notifications.causes import ENDINGS
@@ -10,6 +10,8 @@ from discussions import access
 from discussions.access import Permission
 
 MOST_COUNTED = 99
+# `read=False` would become `NOT read`, for which SQLite uses no index.
+UNREAD = Q(read__in=[False])
 
 
 def notifications(user: User) -> QuerySet[Notification]:
@@ -19,18 +21,18 @@ def notifications(user: User) -> QuerySet[Notification]:
 
 def unread_label(user: User) -> str:
     """Returns the number of unread ones for the masthead, or nothing if there are none."""
-    count = _shown(user).filter(read=False).order_by()[: MOST_COUNTED + 1].count()
+    count = _shown(user).filter(UNREAD).order_by()[: MOST_COUNTED + 1].count()
     return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count or "")
 
 
 def mark_read(user: User, through: int) -> None:
     """Marks this one and all before it, and so none that arrived after the list was shown."""
-    Notification.objects.filter(user=user, read=False, pk__lte=through).update(read=True)
+    Notification.objects.filter(UNREAD, user=user, pk__lte=through).update(read=True)
 
 
 def mark_seen(user: User, discussion_id: str) -> None:
     """Marks those about a discussion that is on the person's screen. Its end is then no news."""
-    unread = Notification.objects.filter(user=user, discussion=discussion_id, read=False)
+    unread = Notification.objects.filter(UNREAD, user=user, discussion=discussion_id)
     if unread.exists():
         with transaction.atomic():
             endings = unread.filter(kind__in=ENDINGS.values())

@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -20,6 +19,10 @@ from decisions.notifications.messages import message_of
 PAGE_SIZE = 50
 SETTINGS = "decisions:notification_settings"
 GONE = "There is no such webhook. It may have been removed already."
+
+
+class PageForm(forms.Form):
+    before = forms.IntegerField(min_value=1, max_value=2**62)
 
 
 class MailForm(VersionedForm):
@@ -44,11 +47,14 @@ class WebhookForm(forms.Form):
 @require_safe
 def show_inbox(request: SignedInRequest) -> HttpResponse:
     rows = inbox.notifications(request.user)
-    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    asked = PageForm(request.GET)
+    before = asked.cleaned_data["before"] if asked.is_valid() else None
+    page = list((rows.filter(pk__lt=before) if before else rows)[: PAGE_SIZE + 1])
     context = {
-        "page": page,
-        "rows": [(row, message_of(row)) for row in page],
-        "newest_unread": rows.filter(read=False).values_list("pk", flat=True).first(),
+        "rows": [(row, message_of(row)) for row in page[:PAGE_SIZE]],
+        "has_newer": bool(before),
+        "older_than": page[PAGE_SIZE - 1].pk if page[PAGE_SIZE:] else None,
+        "newest_unread": rows.filter(inbox.UNREAD).values_list("pk", flat=True).first(),
     }
     return render(request, "decisions/inbox.html", context)
 
@@ -71,6 +77,10 @@ def mark_seen(request: SignedInRequest, pk: str) -> HttpResponse:
 def edit_settings(request: SignedInRequest) -> HttpResponse:
     if request.method != "POST":
         return _settings_page(request)
+    return _add_webhook(request) if "url" in request.POST else _save_mailbox(request)
+
+
+def _save_mailbox(request: SignedInRequest) -> HttpResponse:
     form = _mail_form(mail.mailboxes([request.user])[0], request.POST)
     if not form.is_valid():
         return _settings_page(request, mail_form=form)
@@ -82,10 +92,7 @@ def edit_settings(request: SignedInRequest) -> HttpResponse:
     return redirect(SETTINGS)
 
 
-@page_for("is_active")
-def add_webhook(request: SignedInRequest) -> HttpResponse:
-    if request.method != "POST":
-        return redirect(SETTINGS)
+def _add_webhook(request: SignedInRequest) -> HttpResponse:
     form, secret = WebhookForm(request.POST), ""
     if form.is_valid():
         site = request.build_absolute_uri("/").removesuffix("/")

@@ -61,7 +61,6 @@ class TestNotificationForms(FormChecks):
             HOOKS,
             {"Webhook address": "{url}"},
             prepare=address,
-            posts_to="decisions:add_webhook",
         ),
         FormCase(
             "test a webhook",

@@ -113,6 +113,14 @@ def test_the_count_is_one_query_and_has_a_ceiling(discussion, owner, django_asse
         assert inbox.unread_label(owner) == "99+"
 
 
+def test_older_ones_are_on_the_next_page(client, discussion, owner):
+    rows = (Notification(user=owner, discussion=discussion, kind="finished") for _ in range(51))
+    oldest, *_ = Notification.objects.bulk_create(rows)
+    client.force_login(owner)
+    before = client.get("/inbox/", {"before": "x"}).context["older_than"]
+    assert [row for row, _ in client.get("/inbox/", {"before": before}).context["rows"]] == [oldest]
+
+
 def test_marking_all_read_spares_what_came_after_the_page(client, discussion, owner):
     services.rename(discussion, "<b>Pricing</b>")
     finish(discussion)

@@ -16,7 +16,7 @@ from settings_app.keys.encryption import key_path
 from tests.decisions.notifications.conftest import SITE, deliver, finish
 
 PAGE = "/settings/notifications/"
-ADD = f"{PAGE}webhooks/"
+HOOKS = f"{PAGE}webhooks/"
 
 
 @pytest.fixture
@@ -144,8 +144,8 @@ def test_a_lost_key_is_explained(hook, secret, discussion):
 
 def test_the_address_and_secret_are_shown_once_and_stored_encrypted(client, owner, hook):
     client.force_login(owner)
-    secret = client.post(ADD, {"url": hook.url}).context["secret"]
-    page = client.post(f"{ADD}{Webhook.objects.get().pk}/test/", follow=True).text
+    secret = client.post(PAGE, {"url": hook.url}).context["secret"]
+    page = client.post(f"{HOOKS}{Webhook.objects.get().pk}/test/", follow=True).text
     assert "The test reached 127.0.0.1" in page
     standardwebhooks.Webhook(secret).verify(*hook.requests[0])
     admin = client.get(f"/admin/decisions/webhook/{Webhook.objects.get().pk}/change/").text
@@ -175,6 +175,6 @@ def test_nobody_else_can_test_remove_or_list_one(client, member, hook, secret):
     member.save()
     client.force_login(member)
     for action in ("test", "remove"):
-        client.post(f"{ADD}{Webhook.objects.get().pk}/{action}/")
+        client.post(f"{HOOKS}{Webhook.objects.get().pk}/{action}/")
     assert (hook.requests, Webhook.objects.count()) == ([], 1)
     assert client.get("/admin/decisions/webhook/").context["cl"].result_count == 0
