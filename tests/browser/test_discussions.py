@@ -63,11 +63,11 @@ def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
     expect(speeches(member)).to_have_text([SO_FAR] * 3)
     expect(member.get_by_role("button", name="Stop")).to_be_hidden()
     assert_accessible(member)
-    owner.locator("[name=text]").fill("Half typed")
-    member.locator("[name=text]").fill("Mind the budget.")
+    owner.locator("#words").fill("Half typed")
+    member.locator("#words").fill("Mind the budget.")
     member.keyboard.press("Control+Enter")
     expect(owner.locator(".interjection")).to_contain_text("Mind the budget.")
-    expect(member.locator("[name=text]")).to_have_value("")
+    expect(member.locator("#words")).to_have_value("")
 
     speeches(owner).first.locator("p").first.select_text()
     owner.evaluate("scrollTo(0, 120)")
@@ -80,9 +80,9 @@ def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
     assert sum("Mind the budget." in c.prompt for c in paused.calls if "rebuttal" in c.prompt) == 3
 
     # The send key must not buy a follow-up with words that came too late.
-    owner.locator("[name=text]").press("Control+Enter")
+    owner.locator("#words").press("Control+Enter")
     expect(owner.locator("#problem")).to_contain_text("as a follow-up")
-    expect(owner.locator("[name=text]")).to_have_value("Half typed")
+    expect(owner.locator("#words")).to_have_value("Half typed")
     live = member.locator("#transcript").inner_text()
     member.reload()
     assert member.locator("#transcript").inner_text() == live
