@@ -21,6 +21,9 @@ def notifications(user: User) -> QuerySet[Notification]:
 
 def unread_label(user: User) -> str:
     """Returns the number of unread ones for the masthead, or nothing if there are none."""
+    # Every page asks, and the access rule takes far longer to build than this does to run.
+    if not Notification.objects.filter(UNREAD, user=user).exists():
+        return ""
     count = _shown(user).filter(UNREAD).order_by()[: MOST_COUNTED + 1].count()
     return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count or "")
 

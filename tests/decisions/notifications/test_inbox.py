@@ -106,10 +106,12 @@ def test_deleting_the_discussion_deletes_them(discussion, member):
     assert not Notification.objects.exists()
 
 
-def test_the_count_is_one_query_and_has_a_ceiling(discussion, owner, django_assert_num_queries):
+def test_the_count_is_cheap_and_has_a_ceiling(discussion, owner, django_assert_num_queries):
+    with django_assert_num_queries(1):
+        assert inbox.unread_label(owner) == ""
     rows = (Notification(user=owner, discussion=discussion, kind="finished") for _ in range(101))
     Notification.objects.bulk_create(rows)
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert inbox.unread_label(owner) == "99+"
 
 
