@@ -1,7 +1,7 @@
 """Standing background: what a person, or the site, need not type into every question."""
 
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.text import Truncator
 
 from councillib.text import printable
@@ -25,8 +25,13 @@ def save(user: User | None, text: str) -> None:
         Background.objects.filter(user=user).delete()
 
 
+def theirs(user: User) -> QuerySet[Background]:
+    """Selects the person's own and the site's."""
+    return Background.objects.filter(Q(user=user) | Q(user=None))
+
+
 def notes(user: User) -> list[Note]:
-    texts = dict(Background.objects.filter(Q(user=user) | Q(user=None)).values_list("user", "text"))
+    texts = {row.user_id: row.text for row in theirs(user)}
     kinds = ((None, SITE, "Include the site’s background"), (user.pk, OWN, "Include my background"))
     return [
         Note(name, title, text, Truncator(" ".join(text.split())).chars(PREVIEW))

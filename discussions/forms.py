@@ -107,7 +107,7 @@ class FollowUpForm(DiscussionForm):
     def offer(self, backends: Backends) -> None:
         kept = Proposal("", parent=self.parent).with_inherited(Options(), self._user, backends)
         self.inherited = kept
-        self.initial |= {"mode": kept.mode, "rounds": kept.rounds or DEFAULT_ROUNDS}
+        self.initial.update(mode=kept.mode, rounds=kept.rounds or DEFAULT_ROUNDS)
         super().offer(backends)
         choices = [("", "As before"), *_usable(backends)]
         self.fields["backend"].widget = forms.Select(choices=choices)

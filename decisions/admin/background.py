@@ -3,10 +3,11 @@ from typing import Any, cast
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from councillib.fields import VersionedForm
+from decisions import background
 from decisions.models import Background
 
 
@@ -26,9 +27,11 @@ class BackgroundAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     fields = ["user", "text", "version"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Background]:
-        theirs = Q(user=None) | Q(user=cast(User, request.user))
-        return Background.objects.filter(theirs).select_related("user")
+        return background.theirs(cast(User, request.user)).select_related("user")
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        kwargs |= {"queryset": User.objects.filter(pk=request.user.pk), "empty_label": "The site"}
+        kwargs |= {
+            "queryset": User.objects.filter(pk=cast(User, request.user).pk),
+            "empty_label": "The site",
+        }
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
