@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from django.contrib.auth.models import User
 
@@ -22,14 +22,15 @@ def related(user: User, question: str) -> list[Decision]:
     if not (stems := _stems(question)):
         return []
     rows = list(records.readable(user).values_list("pk", "words"))
-    weights: dict[int, list[float]] = defaultdict(list)
+    weights, shared = defaultdict[int, float](float), Counter[int]()
     for stem in stems:
         holders = [pk for pk, words in rows if stem in words]
         rarity = math.log(1 + len(rows) / (len(holders) or 1))
+        shared.update(holders)
         for pk in holders:
-            weights[pk].append(rarity)
+            weights[pk] += rarity
     fewest = 1 if len(stems) <= SHORT_QUESTION else 2
-    scores = ((sum(each), pk) for pk, each in weights.items() if len(each) >= fewest)
+    scores = ((weight, pk) for pk, weight in weights.items() if shared[pk] >= fewest)
     best = [pk for _, pk in heapq.nlargest(MOST_OFFERED, scores)]
     found = Decision.objects.select_related("discussion").in_bulk(best)
     return [found[pk] for pk in best if pk in found]
