@@ -22,12 +22,12 @@
 #show regex("[!-~\u{c0}-\u{24f}\u{370}-\u{6ff}]{48,}"): it => {
   it.text.clusters().chunks(12).map(array.join).join(box())
 }
-#show regex("[\p{Han}\p{Hiragana}\p{Katakana}]+"): set text(lang: sheet.han_language)
 #show heading: it => it.body
 #show title: it => it.body
 
 #let paragraph(line) = {
   set text(dir: direction(line))
+  set text(lang: sheet.han_language) if line.text.contains(regex("\p{Han}"))
   set align(start)
   if line.is_item {
     block(width: 100%, spacing: 0.6em, list(marker: text(fill: muted)[•], body-indent: 0.6em, line.text))

@@ -71,7 +71,8 @@ def lines_by_use(turn: Turn, seats: Sequence[Seat], format: Format) -> dict[Use,
     if uses and any(has_own_prompt(seat, format) for seat in seats):
         uses = None
     found: dict[Use, list[str]] = defaultdict(list)
-    for section, use in zip(sections, uses or [each.use for each in sections], strict=True):
+    for at, section in enumerate(sections):
+        use = uses[at] if uses else section.use
         if use is None and not found[Use.ANSWER] and not any(s.use == Use.ANSWER for s in sections):
             found[Use.ANSWER] += section.lines[:1]
             found[Use.REASONS] += section.lines[1:]
@@ -117,7 +118,8 @@ def _sections(markdown: str) -> list[Section]:
 
 def _lines(tokens: list[Token]) -> Iterator[tuple[bool, str]]:
     """Yields each heading and each line. A table's row is one line, and code keeps its own."""
-    bullet, cells = "", []
+    bullet = ""
+    cells: list[str] = []
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.type == "list_item_open":
             bullet = f"{token.info}. " if token.info else "- "

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import docx
@@ -18,8 +19,8 @@ INK, MUTED, ACCENT, TINT, HAIRLINE = "1F1E1B", "65625A", "2F4F9E", "EBEFF9", "D9
 COLUMNS = (Mm(35), Mm(135))
 # Font, points, colour, bold, and points of space below.
 STYLES = {
-    "Normal": ("Calibri", 10, INK, False, 3),
-    "List Bullet": ("Calibri", 10, INK, False, 2),
+    "Normal": ("Calibri", 9.5, INK, False, 3),
+    "List Bullet": ("Calibri", 9.5, INK, False, 2),
     "Title": ("Georgia", 21, INK, False, 12),
     "Heading 1": ("Calibri", 9, MUTED, True, 0),
     "Date": ("Calibri", 8.5, ACCENT, True, 4),
@@ -39,6 +40,7 @@ _AGAINST = {
 }
 
 
+@lru_cache(maxsize=16)
 def render(sheet: Sheet) -> bytes:
     document = docx.Document()
     about = document.core_properties
@@ -74,7 +76,7 @@ def _set_styles(styles: Any, sheet: Sheet) -> None:
         style.element.rPr.append(_element("szCs", val=round(size * 2)))
         style.element.rPr.append(_element("lang", eastAsia=HAN_LANGUAGES[sheet.han_language]))
         spacing = style.paragraph_format
-        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(0), Pt(below), 1.05
+        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(0), Pt(below), 1.0
 
 
 def _fill(row: Any, block: Block, on_right: bool) -> None:

@@ -60,6 +60,10 @@ def test_a_word_wider_than_the_page_is_broken():
     assert max(page.get_charbox(at)[2] for at in range(page.count_chars())) < 560
 
 
+def test_a_paragraph_may_change_script_hundreds_of_times():
+    assert pdf.render(sheet("我 a，" * 600)).pages == 1
+
+
 def test_a_character_that_no_font_has_is_refused_with_a_remedy():
     with pytest.raises(CouncilError, match=r"no font for a character .*U\+50000.*Word file"):
         pdf.render(sheet("a \U00050000"))
