@@ -62,7 +62,7 @@ def post(
             discussion=discussion,
             author=author,
             # A reply to a reply joins the same thread.
-            parent_id=parent and (parent.parent_id or parent.pk),
+            parent_id=(parent.parent_id or parent.pk) if parent else None,
             turn=_quoted(discussion, quote, turn),
             quote=quote,
             text=text,

@@ -58,7 +58,9 @@ def comments_of(discussion: Discussion) -> list[shape.Comment]:
     if not discussion.team_version:
         return []
     rows = Comment.objects.filter(discussion=discussion).prefetch_related("author")
-    speakers = dict(rows.exclude(turn=None).values_list("turn", "turn__name"))
+    speakers: dict[int | None, str] = dict(
+        rows.exclude(turn=None).values_list("turn", "turn__name")
+    )
     return [comment_entry(each, speakers.get(each.turn_id)) for each in rows]
 
 

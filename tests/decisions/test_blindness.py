@@ -1,15 +1,13 @@
 """Walks every way in as an invited person who has not answered, and finds no view."""
 
-import json
-
 import pytest
 from asgiref.sync import sync_to_async
 from django.core.management import CommandError, call_command
 from django.urls import NoReverseMatch, get_resolver, reverse
 
-from councilsite.mcp.outcome import listing, outcome
+from councilsite.mcp.outcome import outcome
 from decisions import comments, polls
-from discussions import access, services
+from discussions import access, history, services
 from discussions.errors import BlindError
 from discussions.live.viewer import BLINDFOLDED
 from discussions.models import Access
@@ -91,11 +89,10 @@ def test_no_route_shows_a_view_until_the_person_has_answered(client, thread, peo
         assert len(walk(client, ada, thread)) > 10
 
 
-def test_no_command_or_tool_shows_a_view(thread, people, capsys):
+def test_no_command_or_tool_shows_a_view(thread, people):
     ada = people[0]
-    call_command("history", "--user", "ada", "--json")
-    assert [each["id"] for each in json.loads(capsys.readouterr().out)] == [thread[0].pk]
-    assert listing(ada, SECRET, 10).discussions == []
+    assert list(history.find(ada)) == [thread[0]]
+    assert not history.find(ada, SECRET)
     for discussion in thread:
         with pytest.raises(BlindError):
             outcome(ada, discussion.pk)

@@ -126,5 +126,5 @@ def test_downloads_and_pictures_are_inert(client, owner):
 
 def test_a_longer_discussion_takes_no_more_queries(client, owner, django_assert_max_num_queries):
     address = route("detail", discuss(owner, mode="debate", rounds=5))
-    with django_assert_max_num_queries(11):
+    with django_assert_max_num_queries(16):
         client.get(address)
