@@ -132,7 +132,8 @@ def _tally(rounds: list[list[shape.Answered]], *, has_one_model: bool) -> str:
     abstained = spoke - sum(count for _, count in held)
     if len(held) == 1 and spoke > 1 and not abstained:
         how = "without seeing each other's answers" if len(rounds) == 1 else "in the end"
-        agreed = f"All {spoke} councilors chose “{held[0][0]}” {how}."
+        everyone = "Both" if spoke == 2 else f"All {spoke}"
+        agreed = f"{everyone} councilors chose “{held[0][0]}” {how}."
         return f"{agreed} {phrases.ONE_MODEL}" if has_one_model and len(rounds) == 1 else agreed
     counts = [f"{count} for “{option}”" for option, count in held]
     counts += [f"{abstained} abstained"] * bool(abstained)
