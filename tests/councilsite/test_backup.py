@@ -124,7 +124,7 @@ def test_a_home_in_use_is_left_alone(old, move):
         lambda data: b"SQLite format 3\0",
         lambda data: data[: len(data) // 2],
         lambda data: data[:-4],
-        lambda data: data[:5000] + bytes(16) + data[5016:],
+        lambda data: data[:5000] + bytes(range(1, 200)) + data[5199:],
     ],
 )
 def test_a_damaged_backup_is_refused(old, move, spoil):

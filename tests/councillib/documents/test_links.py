@@ -82,7 +82,7 @@ def test_links_are_fetched_together_and_failures_are_kept_apart():
     assert "Sign in" not in page.text
     assert "Dues fell." in paper.text
     assert costs.text == "a,b\n1,2\n"
-    assert reading.notices == reading.failures
+    assert reading.notices == [f"{urls[0]} was read without its menus.", *reading.failures]
     assert "has no text" in reading.failures[0]
     assert "answered 404" in reading.failures[1]
 
