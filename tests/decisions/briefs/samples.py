@@ -49,6 +49,7 @@ def decide(discussion, option="Write first", **fields):
 
 
 def texts(discussion):
+    discussion.refresh_from_db()
     return {each["key"]: each["text"] for each in editing.standing(discussion).parts}
 
 

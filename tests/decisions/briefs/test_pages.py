@@ -43,6 +43,7 @@ def opened(client, discussion):
 
 
 def behind(discussion):
+    discussion.refresh_from_db()
     return editing.standing(discussion).export()["behind"]
 
 
