@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadscope
 
 .PHONY: install run test test-slow check bench docs constraints
 
@@ -18,10 +19,12 @@ run: install
 	$(BIN)/python manage.py serve $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
+# The others start clusters of servers, which need the machine to themselves.
 test-slow: install
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest -m slow $(PARALLEL) tests/browser $(ARGS)
+	$(BIN)/pytest -m slow --ignore tests/browser $(ARGS)
 
 check: install
 	$(BIN)/ruff check .

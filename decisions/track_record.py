@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
-from django.db.models import Avg, Count, Exists, OuterRef, QuerySet, Sum
+from django.db.models import Avg, Count, QuerySet, Sum
 
-from decisions import records
-from decisions.models import Score
+from decisions.models import Decision, Score
+from discussions import access
 
 FEWEST_RANKED = 10
 SUBJECTS = {
@@ -41,12 +41,12 @@ class TrackRecord:
 
 def of(user: User) -> TrackRecord:
     """Holds nobody's own line but this person's."""
-    readable = records.readable(user)
-    public = Score.objects.filter(user=None, kind__lt=Score.Kind.PERSON)
-    lines = _lines(public.filter(decision__in=readable.values("pk")))
-    lines |= _lines(
-        Score.objects.filter(Exists(readable.filter(pk=OuterRef("decision"))), user=user)
-    )
+    # Two lists from covering indexes, since every decision is needed and its row is not.
+    visible = access.visible(user).order_by().values("pk")
+    readable = Decision.objects.filter(discussion__in=visible).values("pk")
+    scores = Score.objects.filter(decision__in=readable)
+    lines = _lines(scores.filter(user=None, kind__lt=Score.Kind.PERSON))
+    lines |= _lines(scores.filter(user=user))
     return TrackRecord(
         [
             replace(line, name=name)

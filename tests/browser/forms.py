@@ -13,16 +13,19 @@ import secrets
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 import pytest
 from django.urls import resolve
+from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect
 
 from councilsite.home import DATABASE_FILE
 from tests.browser.steps import press
+
+ARRIVED = "() => !window.left && document.readyState === 'complete'"
 
 
 @dataclass
@@ -106,13 +109,11 @@ def go_back(page):
         "window.left = true; addEventListener('popstate', () => (window.left = false));"
         "setTimeout(() => history.back())"
     )
-    for _ in range(300):
-        try:
-            if page.evaluate("!window.left && document.readyState === 'complete'"):
-                return
-        except Exception as error:
-            assert "context" in str(error).lower()
-        page.wait_for_timeout(100)
+    for _ in range(60):
+        # Not `evaluate`, which waits for ever on a page that is frozen in that cache.
+        with suppress(BrowserError):
+            page.wait_for_function(ARRIVED, polling=50, timeout=500)
+            return
     pytest.fail("Back led nowhere.")
 
 
