@@ -83,6 +83,7 @@ def test_a_cap_is_raised_and_the_result_shared_from_a_phone(visit):
     for menu in page.locator(".actions .menu").all():
         menu.locator("summary").click()
         expect(menu.locator(".menu-items")).to_be_in_viewport(ratio=1)
+        menu.locator("summary").click()
     press(page, "Share")
     assert page.get_by_label("Username").bounding_box()["width"] > 200
 

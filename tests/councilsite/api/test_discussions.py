@@ -1,9 +1,9 @@
 import pytest
 from pydantic import TypeAdapter
 
+from councilsite.api.discussions import Export
 from discussions import services
 from discussions.models import Access, Discussion
-from discussions.transcript.shape import Document
 from tests.councilsite.api.conftest import Caller, refusal
 from tests.discussions.driving import TOPIC, discuss, propose, run
 from tests.discussions.exports import samples
@@ -46,10 +46,10 @@ def test_a_wrong_parameter_is_named(api, query):
     assert f"`{next(iter(query))}`" in response.json()["detail"]
 
 
-@pytest.mark.parametrize("mode", ["debate", "verdict", "review"])
+@pytest.mark.parametrize("mode", ["decide", "debate", "verdict", "review"])
 def test_the_export_is_as_the_reference_describes_it(api, mode):
     export = api.get(f"discussions/{discuss(api.user, mode=mode).pk}").json()
-    assert TypeAdapter(Document).validate_python(export, strict=True) == export
+    assert TypeAdapter(Export).validate_python(export, strict=True) == export
 
 
 def test_a_stranger_finds_nothing_and_nor_does_the_sites_owner(api, other, owner):

@@ -86,7 +86,7 @@ def test_only_a_next_on_this_site_is_honoured(client, owner, wanted, honoured):
 
 def test_sharing_by_name_and_with_the_site(client, owner, member, stranger):
     discussion = propose(owner)
-    client.post(route("share", discussion), {"username": "MEMBER", "access": 2})
+    client.post(route("share", discussion), {"username": "MEMBER", "access": 3})
     assert level_of(member, discussion) == Access.TAKE_PART
     for nobody in ("", "nobody"):
         response = client.post(route("share", discussion), {"username": nobody, "access": 1})

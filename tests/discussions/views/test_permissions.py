@@ -24,9 +24,11 @@ def test_each_level_has_its_permissions(discussion, member, stranger):
     assert held(member, discussion) == set(Permission.__members__)
     assert held(stranger, discussion) == set()
     services.share(discussion, stranger, Access.READ)
-    assert held(stranger, discussion) == {"READ"}
+    assert held(stranger, discussion) == (reading := {"SEE_QUESTION", "READ"})
+    services.share(discussion, stranger, Access.COMMENT)
+    assert held(stranger, discussion) == reading | {"COMMENT"}
     services.share(discussion, None, Access.TAKE_PART)
-    assert held(stranger, discussion) == {"READ", "INTERJECT", "FOLLOW_UP"}
+    assert held(stranger, discussion) == reading | {"COMMENT", "INTERJECT", "FOLLOW_UP"}
     assert held(AnonymousUser(), discussion) == set()
 
 
