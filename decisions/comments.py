@@ -28,7 +28,7 @@ MENTION = re.compile(r"(?<![\w@])@([\w.@+-]*\w)")
 @dataclass(frozen=True)
 class Posted:
     comment: Comment
-    # Those who were mentioned and can open the discussion, and those who cannot.
+    # Those who were mentioned and with whom it is shared, and the rest.
     mentioned: list[User]
     unreached: list[User]
 
@@ -70,7 +70,8 @@ def post(
         )
         named = people.matching(list(dict.fromkeys(MENTION.findall(text)))[:MOST_MENTIONS])
         others = [each for each in dict.fromkeys(named.values()) if each != author]
-        reached = [each for each in others if access.may(each, Permission.SEE_QUESTION, discussion)]
+        # Blindfolds are ignored, or this would tell who has yet to answer an earlier poll.
+        reached = [each for each in others if access.level_of(each, discussion)]
         causes.commented(comment, reached, parent)
     return Posted(comment, reached, [each for each in others if each not in reached])
 

@@ -35,6 +35,7 @@ def poll_for(discussion: Discussion, reader: User | None, *, blind: bool) -> sha
     invitations = list(poll.invitations.select_related("user").order_by("user__username"))
     stances, own = _stances(poll), reader.pk if reader else 0
     shown = polls.shows_views(poll) and not blind
+    asked = {each.user_id for each in invitations} | {s.user_id or s.pk for s in stances}
 
     def state(invitation: Any) -> Any:
         return invitation.state if not poll.anonymous or invitation.user_id == own else None
@@ -44,7 +45,8 @@ def poll_for(discussion: Discussion, reader: User | None, *, blind: bool) -> sha
         anonymous=poll.anonymous,
         open=not poll.closed_at,
         settled=poll.settled,
-        invited=len({each.user_id for each in invitations} | {s.user_id or s.pk for s in stances}),
+        # A count that rose with the owner's unasked view would tell which one that is.
+        invited=max(len(invitations), len(stances)) if poll.anonymous else len(asked),
         answered=len(stances),
         people=[
             shape.Invited(user=each.user.username, name=name_of(each.user), state=state(each))

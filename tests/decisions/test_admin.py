@@ -107,3 +107,10 @@ def test_deleting_a_user_works_and_tells_neither_words_nor_who_answered(private,
 def test_deleting_a_discussion_works(private, client):
     client.post(f"/admin/discussions/discussion/{private.pk}/delete/", {"post": "yes"})
     assert not Decision.objects.exists()
+
+
+def test_deleting_a_user_does_not_tell_who_has_yet_to_answer(private, people, client):
+    for person in (people[3], private.owner):
+        shown = client.get(f"/admin/auth/user/{person.pk}/delete/").text
+        assert "Invitation" in shown
+        assert "blindfold" not in shown.lower()

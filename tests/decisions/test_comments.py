@@ -1,12 +1,12 @@
 import pytest
 
-from decisions import comments, export
+from decisions import comments, export, polls
 from decisions.models import Comment
 from discussions import services
 from discussions.errors import ForbiddenError
 from discussions.models import Access
 from tests.decisions.conftest import SECRET
-from tests.discussions.driving import conclusion, discuss
+from tests.discussions.driving import conclusion, discuss, propose
 
 
 def test_a_comment_reaches_no_model_and_costs_nothing(decided, owner, loopback):
@@ -67,3 +67,10 @@ def test_markup_in_a_comment_stays_text(client, decided, owner):
     page = client.get(decided.get_absolute_url()).text
     assert "&lt;img src=x&gt; @&lt;b&gt;owner *a*" in page
     assert "<i>" not in page
+
+
+def test_a_mention_does_not_tell_who_has_yet_to_answer_an_earlier_poll(decided, owner, people):
+    polls.invite(decided, people, anonymous=True)
+    polls.give_view(decided, people[0], "Raise", 70)
+    later = propose(owner, parent=decided)
+    assert comments.post(later, owner, "@ada @bo").unreached == []
