@@ -23,6 +23,10 @@ BLIND = (
     "You have been asked for your own view first. Give it, or decline, on the discussion's page, "
     "and then you can see everyone else's."
 )
+BLIND_IN_THREAD = (
+    "You have been asked for your view later in this thread, and a follow-up would be hidden from "
+    "you until then. Give it or decline first: your inbox has the link."
+)
 # A page that is reloaded, or that refreshes itself, is still one reading.
 ONE_READING = timedelta(hours=1)
 
@@ -98,6 +102,12 @@ def may(
 
 def is_blind(user: Person, discussion: Discussion) -> bool:
     return _hidden(user, Shows.VIEWS).filter(pk=discussion.pk).exists()
+
+
+def check_may_add_to(user: Person, thread: str) -> None:
+    """Refuses a follow-up that a blindfold would hide from the person who pays for it."""
+    if _hidden(user, Shows.VIEWS).filter(thread=thread).exists():
+        raise BlindError(BLIND_IN_THREAD)
 
 
 def readable_in_thread(user: Person, discussion: Discussion) -> set[str]:
@@ -189,8 +199,11 @@ def record_reading(
 
 
 def _tell_open_pages(discussion: Discussion) -> None:
-    thread = Discussion.objects.filter(thread=discussion.thread)
-    thread.update(access_version=F("access_version") + 1)
+    # Not the earlier ones, whose own change may hold their lock and be waiting for this one's.
+    since = Discussion.objects.filter(
+        thread=discussion.thread, created_at__gte=discussion.created_at
+    )
+    since.update(access_version=F("access_version") + 1)
     discussion.refresh_from_db(fields=["access_version"])
 
 

@@ -14,7 +14,7 @@ from councillib.documents.limits import check_limits
 from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
-from discussions import infographics, threads
+from discussions import access, infographics, threads
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import format_for
 from discussions.formats.secretary import LONGEST_TITLE
@@ -54,6 +54,8 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     format = format_for(options)
     if parent and parent.is_active:
         raise CouncilError("That discussion is still running. Interject, or wait until it ends.")
+    if parent:
+        access.check_may_add_to(user, parent.thread)
     discussion = Discussion(
         owner=user,
         topic=topic,

@@ -12,7 +12,7 @@ from discussions.errors import BlindError, ForbiddenError, WrongStateError
 from discussions.models import Access
 from discussions.transcript.document import document
 from tests.decisions.conftest import SECRET
-from tests.discussions.driving import discuss
+from tests.discussions.driving import discuss, propose
 
 
 def seen(discussion, reader):
@@ -148,3 +148,19 @@ def test_anonymity_cannot_be_undone_by_the_owner(decided, people, member):
     polls.close(decided)
     with pytest.raises(WrongStateError, match="would stand out"):
         polls.invite(decided, [member])
+
+
+def test_the_count_of_those_asked_does_not_give_the_owners_view_away(decided, owner, people):
+    polls.invite(decided, people, anonymous=True)
+    polls.give_view(decided, owner, "Raise", 70)
+    assert seen(decided, people[0])["poll"]["invited"] == len(people)
+
+
+def test_nobody_pays_for_a_follow_up_that_would_be_hidden_from_them(decided, owner, member):
+    services.share(decided, member, Access.TAKE_PART)
+    later = propose(owner, parent=decided)
+    polls.invite(later, [member])
+    with pytest.raises(BlindError, match="later in this thread"):
+        propose(member, parent=decided, ask="chair")
+    polls.decline(later, member)
+    assert access.may(member, Permission.READ, propose(member, parent=decided, ask="chair"))
