@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from decisions import polls
-from decisions.models import Decision, Score
+from decisions.models import Decision, Poll, Score
 from discussions.formats import answers
 from discussions.formats.answers import Answer
 from discussions.formats.values import Kind, TurnStatus
@@ -52,10 +52,10 @@ def pooled(given: Sequence[Answer], options: Sequence[str]) -> tuple[str, float 
 
 def _scores(discussion: Discussion, decision: Decision) -> Iterator[Score]:
     poll, right = polls.poll_of(discussion), decision.right_option
-    sides = [
-        (_council_answers(discussion), polls.options_of(discussion, None)),
-        (_team_answers(discussion), poll.options if poll else []),
-    ]
+    sides = [(_council_answers(discussion), polls.options_of(discussion, None))]
+    # One that was opened after the outcome holds only hindsight.
+    if poll and decision.reviewed_at and poll.created_at <= decision.reviewed_at:
+        sides.append((_team_answers(poll), poll.options))
     is_open = not any(options for _, options in sides)
     yield Score(decision=decision, kind=Score.Kind.DECISION, hit=int(decision.proved_right))
     for given, options in sides:
@@ -88,11 +88,10 @@ def _council_answers(discussion: Discussion) -> Given:
     return given
 
 
-def _team_answers(discussion: Discussion) -> Given:
+def _team_answers(poll: Poll) -> Given:
     """Takes every first view. Leaving out any that was not blind would single out its author."""
     given: Given = defaultdict(list)
-    poll = polls.poll_of(discussion)
-    for stance in poll.stances.order_by("pk") if poll else []:
+    for stance in poll.stances.order_by("pk"):
         answer = Answer(stance.first_option, stance.first_confidence)
         given[Score.Kind.TEAM, "", None].append(answer)
         if stance.user_id:

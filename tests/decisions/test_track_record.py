@@ -112,3 +112,11 @@ def test_the_page_gives_each_figure_with_its_count(owner, client):
     page = client.get("/decisions/track-record/").text
     assert "of 1 right" in page
     assert "Too few to judge" in page
+
+
+def test_a_poll_opened_after_the_outcome_is_not_scored(owner, people):
+    discussion = settle(advised(owner), "Raise")
+    polls.invite(discussion, people)
+    polls.give_view(discussion, owner, "Raise", 100)
+    records.record_outcome(discussion, owner, outcome="It paid.")
+    assert not {"You", "The team"} & set(lines(owner))
