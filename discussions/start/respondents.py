@@ -16,7 +16,7 @@ def respondents(parent: Discussion, user: User | None) -> dict[str, Seat]:
     seats = list(council.seats.select_related("character"))
     chair = next((s for s in seats if s.role == council.format.chair), None)
     councilors = [seat for seat in seats if not seat.is_secretary]
-    if chair and chair.is_secretary and councilors:
+    if chair and councilors:
         _put_on_a_councilors_backend(chair, council, councilors)
     others = {
         seat.councilor_id if seat.role == Role.COUNCILOR else seat.role: seat
@@ -30,7 +30,8 @@ def respondent(parent: Discussion, user: User | None, asked: str) -> Seat:
     """Finds one by `chair`, or by a councilor's id, role or name."""
     seats = respondents(parent, user)
     for key, seat in seats.items():
-        names = (key, seat.councilor_id, seat.role, seat.name, seat.name.removeprefix("The "))
+        short = seat.councilor_id.rpartition("/")[2], seat.name.removeprefix("The ")
+        names = (key, seat.councilor_id, seat.role, seat.name, *short)
         if asked.casefold() in map(str.casefold, names):
             return seats.get(asked, seat)
     raise CouncilError(f"{asked[:60]!r} did not sit on that council. Ask {', '.join(seats)}.")

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from councillib.errors import CouncilError
 from councilors import panels
 from councilors.persona import Persona, is_model_ref
+from discussions import threads
 from discussions.formats import casting, secretary
 from discussions.formats.registry import format_for
 from discussions.formats.values import Format, Role, TurnStatus
@@ -58,6 +59,9 @@ def follow_councilor(seat: Seat, user: User | None, backends: Backends, *, trust
             seat.backend, seat.model = chosen.secretary_backend, chosen.secretary_model
     else:
         ref = seat.councilor_ref or seat.councilor_id
+        # A chair that answers a quick question is not the councilor who may have that id.
+        if ref == Role.SECRETARY:
+            return
         try:
             [now] = panels.personas([ref], user, allow_paths=trusted)
         except CouncilError:
@@ -125,7 +129,7 @@ def _seat_model(
 
 def _was_spread(seat: Seat, now: Persona, backends: Backends) -> bool:
     """Says whether it stays on its backend, since the default may be new to the thread."""
-    discussion = seat.discussion
+    discussion = threads.council(seat.discussion, backends.user)
     if not voices.spreads(discussion.format, discussion.options, backends):
         return False
     stands_in = seat.stands_in_for if backends.problem(now.backend) else ""

@@ -11,6 +11,7 @@ from discussions.models import Access, Discussion
 from settings_app.models import SiteSettings
 from tests.discussions.deciding import PANEL, council
 from tests.discussions.driving import conclusion, discuss, propose
+from tests.discussions.start.conftest import councilor
 
 SALES = [("sales.csv", b"month,sales\nMay,4100\nJune,5200\n")]
 
@@ -94,3 +95,16 @@ def test_only_the_owners_follow_ups_keep_the_sharing(first, owner, member):
     assert sharing(propose(owner, parent=first, ask="chair")) == sharing(first)
     assert sharing(propose(owner, parent=first, private=True)) == (Access.NONE, [])
     assert sharing(propose(member, parent=first)) == (Access.NONE, [])
+
+
+def test_a_captain_answers_on_the_model_that_concluded(loopback, owner):
+    first = discuss(owner, mode="verdict", roles={"scholar": "openai:gpt-6.2-sol"})
+    first.turns.filter(kind="conclusion").update(backend="openai", model="gpt-6.2-sol")
+    assert seated(propose(owner, parent=first, ask="chair"))[0][2:] == ("openai", "gpt-6.2-sol")
+
+
+def test_a_chair_that_failed_is_not_taken_for_a_councilor_called_secretary(loopback, owner):
+    first = discuss(owner, councilors=["strategist"], rounds=1)
+    first.turns.filter(kind="title").update(status="failed")
+    councilor(owner, "secretary", backend="google")
+    assert propose(owner, parent=first, ask="chair").seats.get().backend == "anthropic"

@@ -61,3 +61,11 @@ def test_the_audience_includes_the_secretary():
     SiteSettings(secretary_backend="google").save()
     said = audience_of(propose(councilors=["strategist"]), Backends(None))
     assert said == "The text goes to Anthropic and Google."
+
+
+def test_a_quick_question_to_a_spread_seat_is_retried_where_it_was(loopback):
+    first = discuss(mode="decide", councilors=FREE, summary=False)
+    loopback.script = lambda call: Answer(refuse="no_credit")
+    asked = discuss(parent=first, ask=FREE[1])
+    assert services.resume(asked, on_server=False)
+    assert backends(asked) == ["openai"]
