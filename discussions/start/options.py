@@ -251,7 +251,9 @@ def check_choices(options: Sequence[str]) -> None:
             f"Give 2 to {MOST_CHOICES} options, as in “hire, wait”, not {len(options)}."
         )
     for each in options:
-        if not (each.strip() and each.isprintable() and len(each) <= LONGEST_CHOICE):
+        # Persian, Indic scripts and emoji are spelt with joiners.
+        seen = re.sub("[\u200c\u200d]", "", each)
+        if not (seen.strip() and seen.isprintable() and len(each) <= LONGEST_CHOICE):
             raise CouncilError(
                 f"An option is one line of at most {LONGEST_CHOICE} characters, not {each[:60]!r}."
             )

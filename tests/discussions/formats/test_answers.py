@@ -4,7 +4,7 @@ import pytest
 
 from discussions.formats import answers
 from discussions.formats.answers import Answer
-from discussions.start.options import split_words
+from discussions.start.options import Options, split_words
 
 GATE = ("merge", "fix", "reject")
 PRICES = ("Raise prices (10%)", "Raise prices for new customers", "Do nothing")
@@ -122,3 +122,9 @@ def test_the_leader(given, leader):
 )
 def test_typed_options(typed, options):
     assert split_words(typed) == options
+
+
+def test_an_option_may_be_spelt_with_a_joiner():
+    options = ("می\u200cخریم", "صبر")
+    Options(options=options).check()
+    assert answers.read(f"Answer: {options[0]} (70%)", options).option == options[0]
