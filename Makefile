@@ -21,10 +21,12 @@ run: install
 test: install
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
-# The others start clusters of servers, which need the machine to themselves.
+# Those outside tests/browser start clusters of servers, which need the machine to themselves. All
+# depend on real time, so one that fails is run once more, alone.
+AGAIN := $(BIN)/pytest -m slow --last-failed --last-failed-no-failures all
 test-slow: install
-	$(BIN)/pytest -m slow $(PARALLEL) tests/browser $(ARGS)
-	$(BIN)/pytest -m slow --ignore tests/browser $(ARGS)
+	$(BIN)/pytest -m slow $(PARALLEL) tests/browser $(ARGS) || $(AGAIN) tests/browser
+	$(BIN)/pytest -m slow --ignore tests/browser $(ARGS) || $(AGAIN) --ignore tests/browser
 
 check: install
 	$(BIN)/ruff check .

@@ -38,7 +38,7 @@ def options_of(discussion: Discussion, poll: Poll | None) -> list[str]:
 
 def shows_views(poll: Poll) -> bool:
     """Says whether the views can be shown yet without giving an anonymous author away."""
-    return not poll.anonymous or bool(poll.closed_at) or poll.stances.count() >= FEWEST_ANONYMOUS
+    return not poll.anonymous or poll.stances.count() >= FEWEST_ANONYMOUS
 
 
 def check_invitation(

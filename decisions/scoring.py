@@ -91,9 +91,11 @@ def _council_answers(discussion: Discussion) -> Given:
 def _team_answers(poll: Poll) -> Given:
     """Takes every first view. Leaving out any that was not blind would single out its author."""
     given: Given = defaultdict(list)
+    is_shown = polls.shows_views(poll)
     for stance in poll.stances.order_by("pk"):
         answer = Answer(stance.first_option, stance.first_confidence)
-        given[Score.Kind.TEAM, "", None].append(answer)
+        if is_shown:
+            given[Score.Kind.TEAM, "", None].append(answer)
         if stance.user_id:
             given[Score.Kind.PERSON, "", stance.user_id].append(answer)
     return given

@@ -135,6 +135,9 @@ def grant(discussion: Discussion, person: User | None, level: Access) -> None:
         this.update(site_access=level)
     elif level == Access.NONE:
         discussion.shares.filter(user=person).delete()
+        if not level_of(person, discussion):
+            # They could no longer answer, and so never see the rest of the thread.
+            lift_blindfold(discussion, person)
     else:
         discussion.shares.update_or_create(user=person, defaults={"access": level})
     this.update(access_version=F("access_version") + 1)

@@ -27,9 +27,10 @@ OPENING = Task(
 REBUTTAL = Task(
     instruction=(
         "The council does not agree. Check the other arguments, and your own, against the question "
-        "and the evidence, and say exactly where any goes wrong. Name the one fact that would "
-        "change your mind. Then answer again. Move if an argument shows that you were wrong, and "
-        "never because others seem to agree. Do not say who you are."
+        "and the evidence. Do not repeat your case or say who you are. Write two short "
+        "paragraphs. First, exactly where an argument goes wrong, redoing any sum in dispute. "
+        "Second, the one fact that would change your mind. Then answer again. Move if an argument "
+        "shows that you were wrong, and never because others seem to agree."
     ),
     brief="Say which argument above is wrong and what would change your mind, in two sentences.",
     researches=True,

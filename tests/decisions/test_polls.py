@@ -145,7 +145,11 @@ def test_anonymity_cannot_be_undone_by_the_owner(decided, people, member):
     polls.invite(decided, people, anonymous=True)
     with pytest.raises(WrongStateError, match="that stays"):
         polls.invite(decided, people, anonymous=False)
+    polls.give_view(decided, people[0], "Raise", 70)
     polls.close(decided)
+    assert seen(decided, decided.owner)["poll"]["stances"] == []
+    for person in people[1:3]:
+        polls.give_view(decided, person, "Raise", 70)
     with pytest.raises(WrongStateError, match="would stand out"):
         polls.invite(decided, [member])
 
@@ -164,3 +168,10 @@ def test_nobody_pays_for_a_follow_up_that_would_be_hidden_from_them(decided, own
         propose(member, parent=decided, ask="chair")
     polls.decline(later, member)
     assert access.may(member, Permission.READ, propose(member, parent=decided, ask="chair"))
+
+
+def test_someone_whose_access_is_removed_is_not_left_blind(decided, people):
+    polls.invite(decided, people)
+    services.share(decided, people[0], Access.NONE)
+    assert not access.is_blind(people[0], decided)
+    assert not access.may(people[0], Permission.SEE_QUESTION, decided)
