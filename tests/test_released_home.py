@@ -92,6 +92,7 @@ def test_everything_in_a_released_home_is_found(request, kept, loopback):
         "prompts": ["Doubt everything.", "Ask why."],
         "avatar": SVG.decode(),
         "visible": [["Debate", "Review"], []],
+        "taking_part": ["Debate"],
         "charged": FINISHED,
         "budget": 7,
         "search": [FINISHED, ["Debate"], ["Review"]],

@@ -4,13 +4,11 @@ from unittest.mock import patch
 
 from django.contrib.auth.models import User
 
-from billing.models import Allowance
 from councilors import services as library
 from councilsite.accounts.tokens import create_token
-from discussions import services
-from discussions.models import Access
-from discussions.search import fulltext
-from settings_app.keys.keyring import save_key
+from discussions import search, services
+from discussions.models import Access, Allowance
+from settings_app.keys import save_key
 from tests.councilors.helpers import FIELDS, SVG
 from tests.discussions.driving import discuss, propose
 from tests.released_home import API_KEY, TOKEN
@@ -33,7 +31,7 @@ debate = discuss(owner, "Debate: 我们应该用微服务吗？", mode="debate",
 discuss(owner, "Verdict: is the bridge safe?", mode="verdict", uploads=NOTES)
 services.share(debate, member, Access.TAKE_PART)
 # Some discussions are in the search index, and the later ones still wait for it.
-fulltext.catch_up()
+search.catch_up()
 discuss(member, "Review: which ferry?", mode="review", uploads=NOTES)
 discuss(owner, "Follow-up: and in winter?", rounds=1, parent=first)
 services.stop(propose(owner, "Stopped: which tunnel?", rounds=1))

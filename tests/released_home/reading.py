@@ -51,6 +51,9 @@ found = {
     "avatar": avatars.path_of(services.find("coach", owner).avatar).read_text(),
     "discussions": {label(each): described(each) for each in everything},
     "visible": [labels(access.visible(user)) for user in (member, stranger)],
+    "taking_part": labels(
+        access.visible(member, access.Permission.INTERJECT).exclude(owner=member)
+    ),
     "charged": labels(everything.filter(pk__in=Charge.objects.values("discussion_id"))),
     "budget": int(allowances.allowance(member).monthly_budget),
     "search": [labels(fulltext.matching(everything, q)) for q in ("lighthouse", "微服务", "ferry")],
