@@ -22,6 +22,13 @@ WITHHELD = "Withheld from the councilors, as the asker's own leaning:"
 OPEN = "The answer is left open."
 
 _QUOTES = "'‘’\"“”"
+_ENGLISH = re.compile(r"\b(?:the|and|how|what|which|than|does|did|many|should)\b", re.IGNORECASE)
+_OPINION = re.compile(
+    r"\b(?:I|we|me|us|my|our|personally|honestly|frankly|obvious(?:ly)?|clear(?:ly)?|surely|"
+    r"definitely|probably|should|ought|must|best|better|right|wrong|mistake|prefer\w*|"
+    r"favou?r\w*|lean\w*|convinced|way to go|no-brainer)\b",
+    re.IGNORECASE,
+)
 _ACTION, _OPEN_KINDS = "an action", ("a number", "a name")
 _OPTIONS = (
     '"options": if it is an action, the two to six real courses of action, each in at most eight '
@@ -134,7 +141,7 @@ def _read(agenda: Agenda, text: str) -> Checked:
     question = text_in(answer.get("question"))[:LONGEST_SENTENCE]
     quoted = items_in(answer.get("favoured"))[:MOST_WITHHELD]
     found = (each for quote in quoted for each in _as_written(text_in(quote), agenda.topic))
-    withheld = list(dict.fromkeys(found))
+    withheld = [each for each in dict.fromkeys(found) if not _is_plain_fact(each, agenda.topic)]
     if not without(f"{agenda.topic} {question}", withheld):
         withheld = []
     question = without(question, withheld)
@@ -162,6 +169,11 @@ def _options(listed: list[Any]) -> list[str]:
         return []
     # The last one stays, because it is to do nothing.
     return [*options[:-1][: MOST_OPTIONS - 1], options[-1]]
+
+
+def _is_plain_fact(sentence: str, topic: str) -> bool:
+    """Catches a weak chair that takes the question's facts for a leaning. It knows only English."""
+    return bool(_ENGLISH.search(topic)) and not _OPINION.search(sentence)
 
 
 def _as_written(quote: str, topic: str) -> list[str]:

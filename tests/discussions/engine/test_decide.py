@@ -72,6 +72,20 @@ def test_only_what_the_asker_wrote_is_withheld(loopback, quote):
     assert TOPIC in calls(loopback, "opening")[0].prompt
 
 
+@pytest.mark.parametrize(
+    ("sentence", "question", "is_withheld"),
+    [
+        ("A crate holds 12 jars.", "How many jars are in 3 crates?", False),
+        ("Renting is clearly cheaper.", "Should the firm rent?", True),
+        ("Ich halte Mieten für klüger.", "Mieten oder kaufen?", True),
+    ],
+)
+def test_a_plain_fact_is_never_withheld(loopback, sentence, question, is_withheld):
+    loopback.script = council(frame=FRAME | {"favoured": [sentence]})
+    discuss(topic=f"{sentence} {question}", **DECIDE)
+    assert (sentence not in calls(loopback, "opening")[0].prompt) is is_withheld
+
+
 @pytest.mark.parametrize("framing", ["No JSON here.", Answer(refuse="rejected")])
 def test_a_frame_that_cannot_be_read_stops_nothing(loopback, framing):
     discussion = decide(loopback, council(frame=framing))
