@@ -19,6 +19,7 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 _LABEL = re.compile(
     r"(?:^[\s#*_`+•-]*|(?<=[.!?。]) [*_`]*)(?:(?:my|final|revised) ){0,2}answer[*_` ]*:", re.I
 )
+_IN_A_SENTENCE = re.compile(r"\banswer is:? (.+?)(?:[.,] |$)", re.IGNORECASE | re.MULTILINE)
 _PERCENT = r"(?P<sure>\d{1,3}(?:[.,]\d+)?)"
 _WORD = r"(?:confiden(?:ce|t)|sure|certain(?:ty)?)"
 _CONFIDENCE = (
@@ -60,10 +61,10 @@ def with_closing_line(task: Task, options: Sequence[str]) -> Task:
     return replace(
         task,
         instruction=f"{task.instruction}\n\n{request(options)}",
-        brief=f"{task.brief}\n{request(options)}",
+        brief=f"{task.brief}\nEnd with {_line_described(options)}",
         brief_tokens=task.brief_tokens + 30,
         check=partial(_check, task.check, options),
-        ask_for_ending=f"Now state what you concluded. Reply with only {_line_wanted(options)}",
+        ask_for_ending=f"What is your final answer? Reply with only {_line_described(options)}",
     )
 
 
@@ -91,9 +92,13 @@ def without_line(text: str) -> str:
 
 def line_in(reply: str) -> str:
     """Returns the closing line in a reply that was asked for nothing else, labelled or not."""
+    first = _plain("".join(reply.strip().splitlines()[:1])[:LONGEST_LINE])
+    words, confidence = _split(first)
+    is_bare = confidence is not None or is_number(words) or len(words.split()) == 1
     stated = _stated(reply)
-    if stated is None and len(reply.strip().splitlines()) == 1 and _split(_plain(reply))[1]:
-        stated = _plain(reply)
+    if stated is None and (told := _IN_A_SENTENCE.search(reply[-LONGEST_LINE:])):
+        stated = _plain(told[1])
+    stated = stated or first * is_bare
     return f"Answer: {stated}" if stated else ""
 
 
@@ -147,6 +152,14 @@ def _line_wanted(options: Sequence[str]) -> str:
         "one line of the form `Answer: OPTION (NN%)`. NN is how likely you think it is to be the "
         f"best choice, and OPTION is one of these, copied exactly:{listed}"
     )
+
+
+def _line_described(options: Sequence[str]) -> str:
+    """Has no placeholders, which a small model copies."""
+    what = (
+        f"one of these: {'; '.join(options)}" if options else "the number, the name or a few words"
+    )
+    return f'one line: "Answer:", then {what}. Add how sure you are, as a percentage in brackets.'
 
 
 def _check(inner: Callable[[str], Checked], options: Sequence[str], text: str) -> Checked:

@@ -128,3 +128,16 @@ def test_an_option_may_be_spelt_with_a_joiner():
     options = ("می\u200cخریم", "صبر")
     Options(options=options).check()
     assert answers.read(f"Answer: {options[0]} (70%)", options).option == options[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("250", Answer("250")),
+        ("250 (80%)\nBecause of the sum.", Answer("250", 80)),
+        ("My final answer is 1,250. I am sure.", Answer("1,250")),
+        ("That is hard to say.", None),
+    ],
+)
+def test_a_line_that_was_asked_for_needs_no_label(reply, answer):
+    assert answers.read(answers.line_in(reply)) == answer
