@@ -164,7 +164,17 @@ class _Page:
             "outdated": outdated,
         }
         times = (turn.started_at, turn.finished_at)
-        facts = (turn.status, *times, len(turn.tool_calls), may_retry, outdated, context["seat"])
+        facts: tuple[object, ...] = (
+            turn.status,
+            *times,
+            len(turn.tool_calls),
+            may_retry,
+            outdated,
+            context["seat"],
+        )
+        if turn.status != TurnStatus.RUNNING:
+            # Storing a frame adds the chair's picks to it, a moment after it has ended.
+            facts += (len(turn.text), len(turn.notes))
         # Google's terms allow its suggestions to be shown only to the person who asked.
         suggestions = turn.status != TurnStatus.RUNNING and turn.data.get("search_suggestions")
         private = {"suggestions": suggestions} if suggestions else {}
