@@ -94,7 +94,7 @@ def line_in(reply: str) -> str:
     """Returns the closing line in a reply that was asked for nothing else, labelled or not."""
     first = _plain("".join(reply.strip().splitlines()[:1])[:LONGEST_LINE])
     words, confidence = _split(first)
-    is_bare = confidence is not None or is_number(words) or len(words.split()) == 1
+    is_bare = confidence is not None or is_number(words)
     stated = _stated(reply)
     if stated is None and (told := _IN_A_SENTENCE.search(reply[-LONGEST_LINE:])):
         stated = _plain(told[1])
