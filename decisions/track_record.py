@@ -44,7 +44,10 @@ def of(user: User) -> TrackRecord:
     # Two lists from covering indexes, since every decision is needed and its row is not.
     visible = access.visible(user).order_by().values("pk")
     readable = Decision.objects.filter(discussion__in=visible).values("pk")
-    scores = Score.objects.filter(decision__in=readable)
+    scores = Score.objects.all()
+    # The filter is most of the cost, and for the person with the most to add up it drops nothing.
+    if Decision.objects.exclude(discussion__in=visible).exists():
+        scores = scores.filter(decision__in=readable)
     lines = _lines(scores.filter(user=None, kind__lt=Score.Kind.PERSON))
     lines |= _lines(scores.filter(user=user))
     return TrackRecord(
