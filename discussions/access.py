@@ -75,11 +75,6 @@ def permitted(user: Person, permission: Permission) -> DiscussionQuerySet:
     return _permitting(user, permission)
 
 
-def owned(user: Person) -> DiscussionQuerySet:
-    """Selects the person's own discussions, newest first."""
-    return visible(user, Permission.READ_PRIVATE)
-
-
 def find(
     user: Person, ref: str, permission: Permission = Permission.READ, *, admin: bool = False
 ) -> Discussion:
