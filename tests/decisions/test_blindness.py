@@ -54,10 +54,11 @@ def walk(client, user, thread):
     """Returns the addresses that give the secret away."""
     client.force_login(user)
     caller, leaks = Caller(user), set()
-    tried = {address for each in thread for address in addresses(each)}
+    tried = sorted({address for each in thread for address in addresses(each)})
     searches = [f"{path}?q={SECRET[:-1]}" for path in tried if thread[0].pk not in path]
     exports = [f"/api/v1/discussions/{thread[0].pk}?format={each}" for each in FORMATS]
-    for address in (*tried, *filter(is_a_list, searches), *exports):
+    # Searches go first: the admin echoes an id that it was asked for, on the page after.
+    for address in (*filter(is_a_list, searches), *tried, *exports):
         if address.endswith("/events") and not access.is_blind(user, thread[0]):
             continue
         response = (caller.client if address.startswith("/api/") else client).get(address)
