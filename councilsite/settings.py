@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "councilors",
     "settings_app",
     "billing",
+    "audit",
     # Admin modules are discovered by the URL configuration, so that commands start faster.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",

@@ -1,0 +1,1 @@
+"""The audit log: who signed in, and who changed, shared, exported, deleted or read what."""
