@@ -1,4 +1,4 @@
-"""Writes to the audit log. An entry never holds a secret or a discussion's words, even its title."""
+"""Writes to the audit log. An entry never holds a secret, or a discussion's words or title."""
 
 from django.contrib.auth.models import User
 

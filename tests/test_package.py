@@ -25,6 +25,7 @@ from tests.councilsite.test_serve import read_until
 ROOT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")
 PACKAGES = (
+    "audit/",
     "billing/",
     "decisions/",
     "councillib/",
