@@ -37,7 +37,7 @@ class Batch:
         self._lock = threading.Lock()
 
     def read_all(self, files: Sequence[File], *, at_once: int = 1) -> ReadResult:
-        self._admit(files)
+        self.admit(files)
         pool = ThreadPoolExecutor(at_once)
         try:
             # Only conversions gain from threads, as they wait for another process.
@@ -105,7 +105,7 @@ class Batch:
             return ReadResult()
         return self.read(member, depth)
 
-    def _admit(self, files: Sequence[File]) -> None:
+    def admit(self, files: Sequence[File]) -> None:
         """Refuse what names and sizes show to be too much, before anything is read."""
         self._files, self._images = len(files), sum(map(_is_image, files))
         limits.check_count(self._files)

@@ -4,10 +4,11 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from councillib.documents import limits
 from councillib.documents.batch import Batch, nothing_in, unopened
@@ -22,27 +23,74 @@ from councillib.paths import real_path
 Upload = tuple[str, bytes | IO[Any]]
 
 
+class FolderUpload(NamedTuple):
+    """An upload that was found in an attached folder, rather than named by the person."""
+
+    name: str
+    content: bytes | IO[Any]
+
+
+class Gathered(NamedTuple):
+    uploads: list[Upload]
+    # What was left out, and why.
+    notices: list[str]
+
+
 def read_paths(paths: Sequence[Path]) -> ReadResult:
     """Read files, pipes and folders on this machine. Named files come first."""
     batch = Batch(local=True)
-    files: dict[str, File] = {}
-    for path in dict.fromkeys(paths):
-        try:
-            for location, file in _files_at(path, batch.left_out):
-                if file.named or location not in files:
-                    files[location] = file
-        except OSError as error:
-            raise unopened(str(path), error) from error
-    ordered = sorted(files.values(), key=lambda file: file.in_folder)
-    reading = batch.read_all(ordered, at_once=limits.CONVERSIONS_AT_ONCE)
+    reading = batch.read_all(_found(paths, batch.left_out), at_once=limits.CONVERSIONS_AT_ONCE)
     if paths and not reading.sources:
         raise nothing_in(", ".join(map(str, paths)), reading.notices)
     return reading
 
 
+def gather(paths: Sequence[Path]) -> Gathered:
+    """Choose files as `read_paths` does, and load them to be sent to a server."""
+    batch = Batch()
+    files = _found(paths, batch.left_out)
+    batch.admit(files)
+    uploads: list[Upload] = []
+    notices = batch.left_out.notices()
+    for file in files:
+        try:
+            with file.open() as stream:
+                stream.seek(0)
+                content = stream.read(limits.MAX_FILE_BYTES + 1)
+        except OSError as error:
+            if file.named:
+                raise unopened(file.name, error) from error
+            notices.append(str(unopened(file.name, error)))
+        else:
+            uploads.append((file.name, content) if file.named else FolderUpload(file.name, content))
+    return Gathered(uploads, notices)
+
+
 def read_uploads(files: Sequence[Upload]) -> ReadResult:
     """Read a request's files one at a time. Open files are left open."""
-    return Batch().read_all([_uploaded(name, content) for name, content in files])
+    reading = Batch().read_all(
+        [
+            replace(_uploaded(*each), named=False, in_folder=True)
+            if isinstance(each, FolderUpload)
+            else _uploaded(*each)
+            for each in files
+        ]
+    )
+    if files and not reading.sources:
+        raise nothing_in("the attached folder", reading.notices)
+    return reading
+
+
+def _found(paths: Sequence[Path], left_out: LeftOut) -> list[File]:
+    files: dict[str, File] = {}
+    for path in dict.fromkeys(paths):
+        try:
+            for location, file in _files_at(path, left_out):
+                if file.named or location not in files:
+                    files[location] = file
+        except OSError as error:
+            raise unopened(str(path), error) from error
+    return sorted(files.values(), key=lambda file: file.in_folder)
 
 
 def _uploaded(name: str, content: bytes | IO[Any]) -> File:

@@ -1,0 +1,259 @@
+"""The team's server, which commands use in place of a home when COUNCIL_SERVER is set."""
+
+import ipaddress
+import json
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from councillib.errors import CouncilError
+from councillib.http import without_credentials
+
+if TYPE_CHECKING:
+    import httpx
+
+ADDRESS, TOKEN = "COUNCIL_SERVER", "COUNCIL_TOKEN"
+API = "/api/v1"
+CONNECT_SECONDS = 10
+# A start is answered only once its sources are read.
+ANSWER_SECONDS = 600
+# A stream says something every 15 seconds, so one that is silent for this long has dropped.
+SILENCE_SECONDS = 45
+# Long enough for a server to restart.
+PATIENCE_SECONDS = 120
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 3.0
+# What a proxy answers while the server behind it is away.
+AWAY = (502, 503, 504)
+
+
+class ServerError(CouncilError):
+    """The server's refusal, with the API's `code`."""
+
+    def __init__(self, detail: str, code: str) -> None:
+        super().__init__(detail)
+        self.code = code
+
+
+class UnreachableError(CouncilError):
+    """No answer came, so a request that was sent may or may not have been acted on."""
+
+
+class ServerEvent(NamedTuple):
+    name: str
+    data: dict[str, Any]
+
+
+def is_configured() -> bool:
+    return bool(os.environ.get(ADDRESS, "").strip() or os.environ.get(TOKEN, "").strip())
+
+
+@dataclass
+class Server:
+    """`url` has no slash at its end. Paths are given from the API's root, as in `/discussions`."""
+
+    url: str
+    token: str = field(repr=False)
+    # Told once for each outage.
+    on_drop: Callable[[str], None] = field(default=lambda message: None, repr=False)
+    _was_reached: bool = field(default=False, init=False, repr=False)
+
+    @classmethod
+    def from_environment(cls) -> Self | None:
+        """Returns None if neither variable is set."""
+        if not is_configured():
+            return None
+        address, token = (os.environ.get(name, "").strip() for name in (ADDRESS, TOKEN))
+        if not address:
+            raise CouncilError(
+                f"{TOKEN} is set, but {ADDRESS} is not. Set it to the server's address, or unset "
+                f"{TOKEN} to work on this computer."
+            )
+        url = _checked_address(address)
+        if not token:
+            raise CouncilError(
+                f"{ADDRESS} is set, but {TOKEN} is not. Make a token in Settings at {url}, or "
+                f"unset {ADDRESS} to work on this computer."
+            )
+        if not re.fullmatch("[!-~]+", token):
+            raise CouncilError(f"{TOKEN} has spaces or stray characters in it. Copy it again.")
+        return cls(url, token)
+
+    def json(self, method: str, path: str, **details: Any) -> Any:
+        response = self.request(method, path, **details)
+        try:
+            return response.json()
+        except ValueError:
+            raise self._not_council(response) from None
+
+    def request(self, method: str, path: str, **details: Any) -> "httpx.Response":
+        """Sends it, and again if the connection drops, so it must be safe to repeat.
+
+        `details` are httpx's: `params`, `json`, `data`, `files`, `headers`.
+        """
+        outage = _Outage(self)
+        while True:
+            with outage.bearing(), self._open(method, path, ANSWER_SECONDS, details) as response:
+                response.read()
+                return response
+
+    def events(self, path: str, **params: Any) -> Iterator[ServerEvent]:
+        """Yields a stream's events up to `end`, going on from the last one after any drop."""
+        outage, last_id = _Outage(self), ""
+        while True:
+            details = {"params": params, "headers": {"Last-Event-ID": last_id} if last_id else {}}
+            with outage.bearing(), self._open("GET", path, SILENCE_SECONDS, details) as response:
+                if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
+                    raise self._not_council(response)
+                for fields in _messages(response.iter_lines()):
+                    outage.end()
+                    last_id = fields.get("id", last_id)
+                    if "data" not in fields:
+                        continue
+                    event = ServerEvent(fields.get("event", ""), json.loads(fields["data"]))
+                    if event.name == "error":
+                        raise ServerError(event.data["detail"], event.data["code"])
+                    yield event
+                    if event.name == "end":
+                        return
+                raise ConnectionError("the stream ended early")
+
+    @cached_property
+    def _http(self) -> "httpx.Client":
+        import httpx
+
+        is_secure = self.url.startswith("https:")
+        return httpx.Client(
+            base_url=self.url + API,
+            headers={"Authorization": f"Bearer {self.token}"},
+            follow_redirects=False,
+            # Over plain http a proxy would read the token, and there is no certificate to load.
+            trust_env=is_secure,
+            verify=is_secure,
+        )
+
+    @contextmanager
+    def _open(
+        self, method: str, path: str, seconds: float, details: Mapping[str, Any]
+    ) -> Iterator["httpx.Response"]:
+        import httpx
+
+        timeout = httpx.Timeout(seconds, connect=CONNECT_SECONDS)
+        # With an `auth` of its own, httpx takes none from a .netrc.
+        with self._http.stream(
+            method, path, timeout=timeout, auth=httpx.Auth(), **details
+        ) as response:
+            if response.status_code in AWAY:
+                raise ConnectionError(f"its proxy answered {response.status_code}")
+            self._was_reached = True
+            if not response.is_success:
+                response.read()
+                raise self._refusal(response)
+            yield response
+
+    def _refusal(self, response: "httpx.Response") -> CouncilError:
+        if response.is_redirect:
+            target = without_credentials(response.headers.get("Location", ""))[:200]
+            return CouncilError(
+                f"{self.url} redirects to {target}, and the token is not sent on. If that is "
+                f"your server, set {ADDRESS} to its address."
+            )
+        try:
+            body = response.json()
+            code, detail = str(body["code"]), str(body["detail"])
+        except (ValueError, KeyError, TypeError):
+            if response.status_code == 413:
+                return CouncilError(f"That is more than {self.url} accepts at once. Attach less.")
+            return self._not_council(response)
+        if code == "unauthorized":
+            detail = f"{self.url} does not accept {TOKEN}. Make a new token there, in Settings."
+        return ServerError(detail, code)
+
+    def _not_council(self, response: "httpx.Response") -> CouncilError:
+        return CouncilError(
+            f"{self.url} does not answer as Council does (status {response.status_code}). Set "
+            f"{ADDRESS} to the address at which you open the portal."
+        )
+
+
+class _Outage:
+    """Paces the attempts at one request, and gives up when they have failed for too long."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self.end()
+
+    def end(self) -> None:
+        self._began: float | None = None
+        self._pause = FIRST_PAUSE
+
+    @contextmanager
+    def bearing(self) -> Iterator[None]:
+        import httpx
+
+        try:
+            yield
+        except (httpx.RequestError, ConnectionError) as error:
+            self._wait(
+                error, never_sent=isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            )
+
+    def _wait(self, error: Exception, *, never_sent: bool) -> None:
+        server, cause = self._server, str(error).rstrip(".") or "no answer in time"
+        if never_sent and not server._was_reached and self._began is None:
+            raise UnreachableError(
+                f"Cannot reach {server.url} ({cause}). Check {ADDRESS}, and that the server runs."
+            ) from error
+        if self._began is None:
+            self._began = time.monotonic()
+            server.on_drop(f"Lost the connection to {server.url}. Trying again.")
+        if time.monotonic() - self._began >= PATIENCE_SECONDS:
+            raise UnreachableError(
+                f"{server.url} has not answered for {PATIENCE_SECONDS} seconds ({cause})."
+            ) from error
+        time.sleep(self._pause)
+        self._pause = min(2 * self._pause, LONGEST_PAUSE)
+
+
+def _messages(lines: Iterator[str]) -> Iterator[dict[str, str]]:
+    """Yields the fields of each whole server-sent event. One that was cut short is dropped."""
+    fields: dict[str, str] = {}
+    for line in lines:
+        if line:
+            name, _, value = line.partition(":")
+            fields[name] = value.removeprefix(" ")
+        else:
+            yield fields
+            fields = {}
+
+
+def _checked_address(address: str) -> str:
+    wrong = CouncilError(
+        f"{ADDRESS} is not a server's address. Write it as in https://council.example.com."
+    )
+    try:
+        parts = urlsplit(address)
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        raise wrong from None
+    is_plain = address.isprintable() and not re.search(r"[\s?#@\\]", address)
+    if parts.scheme not in ("http", "https") or not host or not is_plain:
+        raise wrong
+    if parts.scheme == "http" and not _is_this_machine(host):
+        raise CouncilError(
+            f"{ADDRESS} begins with http://, which would show the token to the network. Use "
+            "https://, or a tunnel to localhost."
+        )
+    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix(API)}"
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
