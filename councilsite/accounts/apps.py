@@ -1,14 +1,16 @@
 from django.apps import AppConfig
 from django.conf import settings
-from django.db.models.signals import post_save, pre_save
+from django.db.models.signals import m2m_changed, post_save, pre_save
 
 
 class AccountsConfig(AppConfig):
     name = "councilsite.accounts"
 
     def ready(self) -> None:
+        from councilsite.accounts import groups
         from councilsite.accounts.revocation import revoke_on_save
         from councilsite.accounts.setup import complete_setup
 
         post_save.connect(complete_setup, sender=settings.AUTH_USER_MODEL)
         pre_save.connect(revoke_on_save, sender=settings.AUTH_USER_MODEL)
+        m2m_changed.connect(groups.on_membership_changed, sender=groups.Membership)
