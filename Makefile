@@ -22,11 +22,13 @@ test: install
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 # Those outside tests/browser start clusters of servers, which need the machine to themselves. All
-# depend on real time, so one that fails is run once more, alone.
-AGAIN := $(BIN)/pytest -m slow --last-failed --last-failed-no-failures all
+# depend on real time, so one that fails is run once more, alone. pytest's status is 1 after a
+# failure, and 5 if none is left to repeat, because a new worker has already passed it.
+slow = $(BIN)/pytest -m slow --cache-clear $(1) $(2) $(ARGS) || { test $$? = 1 && \
+	{ $(BIN)/pytest -m slow --last-failed --last-failed-no-failures none $(1) || test $$? = 5; }; }
 test-slow: install
-	$(BIN)/pytest -m slow $(PARALLEL) tests/browser $(ARGS) || $(AGAIN) tests/browser
-	$(BIN)/pytest -m slow --ignore tests/browser $(ARGS) || $(AGAIN) --ignore tests/browser
+	$(call slow,tests/browser,$(PARALLEL))
+	$(call slow,--ignore tests/browser --timeout 900)
 
 check: install
 	$(BIN)/ruff check .

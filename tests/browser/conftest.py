@@ -32,6 +32,11 @@ ARGUMENTS = ["--disable-background-networking", "--disable-gpu", f"--disable-fea
 expect.set_options(timeout=PATIENCE_MS)
 
 
+def pytest_itemcollected(item):
+    # Playwright does not survive an exception from a signal, so a test that hangs ends its worker.
+    item.add_marker(pytest.mark.timeout(method="thread"))
+
+
 # Playwright keeps an event loop running in this thread, which other packages' tests must not meet.
 @pytest.fixture(scope="package")
 def launch():

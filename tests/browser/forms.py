@@ -25,6 +25,7 @@ from playwright.sync_api import expect
 from councilsite.home import DATABASE_FILE
 from tests.browser.steps import press
 
+LEAVE = "() => !window.left || setTimeout(() => history.back())"
 ARRIVED = "() => !window.left && document.readyState === 'complete'"
 
 
@@ -105,12 +106,11 @@ def trouble(page):
 
 def go_back(page):
     """Playwright's own waits for a load, which a page from the back-forward cache never has."""
-    page.evaluate(
-        "window.left = true; addEventListener('popstate', () => (window.left = false));"
-        "setTimeout(() => history.back())"
-    )
+    page.evaluate("window.left = true; addEventListener('popstate', () => (window.left = false))")
+    # Not `evaluate`, which waits for ever if that cache freezes the page before it has answered.
+    with suppress(BrowserError):
+        page.wait_for_function(LEAVE, timeout=3000)
     for _ in range(60):
-        # Not `evaluate`, which waits for ever on a page that is frozen in that cache.
         with suppress(BrowserError):
             page.wait_for_function(ARRIVED, polling=50, timeout=500)
             return
