@@ -1,9 +1,10 @@
 from decimal import Decimal
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.core.validators import MinValueValidator
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 # Dollars, fine enough for the price of one cached token.
@@ -20,6 +21,8 @@ class Charge(models.Model):
         SETTLED = "settled"
         # The provider refused it, or was never reached.
         UNBILLED = "unbilled"
+        # No call to a model: something else left the site, and the row says where it went.
+        FREE = "free"
 
     class Purpose(models.TextChoices):
         TURN = "turn"
@@ -28,6 +31,11 @@ class Charge(models.Model):
         PANEL = "panel"
         TEST = "test"
         EVALUATION = "evaluation"
+        LINK = "link"
+        TOOL = "tool"
+        WEBHOOK = "webhook"
+        MAIL = "mail"
+        BRIEF = "brief"
 
     owner = models.ForeignKey(
         User, models.SET_NULL, null=True, blank=True, related_name="+", db_index=False
@@ -44,9 +52,26 @@ class Charge(models.Model):
     output_tokens = models.PositiveIntegerField()
     cost = models.DecimalField(**COST, null=True, blank=True, help_text="Empty if unknown.")
     counted = models.DecimalField(**COST, help_text="What it counts for against limits.")
+    host = models.TextField(blank=True, db_default="", default="", help_text="Where it went.")
+    inside = models.BooleanField(
+        db_default=False, default=False, help_text="The host was the organisation's own."
+    )
+    sent = models.JSONField(
+        null=True, blank=True, help_text="The ids of what it carried. Empty if not recorded."
+    )
+    thread = models.CharField(
+        max_length=12,
+        blank=True,
+        db_default="",
+        default="",
+        help_text="Set for a follow-up's calls.",
+    )
 
     class Meta:
-        indexes = [models.Index(fields=["owner", "at"], name="charges_by_person")]
+        indexes = [
+            models.Index(fields=["owner", "at"], name="charges_by_person"),
+            models.Index(fields=["thread"], name="charges_by_thread"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.backend}/{self.model}"
@@ -106,3 +131,48 @@ class Allowance(models.Model):
     def lower_cap(self, chosen: Decimal | None) -> Decimal | None:
         """Returns the cap that holds for a discussion that was started with this one."""
         return min((cap for cap in (self.discussion_cap, chosen) if cap is not None), default=None)
+
+
+class OwnAddress(models.Model):
+    """An address that staff say is the organisation's own, with everything under its path."""
+
+    url = models.CharField(
+        "address",
+        max_length=500,
+        unique=True,
+        help_text="Such as https://llm.example.com/v1 or smtp://mail.example.com:587.",
+    )
+
+    class Meta:
+        ordering = ["url"]
+        verbose_name_plural = "own addresses"
+
+    def __str__(self) -> str:
+        return self.url
+
+
+class PrivacyRule(models.Model):
+    """Where the text of a group's members may go or, with no group, everyone's."""
+
+    group = models.OneToOneField(
+        Group,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Leave empty for the whole site.",
+    )
+    local_only = models.BooleanField("require local only", default=False)
+    backends = models.JSONField(
+        default=list, blank=True, help_text="The only backends allowed. Empty is all of them."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                Coalesce("group", 0, output_field=models.IntegerField()), name="one_rule_each"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.group or "The whole site")

@@ -47,7 +47,7 @@ class Account:
 def usage(request: SignedInRequest) -> HttpResponse:
     """`?person=` is a user's number, or "all". The limits that it sets are that person's."""
     person = _subject(request)
-    billed = Charge.objects.exclude(state=Charge.State.UNBILLED)
+    billed = Charge.objects.exclude(state__in=(Charge.State.UNBILLED, Charge.State.FREE))
     charges = billed.filter(owner=person) if person else billed
     if "csv" in request.GET:
         headers = {"Content-Disposition": 'attachment; filename="council-usage.csv"'}

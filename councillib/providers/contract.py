@@ -43,6 +43,8 @@ class Endpoint:
     own_key: bool = False
     # A compatible server that is spoken to through Responses, and not Chat Completions.
     responses: bool = False
+    # Never reached through the system's proxy, which may be an outside party's.
+    direct: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,24 @@ from urllib.parse import urlsplit
 
 from councillib.providers.contract import Endpoint
 
+USUAL_URLS = {
+    "anthropic": "https://api.anthropic.com",
+    "openai": "https://api.openai.com/v1",
+    "google": "https://generativelanguage.googleapis.com",
+    "ollama": "http://127.0.0.1:11434",
+}
+OLLAMA_CLOUD = "ollama.com"
 # The (address, model) pairs that an Ollama has said that it forwards, whatever their names.
 forwarded: set[tuple[str, str]] = set()
 
 
 def is_ollama_cloud(endpoint: Endpoint, model: str) -> bool:
-    return endpoint.protocol == "ollama" and (
+    return endpoint.protocol == "ollama" and is_cloud_model(endpoint, model)
+
+
+def is_cloud_model(endpoint: Endpoint, model: str) -> bool:
+    """Says the same whatever the protocol, since Ollama also serves OpenAI's."""
+    return (
         re.search(r":(.*-)?cloud$", model, re.IGNORECASE) is not None
         or re.match(r"https?://([^/]*[.@])?ollama\.com\b", endpoint.base_url) is not None
         or (endpoint.base_url, model) in forwarded
@@ -21,6 +33,24 @@ def is_ollama_cloud(endpoint: Endpoint, model: str) -> bool:
 def is_own_hardware(endpoint: Endpoint, model: str) -> bool:
     """Says whether the model runs on the operator's machines, so that it is free and private."""
     return endpoint.protocol in ("ollama", "local") and not is_ollama_cloud(endpoint, model)
+
+
+def url_of(endpoint: Endpoint) -> str:
+    """Returns the address that its calls go to. The built-in model has none."""
+    return endpoint.base_url or USUAL_URLS.get(endpoint.protocol, "")
+
+
+def is_on_this_machine(url: str) -> bool:
+    """Says so only where no name server has a say in it."""
+    try:
+        host = urlsplit(url).hostname or ""
+    except ValueError:
+        return False
+    return _is_this_machine(host) and not host.endswith(".localhost")
+
+
+def proxy_of(endpoint: Endpoint) -> str | None:
+    return None if endpoint.direct else proxy_for(url_of(endpoint))
 
 
 def proxy_for(url: str) -> str | None:

@@ -32,6 +32,6 @@ FORMAT = Format(
     own_options=("ask",),
     sole_options=(
         *("ask", "backend", "model", "effort", "cost_cap"),
-        *("private", "allow_unread_links"),
+        *("private", "local_only", "allow_unread_links"),
     ),
 )

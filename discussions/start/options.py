@@ -137,6 +137,11 @@ class Options:
         Inherited.ALWAYS,
         default=True,
     )
+    local_only: bool | None = option(
+        "Local only",
+        "Keep the discussion and its follow-ups on the organisation's own backends, for good.",
+        Inherited.ALWAYS,
+    )
     web_search: bool | None = option(
         "Let the council search the web",
         "Let councilors use their provider's web search.",
