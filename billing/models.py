@@ -78,7 +78,7 @@ class Charge(models.Model):
 
 
 class Allowance(models.Model):
-    """Limits for one person or, with no person, for everyone who is not staff."""
+    """Limits for one person, for each member of a group or, with neither, the default ones."""
 
     user = models.OneToOneField(
         User,
@@ -86,7 +86,15 @@ class Allowance(models.Model):
         null=True,
         blank=True,
         related_name="+",
-        help_text="Leave empty to set the limits for everyone who is not staff.",
+        help_text="Leave this and the group empty to set the limits for everyone who is not staff.",
+    )
+    group = models.OneToOneField(
+        Group,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Each member who is not staff gets these limits, unless they have their own.",
     )
     monthly_budget = models.DecimalField(
         **LIMIT,
@@ -125,8 +133,25 @@ class Allowance(models.Model):
         help_text="Dollars that a million tokens count for when the model's price is unknown.",
     )
 
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(user=None) | models.Q(group=None),
+                name="limits_for_one",
+                violation_error_message="Choose a person or a group, not both.",
+            )
+        ]
+
     def __str__(self) -> str:
+        if self.group:
+            return f"Each member of {self.group}"
         return str(self.user or "Everyone who is not staff")
+
+    def if_group_deleted(self) -> str:
+        return (
+            "Its limits will be lifted. Members get those of their other groups or the default "
+            "ones, which may be higher."
+        )
 
     def lower_cap(self, chosen: Decimal | None) -> Decimal | None:
         """Returns the cap that holds for a discussion that was started with this one."""

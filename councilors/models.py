@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from django.conf import settings
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import models
 from django.urls import reverse
+from django.utils.text import get_text_list
 
 from councillib.errors import CouncilError
+from councillib.names import group_ids
 from councilors.storage.files import library_dir
 
 if TYPE_CHECKING:
@@ -28,10 +30,12 @@ _Row = TypeVar("_Row", bound="Owned")
 
 class OwnedQuerySet(models.QuerySet[_Row]):
     def visible_to(self, user: User | None) -> Self:
-        """Keeps what this person may list and seat: their own, and what is shared with the site."""
+        """Keeps what this person may list and seat: their own, and what is shared with them."""
         if user is not None and not user.is_active:
             return self.none()
         visible = models.Q(shared=True) | models.Q(owner=user)
+        if user is not None:
+            visible |= models.Q(pk__in=_shared_with_groups(self.model, group__in=group_ids(user)))
         if user is not None and user.is_superuser:
             visible |= models.Q(owner=None)
         return self.filter(visible)
@@ -43,8 +47,13 @@ class OwnedQuerySet(models.QuerySet[_Row]):
         )
 
 
+def _shared_with_groups(model: Any, **conditions: Any) -> Any:
+    """Selects ids, since a join would repeat a row for each of its groups."""
+    return model.groups.through.objects.filter(**conditions).values(model._meta.model_name)
+
+
 def delete_if_personal(collector: Any, field: Any, rows: Any, using: str) -> None:
-    """Deletes an account's personal rows. What it ran for the site stays, without an owner.
+    """Deletes an account's personal rows. What it ran for others stays, without an owner.
 
     A row without an owner is trusted, so nothing that a member added may be left behind. A
     councilor in a folder or a repository goes or stays with its collection.
@@ -52,7 +61,8 @@ def delete_if_personal(collector: Any, field: Any, rows: Any, using: str) -> Non
     made_by_them: dict[str, Any] = {"kind__in": (Collection.Kind.FOLDER, Collection.Kind.GIT)}
     if rows.model._meta.model_name == "councilor":
         made_by_them = {"collection__kind__in": (Collection.Kind.HOME,)}
-    personal = rows.filter(**made_by_them).exclude(shared=True, owner__is_staff=True)
+    for_others = models.Q(shared=True) | models.Q(pk__in=_shared_with_groups(rows.model))
+    personal = rows.filter(**made_by_them).exclude(for_others, owner__is_staff=True)
     models.CASCADE(collector, field, personal, using)
     models.SET_NULL(collector, field, rows.exclude(pk__in=personal.values("pk")), using)
 
@@ -60,9 +70,23 @@ def delete_if_personal(collector: Any, field: Any, rows: Any, using: str) -> Non
 class Owned(models.Model):
     owner = models.ForeignKey(User, delete_if_personal, null=True, blank=True, related_name="+")
     shared = models.BooleanField("shared with the site", default=True)
+    groups = models.ManyToManyField(
+        Group, blank=True, related_name="+", verbose_name="shared with groups"
+    )
 
     class Meta:
         abstract = True
+
+    @property
+    def is_private(self) -> bool:
+        return not (self.shared or self.groups.all())
+
+    @property
+    def reach(self) -> str:
+        if self.shared:
+            return "shared with the site"
+        groups = sorted(map(str, self.groups.all()), key=str.casefold)
+        return f"shared with {get_text_list(list(groups), 'and')}" if groups else "private"
 
     @property
     def trusted(self) -> bool:

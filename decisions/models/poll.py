@@ -1,6 +1,6 @@
 import secrets
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import models
 from django.utils import timezone
 
@@ -15,6 +15,9 @@ class Poll(models.Model):
     discussion = models.OneToOneField(Discussion, models.CASCADE, related_name="+")
     options = models.JSONField(
         default=list, blank=True, help_text="If empty, the council's until the first view is given."
+    )
+    groups = models.ManyToManyField(
+        Group, blank=True, related_name="+", help_text="Whoever joins one is asked too."
     )
     anonymous = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)

@@ -2,7 +2,7 @@ import secrets
 from datetime import timedelta
 from typing import Self
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -164,17 +164,30 @@ class Discussion(models.Model):
 
 
 class Share(models.Model):
+    """Access for one person, or for whoever is in one group at the moment."""
+
     discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="shares")
-    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", db_index=False)
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="+", db_index=False)
     access = models.PositiveSmallIntegerField(choices=Access.choices[1:-1], default=Access.READ)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["discussion", "user"], name="one_share_each")
+            models.UniqueConstraint(fields=["discussion", "user"], name="one_share_each"),
+            models.UniqueConstraint(fields=["discussion", "group"], name="one_share_each_group"),
+            models.CheckConstraint(
+                condition=Q(user=None, group__isnull=False) | Q(user__isnull=False, group=None),
+                name="share_for_one",
+            ),
+        ]
+        # Each holds all that the access rule reads.
+        indexes = [
+            models.Index(fields=["user", "access", "discussion"], name="shares_by_person"),
+            models.Index(fields=["group", "access", "discussion"], name="shares_by_group"),
         ]
 
     def __str__(self) -> str:
-        return f"{self.user}: {self.get_access_display()}"
+        return f"{self.user or self.group}: {self.get_access_display()}"
 
 
 class Blindfold(models.Model):

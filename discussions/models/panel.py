@@ -1,4 +1,4 @@
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import models
 
 
@@ -9,6 +9,12 @@ class Panel(models.Model):
     name = models.CharField(max_length=60)
     councilor_ids = models.JSONField("councilors")
     shared = models.BooleanField("shared with the site", default=False)
+    groups = models.ManyToManyField(
+        Group, blank=True, related_name="+", verbose_name="shared with groups"
+    )
+
+    # How many of its councilors are left out of `councilor_ids`, for a reader who may not see them.
+    withheld = 0
 
     class Meta:
         ordering = ["name"]
@@ -21,4 +27,4 @@ class Panel(models.Model):
     def reach(self) -> str:
         if self.pk is None:
             return "built in"
-        return "shared" if self.shared else "private"
+        return "shared" if self.shared or self.groups.all() else "private"
