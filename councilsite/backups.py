@@ -1,4 +1,4 @@
-"""A single-machine home as one .tar.gz file, and back."""
+"""A home on SQLite as one .tar.gz file, and back into SQLite or PostgreSQL."""
 
 import gzip
 import io
@@ -7,23 +7,29 @@ import os
 import shutil
 import sqlite3
 import stat
+import subprocess
+import sys
 import tarfile
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from django.conf import settings
+from django.db import transaction
 from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock, Timeout
 
+from audit.log import Action, record
+from councillib import presence
 from councillib.errors import CouncilError
 from councillib.paths import real_path
 from councilors.storage import files
-from councilsite import __version__
+from councilsite import __version__, schema
 from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE
+from councilsite.postgres.transfer import Report, transfer
 
 MANIFEST = "council-backup.json"
 FORMAT = 1
@@ -51,10 +57,15 @@ def back_up(target: Path) -> list[str]:
     return [folder for folder in folders if not Path(folder).is_relative_to(home)]
 
 
-def restore(source: Path) -> None:
-    """Into a home that holds nothing yet. A refused backup leaves it as it was."""
-    home = _single_machine_home()
+def restore(source: Path) -> Report | None:
+    """Fills a home, and any PostgreSQL database, that hold nothing yet. A failure fills neither.
+
+    Returns what was copied into PostgreSQL.
+    """
+    home = Path(settings.COUNCIL_HOME)
     with files.explained(f"restore {source}"), _unused(home), _scratch(home) as temp:
+        if settings.COUNCIL_DATABASE_URL:
+            schema.require_empty_database()
         try:
             old_home = _unpack(source, temp)
             _prepare_database(temp / DATABASE_FILE, old_home, home)
@@ -64,16 +75,66 @@ def restore(source: Path) -> None:
                 "Nothing was restored. Try another backup."
             ) from error
         os.sync()
-        for path in (*_belongings(temp), temp / DATABASE_FILE):
-            path.replace(home / path.name)
+        if settings.COUNCIL_DATABASE_URL:
+            return _into_postgresql(temp, home)
+        with ExitStack() as undo:
+            _move([*_belongings(temp), temp / DATABASE_FILE], home, undo)
+            undo.pop_all()
+        return None
+
+
+def _into_postgresql(unpacked: Path, home: Path) -> Report:
+    _migrate_copy(unpacked)
+    schema.migrate()
+    with ExitStack() as undo:
+        with transaction.atomic():
+            report = transfer(unpacked / DATABASE_FILE)
+            record(None, Action.SETTINGS, "the site", "Restored from a backup into PostgreSQL")
+            # Before the commit, so that no database is ever without the key to its secrets.
+            _move(_belongings(unpacked), home, undo)
+        undo.pop_all()
+    return report
+
+
+def _migrate_copy(home: Path) -> None:
+    """Migrates an unpacked home in a process of its own: migrations use the default database."""
+    search_path = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    variables = {
+        "COUNCIL_HOME": str(home),
+        "COUNCIL_DATABASE_URL": "",
+        "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
+    }
+    migrate = ["migrate", "--settings=councilsite.settings", "--no-input", "--skip-checks"]
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "django", *migrate],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2]
+        raise CouncilError(
+            f"The backup's database could not be brought up to date ({cause}). Nothing was "
+            f"restored. Check the free space in {home.parent}, or try another backup."
+        )
+
+
+def _move(paths: list[Path], home: Path, undo: ExitStack) -> None:
+    """Moves unpacked files into the home, and leaves on the stack what puts it back as it was."""
+    for path in paths:
+        target, aside = home / path.name, path.with_name(f"{SCRATCH}{path.name}")
+        if target.exists():
+            undo.callback(target.replace(aside).replace, target)
+        undo.callback(path.replace(target).replace, path)
 
 
 def _single_machine_home() -> Path:
     if settings.COUNCIL_DATABASE_URL:
         raise CouncilError(
-            "This site's data is in PostgreSQL, which `council backup` and `council restore` do "
-            f"not handle. Use pg_dump and pg_restore, and copy {settings.COUNCIL_HOME} too: it "
-            "has the councilors, and the key that decrypts saved keys."
+            "With COUNCIL_DATABASE_URL set, the site's data is in PostgreSQL, which `council "
+            f"backup` does not handle. Use pg_dump, and copy {settings.COUNCIL_HOME} too: it has "
+            "the councilors, and the key that decrypts saved keys. To back up a site that is "
+            "still on SQLite, unset the variable."
         )
     return Path(settings.COUNCIL_HOME)
 
@@ -159,18 +220,29 @@ def _add(archive: tarfile.TarFile, path: Path, name: Path) -> None:
 @contextmanager
 def _unused(home: Path) -> Iterator[None]:
     """Commands that start meanwhile wait, as they would for a migration."""
+    serving = CouncilError(f"Council is serving {home}. Stop that server first.")
     try:
         held = FileLock(home / SERVER_LOCK_FILE).acquire(blocking=False)
     except Timeout:
-        raise CouncilError(f"Council is serving {home}. Stop that server first.") from None
+        raise serving from None
     with held, FileLock(home / "migrate.lock"):
+        # On PostgreSQL, servers and workers each hold a lock of their own.
+        if any(presence.is_held(path.stem) for path in home.glob("worker-*.lock")):
+            raise serving
         has_rows = any(path.stat().st_size for path in home.glob(f"{DATABASE_FILE}*"))
-        if has_rows or set(_belongings(home)) - {home / SECRET_KEY_FILE}:
+        if has_rows or any(map(_holds_work, set(_belongings(home)) - {home / SECRET_KEY_FILE})):
             raise CouncilError(
                 f"{home} is in use, and a restore never overwrites. Move that folder aside, or "
                 "set COUNCIL_HOME to a new one."
             )
         yield
+
+
+def _holds_work(path: Path) -> bool:
+    """Says whether it is more than the empty folders and locks that a start leaves."""
+    if path.is_symlink() or not path.is_dir():
+        return True
+    return path != files.library_dir() / "locks" and any(map(_holds_work, path.iterdir()))
 
 
 def _unpack(source: Path, folder: Path) -> str:

@@ -31,17 +31,34 @@ def as_it_was_left(home, loopback):
     return Site(home, {"ANTHROPIC_BASE_URL": loopback.url})
 
 
-@pytest.fixture
-def from_a_backup(home, loopback, tmp_path):
-    unpack(old := tmp_path / "old")
+def released_backup(folder):
+    """Returns the path of a backup of the released home, as that release wrote them."""
+    unpack(old := folder / "old")
     manifest = {"format": 1, "version": "0.1.0", "home": str(old)}
     (old / "council-backup.json").write_text(json.dumps(manifest))
-    with tarfile.open(tmp_path / "backup.tar.gz", "w:gz") as archive:
+    with tarfile.open(folder / "backup.tar.gz", "w:gz") as archive:
         for path in sorted(old.iterdir(), key=lambda path: path.name != "council-backup.json"):
             archive.add(path, path.name)
-    site = Site(home, {"ANTHROPIC_BASE_URL": loopback.url})
-    assert site.spawn("restore", str(tmp_path / "backup.tar.gz")).wait() == 0
+    return folder / "backup.tar.gz"
+
+
+def restored(site, backup):
+    process = site.spawn("restore", str(backup))
+    output, _ = process.communicate(timeout=180)
+    assert process.returncode == 0, output
     return site
+
+
+@pytest.fixture
+def from_a_backup(home, loopback, tmp_path):
+    return restored(Site(home, {"ANTHROPIC_BASE_URL": loopback.url}), released_backup(tmp_path))
+
+
+@pytest.fixture
+def moved_to_postgresql(home, loopback, tmp_path):
+    with Postgres() as postgres:
+        variables = {"ANTHROPIC_BASE_URL": loopback.url, "COUNCIL_DATABASE_URL": postgres.url()}
+        yield restored(Site(home, variables), released_backup(tmp_path))
 
 
 @pytest.fixture
@@ -77,6 +94,7 @@ def copy_rows(old, new):
     [
         "as_it_was_left",
         pytest.param("from_a_backup", marks=pytest.mark.slow),
+        pytest.param("moved_to_postgresql", marks=pytest.mark.slow),
         pytest.param("on_postgresql", marks=pytest.mark.slow),
     ],
 )

@@ -97,6 +97,17 @@ def catch_up() -> None:
                 _delete("discussions_search_due", "id", list(due))
 
 
+def rebuild() -> None:
+    """Indexes everything afresh, and each discussion once, however many of its rows are due."""
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM discussions_search_due")
+        cursor.execute(
+            "INSERT INTO discussions_search_due (discussion_id)"
+            " SELECT id FROM discussions_discussion"
+        )
+    catch_up()
+
+
 def _in_fts5(discussions: QuerySet[Discussion], expression: str) -> QuerySet[Discussion]:
     """Chooses the query plan, since SQLite cannot tell a common word from a rare one."""
     entries = "SELECT rowid FROM discussions_search_words(%s)"

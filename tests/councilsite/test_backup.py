@@ -1,3 +1,4 @@
+import errno
 import io
 import json
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from audit.models import Entry
 from councillib.errors import CouncilError
 from councilsite.backups import MANIFEST, back_up, restore
 from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE, open_home
@@ -37,7 +39,7 @@ def write(path, text="text"):
 
 
 @pytest.fixture
-def old(home, settings):
+def old(home, settings, db):
     settings.COUNCIL_DATABASE_URL = ""
     unpack(home)
     return home
@@ -105,6 +107,24 @@ def test_a_backup_never_overwrites_and_leaves_nothing_when_it_fails(old):
     with pytest.raises(CouncilError, match="Cannot copy"):
         back_up(Path("other.tar.gz"))
     assert contents(Path.cwd()) == {str(BACKUP): b"text"}
+
+
+def test_a_backup_is_in_the_audit_log(old):
+    run("backup", BACKUP)
+    assert Entry.objects.get().detail == f"Backup, to {BACKUP.absolute()}"
+
+
+def test_a_move_that_fails_half_way_is_undone(old, move, monkeypatch):
+    back_up(BACKUP)
+    new, replace = move(), Path.replace
+
+    def failing(path, target):
+        if target == new / "library":
+            raise OSError(errno.EIO, "Input/output error")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", failing)
+    refused(new, "Input/output error")
 
 
 def test_a_home_in_use_is_left_alone(old, move):
@@ -177,11 +197,10 @@ def test_foreign_and_unsafe_archives_are_refused(old, move, tmp_path):
     assert not list(outside.iterdir())
 
 
-@pytest.mark.parametrize("command", [back_up, restore])
-def test_postgresql_has_its_own_tools(settings, command):
+def test_postgresql_has_its_own_tool_for_backups(settings):
     settings.COUNCIL_DATABASE_URL = "postgresql://db.test/council"
     with pytest.raises(CouncilError, match="pg_dump"):
-        command(BACKUP)
+        back_up(BACKUP)
 
 
 START = """
