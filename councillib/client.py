@@ -20,14 +20,17 @@ if TYPE_CHECKING:
 
 ADDRESS, TOKEN = "COUNCIL_SERVER", "COUNCIL_TOKEN"
 API = "/api/v1"
+# Raised when the API changes so that a command and a server of different releases cannot agree.
+PROTOCOL = 1
 CONNECT_SECONDS = 10
 # A start is answered only once its sources are read.
 ANSWER_SECONDS = 600
 # A stream says something every 15 seconds, so one that is silent for this long has dropped.
 SILENCE_SECONDS = 45
-# Long enough for a server to restart.
-PATIENCE_SECONDS = 120
+# Long enough for a server to restart, and shorter for one that has never answered.
+PATIENCE_SECONDS, FIRST_PATIENCE_SECONDS = 120, 3
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 3.0
+LONGEST_PAGE = 200
 # What a proxy answers while the server behind it is away.
 AWAY = (502, 503, 504)
 
@@ -84,21 +87,57 @@ class Server:
             raise CouncilError(f"{TOKEN} has spaces or stray characters in it. Copy it again.")
         return cls(url, token)
 
+    def check(self) -> None:
+        """Finds a wrong address, token or release before anything is uploaded."""
+        try:
+            about = self.json("GET", "/server", seconds=CONNECT_SECONDS)
+        except ServerError as error:
+            if error.code != "not_found":
+                raise
+            about = {"protocol": 0}
+        if not isinstance(about, dict) or not isinstance(about.get("protocol"), int):
+            raise self._not_council(200)
+        if about["protocol"] < PROTOCOL:
+            raise CouncilError(
+                f"The Council at {self.url} is too old for this command. Have it upgraded."
+            )
+        if about["protocol"] > PROTOCOL:
+            raise CouncilError(
+                f"This command is too old for the Council at {self.url}. Install its version, "
+                f"{about.get('version')}."
+            )
+
+    def items(self, path: str, most: int, **params: Any) -> tuple[list[dict[str, Any]], bool]:
+        """Reads a list a page at a time. Returns up to `most`, and whether there are more."""
+        # By id, since one that is added meanwhile pushes another onto the next page.
+        found: dict[str, dict[str, Any]] = {}
+        offset = 0
+        while True:
+            paging = {"limit": min(most - len(found), LONGEST_PAGE), "offset": offset}
+            page = self.json("GET", path, params=params | paging)
+            found |= {each["id"]: each for each in page["items"]}
+            offset += len(page["items"])
+            has_more = bool(page["items"]) and offset < page["count"]
+            if len(found) >= most or not has_more:
+                return list(found.values()), has_more
+
     def json(self, method: str, path: str, **details: Any) -> Any:
         response = self.request(method, path, **details)
         try:
             return response.json()
         except ValueError:
-            raise self._not_council(response) from None
+            raise self._not_council(response.status_code) from None
 
-    def request(self, method: str, path: str, **details: Any) -> "httpx.Response":
+    def request(
+        self, method: str, path: str, *, seconds: float = ANSWER_SECONDS, **details: Any
+    ) -> "httpx.Response":
         """Sends it, and again if the connection drops, so it must be safe to repeat.
 
         `details` are httpx's: `params`, `json`, `data`, `files`, `headers`.
         """
         outage = _Outage(self)
         while True:
-            with outage.bearing(), self._open(method, path, ANSWER_SECONDS, details) as response:
+            with outage.bearing(), self._open(method, path, seconds, details) as response:
                 response.read()
                 return response
 
@@ -109,7 +148,7 @@ class Server:
             details = {"params": params, "headers": {"Last-Event-ID": last_id} if last_id else {}}
             with outage.bearing(), self._open("GET", path, SILENCE_SECONDS, details) as response:
                 if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
-                    raise self._not_council(response)
+                    raise self._not_council(response.status_code)
                 for fields in _messages(response.iter_lines()):
                     outage.end()
                     last_id = fields.get("id", last_id)
@@ -169,14 +208,14 @@ class Server:
         except (ValueError, KeyError, TypeError):
             if response.status_code == 413:
                 return CouncilError(f"That is more than {self.url} accepts at once. Attach less.")
-            return self._not_council(response)
+            return self._not_council(response.status_code)
         if code == "unauthorized":
             detail = f"{self.url} does not accept {TOKEN}. Make a new token there, in Settings."
         return ServerError(detail, code)
 
-    def _not_council(self, response: "httpx.Response") -> CouncilError:
+    def _not_council(self, status: int) -> CouncilError:
         return CouncilError(
-            f"{self.url} does not answer as Council does (status {response.status_code}). Set "
+            f"{self.url} does not answer as Council does (status {status}). Set "
             f"{ADDRESS} to the address at which you open the portal."
         )
 
@@ -212,9 +251,10 @@ class _Outage:
         if self._began is None:
             self._began = time.monotonic()
             server.on_drop(f"Lost the connection to {server.url}. Trying again.")
-        if time.monotonic() - self._began >= PATIENCE_SECONDS:
+        patience = PATIENCE_SECONDS if server._was_reached else FIRST_PATIENCE_SECONDS
+        if time.monotonic() - self._began >= patience:
             raise UnreachableError(
-                f"{server.url} has not answered for {PATIENCE_SECONDS} seconds ({cause})."
+                f"{server.url} has not answered for {patience} seconds ({cause})."
             ) from error
         time.sleep(self._pause)
         self._pause = min(2 * self._pause, LONGEST_PAUSE)

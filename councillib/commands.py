@@ -2,12 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 
+from councillib.client import ADDRESS, TOKEN, Server
 from councillib.errors import CouncilError
 from councillib.text import printable
 
@@ -54,6 +55,18 @@ class CouncilCommand(BaseCommand):
             raise error
         self.stderr.write(printable(str(error)))
         sys.exit(error.returncode)
+
+    def server(self, options: Mapping[str, Any]) -> Server | None:
+        """Returns the team's server, once it has answered, or None to work on this home."""
+        if server := Server.from_environment():
+            if options["user"] is not None:
+                raise CouncilError(
+                    f"With {ADDRESS} set you act as the person whose {TOKEN} it is. Leave out "
+                    "--user, or use that person's token."
+                )
+            server.on_drop = self.warn
+            server.check()
+        return server
 
     def say(self, text: str = "") -> None:
         self.stdout.write(printable(text))

@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 
-from councilors.models import Councilor
+from councilors.models import Collection, Councilor
 from settings_app.backends.catalog import Backends
 
 
@@ -17,8 +17,16 @@ def notes(councilor: Councilor) -> list[str]:
 def backend_problems(councilors: list[Councilor], user: User | None) -> dict[str, str]:
     """Says why each backend that these name cannot run, if it cannot. It uses no network."""
     backends = Backends(user)
-    named = sorted({councilor.backend for councilor in councilors} - {"", "default"})
-    return {name: problem for name in named if (problem := backends.problem(name))}
+    named = sorted({councilor.backend for councilor in councilors})
+    return {name: problem for name in named if (problem := backend_problem(name, backends))}
+
+
+def backend_problem(name: str, backends: Backends) -> str:
+    return "" if name in ("", "default") else backends.problem(name)
+
+
+def is_role(councilor: Councilor) -> bool:
+    return councilor.collection.kind == Collection.Kind.VERDICT
 
 
 def state_of(councilor: Councilor, problems: dict[str, str]) -> str:

@@ -23,7 +23,7 @@ class Entry(TypedDict):
     """A listed discussion.
 
     `title` is the start of the topic until one is written. `yours` is false for one that is shared
-    with you. In a search, `snippet` is the passage that matched best.
+    with you. In a search, `snippet` is the passage that matched best, and `snippetBy` who said it.
     """
 
     id: str
@@ -37,6 +37,7 @@ class Entry(TypedDict):
     continuedFrom: str | None
     yours: bool
     snippet: str | None
+    snippetBy: str | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Page:
         return fulltext.hits(self.discussions, self.words)
 
     def entries(self, reader: User | None) -> list[Entry]:
-        snippets = {hit.discussion: hit.snippet.text for hit in self.hits()} if self.words else {}
+        snippets = {hit.discussion: hit.snippet for hit in self.hits()} if self.words else {}
         return [_entry(each, reader, snippets.get(each)) for each in self.discussions]
 
 
@@ -81,7 +82,7 @@ def page(found: QuerySet[Discussion], words: str, limit: int, offset: int = 0) -
     return Page(rows[:limit], len(rows) > limit, words.strip())
 
 
-def _entry(discussion: Discussion, reader: User | None, snippet: str | None) -> Entry:
+def _entry(discussion: Discussion, reader: User | None, snippet: fulltext.Snippet | None) -> Entry:
     return Entry(
         id=discussion.pk,
         title=str(discussion),
@@ -93,5 +94,6 @@ def _entry(discussion: Discussion, reader: User | None, snippet: str | None) -> 
         completedAt=discussion.completed_at,
         continuedFrom=discussion.parent_id,
         yours=discussion.owner_id == (reader.pk if reader else None),
-        snippet=snippet,
+        snippet=snippet.text if snippet else None,
+        snippetBy=(snippet.speaker or None) if snippet else None,
     )

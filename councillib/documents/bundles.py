@@ -10,7 +10,7 @@ from councillib.documents import limits
 from councillib.documents.files import FolderUpload, Upload
 from councillib.errors import CouncilError
 
-# A member's owner says that it was found in a folder. A PAX header would double a small file's size.
+# The owner of a file that was found in a folder. A PAX header would double a small file's size.
 IN_FOLDER = "council-folder"
 
 

@@ -13,8 +13,10 @@ from councilsite.api.errors import problems
 from councilsite.option_types import CostCap
 from discussions import services
 from discussions.access import Permission
+from discussions.actions import Action, Actions
 from discussions.formats.frame import MOST_QUESTIONS
 from discussions.models import Discussion, Turn
+from discussions.overview import run_of
 
 router = Router(tags=["Steering"])
 
@@ -37,10 +39,22 @@ class Reply(Body):
     options: list[str] | None = Field(
         None, description="Replaces the chair's. An empty list leaves the answer open."
     )
+    done: bool = Field(True, description="False keeps these answers, and prolongs the wait.")
 
 
 class Resumption(Body):
     cost_cap: CostCap = None
+    run: str | None = Field(
+        None, description="The overview's `run`. If it has been resumed since, nothing is done."
+    )
+
+
+class Drawing(Body):
+    known: int | None = Field(
+        None,
+        ge=0,
+        description="How many `infographicDetails` you saw. If there are more, nothing is done.",
+    )
 
 
 class Retry(Body):
@@ -104,8 +118,28 @@ def wrap_up(request: Call, id: str) -> Status[Discussion]:
 )
 def resume(request: Call, id: str) -> Status[Discussion]:
     """Finishes a stopped or interrupted discussion, or tries all its failed turns again."""
-    cap = read_json(request, Resumption).cost_cap
-    return _as_owner(request, id, partial(services.resume, cost_cap=cap))
+    asked = read_json(request, Resumption)
+
+    def once(discussion: Discussion) -> None:
+        if asked.run in (None, run_of(discussion)):
+            services.resume(discussion, cost_cap=asked.cost_cap)
+
+    return _as_owner(request, id, once)
+
+
+@router.post(
+    "/{id}/infographics", response=ACCEPTS | problems(400, 413), openapi_extra=documented(Drawing)
+)
+def draw(request: Call, id: str) -> Status[Discussion]:
+    """Has a picture of the conclusion drawn. It joins the export when it is ready."""
+    from discussions.engine.jobs import order_infographics
+
+    known = read_json(request, Drawing).known
+    discussion = find_discussion(request, id, Permission.DRAW)
+    if known is None or discussion.infographics.count() <= known:
+        Actions.of(discussion).check(Action.DRAW)
+        order_infographics(discussion)
+    return Status(202, discussion)
 
 
 @router.post(

@@ -2,22 +2,24 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from types import UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import IO, Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
-from django.core.files import File
 from django.http import HttpRequest, QueryDict
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from councillib.documents.bundles import unpack
+from councillib.documents.files import Upload
 from councillib.documents.limits import MAX_UPLOAD_BYTES, MB
 from councillib.errors import CouncilError
 from councilsite.api.errors import RefusedError, describe
 
 FORM = "multipart/form-data"
-FILES = "files"
+FILES, BUNDLE = "files", "bundle"
 
-Uploads = list[tuple[str, "File[bytes]"]]
+Uploads = list[Upload]
 
 
 class Body(BaseModel):
@@ -39,18 +41,21 @@ def read_json(request: HttpRequest, shape: type[B]) -> B:
 
 
 def read_with_files(request: HttpRequest, shape: type[B]) -> tuple[B, Uploads]:
-    """Reads JSON, or a form with the same fields and any number of `files`."""
+    """Reads JSON, or a form with the same fields and `files` or a `bundle` of them."""
     if request.content_type != FORM:
         return read_json(request, shape), []
     _check_length(request.headers.get("Content-Length", ""))
-    if FILES in request.POST or set(request.FILES) - {FILES}:
+    if {FILES, BUNDLE} & set(request.POST) or set(request.FILES) - {FILES, BUNDLE}:
         raise CouncilError(
             f"Files, and nothing else, go in the field `{FILES}`. With curl, attach one as "
             f"-F {FILES}=@plan.pdf, and fill a field from one as -F 'topic=<question.txt'."
         )
     fields = {name: _form_value(request.POST, name, shape) for name in request.POST}
     body = _validated(fields, shape, strict=False)
-    return body, [(file.name or "", file) for file in request.FILES.getlist(FILES)]
+    uploads: Uploads = [(file.name or "", _content(file)) for file in request.FILES.getlist(FILES)]
+    if len(bundles := request.FILES.getlist(BUNDLE)) > 1:
+        raise CouncilError(f"`{BUNDLE}` is given {len(bundles)} times. Pack the files into one.")
+    return body, uploads + (unpack(_content(bundles[0])) if bundles else [])
 
 
 def documented(shape: type[Body], *, files: bool = False) -> dict[str, Any]:
@@ -58,13 +63,17 @@ def documented(shape: type[Body], *, files: bool = False) -> dict[str, Any]:
     schema = shape.model_json_schema()
     content = {"application/json": {"schema": schema}}
     if files:
-        uploads = {"type": "array", "items": {"type": "string", "format": "binary"}}
+        binary = {"type": "string", "format": "binary"}
+        uploads = {
+            FILES: {"type": "array", "items": binary},
+            BUNDLE: binary | {"description": "A tar file, whose files keep their paths."},
+        }
         # A form has no null, which is the second choice of an optional field.
         fields = {
             name: each.get("anyOf", [each])[0] | {"description": each.get("description", "")}
             for name, each in schema["properties"].items()
         }
-        content[FORM] = {"schema": schema | {"properties": fields | {FILES: uploads}}}
+        content[FORM] = {"schema": schema | {"properties": fields | uploads}}
     return {"requestBody": {"required": "required" in schema, "content": content}}
 
 
@@ -83,6 +92,10 @@ def refusing_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
+def _content(file: object) -> IO[Any]:
+    return cast(IO[Any], file)
+
+
 def _validated(data: dict[str, Any], shape: type[B], *, strict: bool) -> B:
     try:
         return shape.model_validate(data, strict=strict)
@@ -99,9 +112,12 @@ def _check_length(length: str) -> None:
 
 
 def _form_value(form: QueryDict, name: str, shape: type[Body]) -> Any:
-    """Reads one field. A list is repeated or has commas, and a mapping is written as JSON."""
+    """Reads one field. A list is repeated, has commas or is JSON, and a mapping is JSON."""
     field, values = shape.model_fields.get(name), form.getlist(name)
     kind = _bare(field.annotation) if field else None
+    if kind is list and len(values) == 1 and values[0].startswith('["'):
+        with suppress(ValueError, RecursionError):
+            return json.loads(values[0])
     if kind is list:
         return [item.strip() for value in values for item in value.split(",")]
     if len(values) > 1:

@@ -11,7 +11,7 @@ from councilsite.api.access import Call, find_discussion
 from councilsite.api.bodies import documented
 from councilsite.api.errors import problems
 from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
-from councilsite.api.start import Question, Started, start
+from councilsite.api.start import Question, Started, dry_run, start
 from decisions.briefs.parts import BriefKeys
 from decisions.shape import TeamKeys
 from discussions import history, models, services
@@ -20,11 +20,14 @@ from discussions.exports.downloads import as_download
 from discussions.exports.files import FORMATS
 from discussions.formats.registry import ALL_FORMATS as MODES
 from discussions.models import Discussion
+from discussions.overview import Overview, overview
+from discussions.start.preview import Preview
 from discussions.transcript.shape import Document
 
 router = Router(tags=["Discussions"])
 
-ASKS = documented(Question, files=True) | idempotency.DOCUMENTED
+WOULD_ASK = documented(Question, files=True)
+ASKS = WOULD_ASK | idempotency.DOCUMENTED
 AS_TEXT = {FORMATS[name]: {"schema": {"type": "string"}} for name in ("md", "html")}
 Mode = StrEnum("Mode", list(MODES))  # type: ignore[misc]
 
@@ -44,17 +47,24 @@ def start_discussion(request: Call) -> Status[Discussion]:
     return start(request, None)
 
 
+@router.post("/previews", response={200: Preview, **problems(400, 413)}, openapi_extra=WOULD_ASK)
+def preview_discussion(request: Call) -> Preview:
+    """A dry run: the seats, the sources, who would see them and the estimate. It calls nothing."""
+    return dry_run(request, None)
+
+
 @router.get("", response={200: Discussions, **problems()})
 def list_discussions(
     request: Call,
     q: Words = "",
     status: models.Status | None = None,
     mode: Mode | None = None,
+    whose: Literal["mine", "shared"] | None = None,
     limit: Limit = PAGE_SIZE,
     offset: Offset = 0,
 ) -> dict[str, Any]:
     """Your own and those shared with you, newest first."""
-    found = history.find(request.auth, q, mode=mode or "", status=status or "")
+    found = history.find(request.auth, q, whose=whose or "", mode=mode or "", status=status or "")
     items = history.page(found, q, limit, offset).entries(request.auth)
     return {"count": found.count(), "items": items}
 
@@ -75,6 +85,12 @@ def read_discussion(
     return response
 
 
+@router.get("/{id}/overview", response={200: Overview, **problems(403, 404)})
+def read_overview(request: Call, id: str) -> Overview:
+    """What its owner should know beyond the export, such as who sees its text."""
+    return overview(find_discussion(request, id, Permission.STEER))
+
+
 @router.delete("/{id}", response={204: None, **problems(403, 404)})
 def delete_discussion(request: Call, id: str) -> Status[None]:
     """Stops and erases it. Its follow-ups keep their own turns, seats and files, and forget it."""
@@ -93,3 +109,13 @@ def follow_up(request: Call, id: str) -> Status[Discussion]:
     The owner's is shared as this one is. With `ask`, one member answers alone, in one call.
     """
     return start(request, find_discussion(request, id, Permission.FOLLOW_UP))
+
+
+@router.post(
+    "/{id}/previews",
+    response={200: Preview, **problems(400, 403, 404, 409, 413)},
+    openapi_extra=WOULD_ASK,
+)
+def preview_follow_up(request: Call, id: str) -> Preview:
+    """A dry run of a follow-up."""
+    return dry_run(request, find_discussion(request, id, Permission.FOLLOW_UP))

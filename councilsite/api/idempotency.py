@@ -1,14 +1,15 @@
 """The `Idempotency-Key` header: a request that is sent again does nothing more."""
 
 import hashlib
+import io
 import json
 import re
+import threading
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
+from weakref import WeakValueDictionary
 
-from django.core.files import File
-
-from councillib.db import brief_transaction
+from councillib.db import brief_transaction, release_connection
 from councillib.errors import CouncilError
 from councillib.text import printable
 from councilsite.api.access import Call
@@ -30,6 +31,10 @@ DOCUMENTED: dict[str, Any] = {
         }
     ]
 }
+CHUNK_BYTES = 65_536
+
+# A repeat waits for the first request, which may be paying to have a panel picked.
+_starting: WeakValueDictionary[object, threading.Semaphore] = WeakValueDictionary()
 
 
 def start_once(
@@ -43,12 +48,14 @@ def start_once(
     digest = _digest(
         call.path, json.dumps(body.model_dump(exclude_none=True), sort_keys=True), files
     )
-    discussion = services.requested_before(call.auth, key)
-    if discussion is None:
-        prepared = prepare(key)
-        # In the row that claims the key, so that two requests cannot race past each other.
-        prepared.discussion.request_digest = digest
-        discussion = services.start(prepared)
+    release_connection()
+    with _starting.setdefault((call.auth.pk, key), threading.Semaphore()):
+        discussion = services.requested_before(call.auth, key)
+        if discussion is None:
+            prepared = prepare(key)
+            # In the row that claims the key, so that two requests cannot race past each other.
+            prepared.discussion.request_digest = digest
+            discussion = services.start(prepared)
     # One that was stored before an upgrade may have no digest.
     if discussion.request_digest not in ("", digest):
         raise _reused(f"discussion {discussion.pk}")
@@ -84,9 +91,11 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-def _file_digest(file: "File[bytes]") -> bytes:
+def _file_digest(file: bytes | IO[Any]) -> bytes:
+    stream = io.BytesIO(file) if isinstance(file, bytes) else file
+    stream.seek(0)
     digest = hashlib.sha256()
-    for chunk in file.chunks():
+    while chunk := stream.read(CHUNK_BYTES):
         digest.update(chunk)
     return digest.digest()
 

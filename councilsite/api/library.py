@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors import services
+from councilors.describe import backend_problem, is_role
 from councilors.models import Councilor
 from councilors.readiness import readiness_of
 from councilors.storage import names
@@ -85,6 +86,9 @@ class ListedCouncilor(Schema):
     state: str = Field(description="Of its files: ready, warning, broken, conflict or missing.")
     problem: str
     obstacle: str = Field(description="Why it cannot run for you now. Empty if nothing is known.")
+    backend_problem: str = Field(description="Why its own backend is not ready, if it is not.")
+    collection: str
+    is_role: bool = Field(description="Whether it plays a role in verdict mode.")
 
 
 class WholeCouncilor(ListedCouncilor):
@@ -204,6 +208,9 @@ def _listed(councilor: Councilor, user: User, backends: Backends) -> dict[str, A
         "state": councilor.state,
         "problem": (councilor.problem or councilor.warning) if councilor.may_edit(user) else "",
         "obstacle": readiness_of(councilor, user, backends).obstacle,
+        "backend_problem": backend_problem(councilor.backend, backends),
+        "collection": councilor.collection.name,
+        "is_role": is_role(councilor),
     }
 
 

@@ -23,6 +23,7 @@ from councilsite.api import (
     notifications,
     panels,
     reference,
+    server,
     team,
 )
 from councilsite.api.access import Token
@@ -57,6 +58,7 @@ api.add_router("", decisions.router)
 api.add_router("councilors", library.router)
 api.add_router("notifications", notifications.router)
 api.add_router("panels", panels.router)
+api.add_router("", server.router)
 
 
 def _operation(view: View) -> View:

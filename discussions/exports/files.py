@@ -2,8 +2,10 @@
 
 import json
 from base64 import b64decode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from datetime import datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -22,56 +24,66 @@ def render(
     discussion: Discussion, reader: User | None, format: str, *, on_behalf: bool = False
 ) -> str:
     whole = document(discussion, reader, images=format != "md", on_behalf=on_behalf)
-    return _render(discussion, reader, whole, format)
+    return render_document(whole, format, partial(_html, discussion, reader, whole))
 
 
 def file_stem(discussion: Discussion) -> str:
-    return f"council-{discussion.created_at:%Y-%m-%dT%H-%M-%S}"
+    return _stem(discussion.created_at)
 
 
 def write_files(
     discussion: Discussion, reader: User | None, folder: Path, formats: Iterable[str]
 ) -> list[Path]:
+    whole = document(discussion, reader)
+    return write_document(whole, folder, formats, partial(_html, discussion, reader, whole))
+
+
+def write_document(
+    whole: Document, folder: Path, formats: Iterable[str], html: Callable[[], str]
+) -> list[Path]:
     """Writes the exports and the infographics under one name that no file has yet."""
-    whole, wanted = document(discussion, reader), list(formats)
+    wanted, started = list(formats), datetime.fromisoformat(whole["startedAt"])
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for attempt in count(1):
-            stem = file_stem(discussion) + (f"-{attempt}" if attempt > 1 else "")
+            stem = _stem(started) + (f"-{attempt}" if attempt > 1 else "")
             if not any(folder.glob(f"{stem}.*")):
                 pictures = _pictures(whole, stem)
                 texts = {
-                    f"{stem}.{format}": _render(
-                        discussion, reader, whole, format, list(pictures)
-                    ).encode()
-                    for format in wanted
+                    f"{stem}.{each}": render_document(whole, each, html, list(pictures)).encode()
+                    for each in wanted
                 }
                 if _create_all(folder, texts | pictures):
                     break
     except OSError as error:
         raise CouncilError(
             f"Cannot write to {folder} ({error.strerror}). The discussion is saved: export it "
-            f"with `council history {discussion.pk} --output FOLDER`."
+            f"with `council history {whole['id']} --output FOLDER`."
         ) from error
     return [folder / name for name in texts | pictures]
 
 
-def _render(
-    discussion: Discussion,
-    reader: User | None,
-    whole: Document,
-    format: str,
-    pictures: Sequence[str] = (),
+def render_document(
+    whole: Document, format: str, html: Callable[[], str], pictures: Sequence[str] = ()
 ) -> str:
+    """Needs no database, so a command can use it on a server's export. `html` makes the page."""
     if format == "md":
         return as_markdown(whole, pictures)
     if format == "json":
         return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
     if format == "html":
-        from discussions.exports.html import as_html
-
-        return as_html(discussion, reader, whole)
+        return html()
     raise CouncilError(f"There is no format called {format!r}. Use one of {', '.join(FORMATS)}.")
+
+
+def _html(discussion: Discussion, reader: User | None, whole: Document) -> str:
+    from discussions.exports.html import as_html
+
+    return as_html(discussion, reader, whole)
+
+
+def _stem(started: datetime) -> str:
+    return f"council-{started:%Y-%m-%dT%H-%M-%S}"
 
 
 def _pictures(whole: Document, stem: str) -> dict[str, bytes]:

@@ -31,7 +31,7 @@ class Hub:
         self.rooms: dict[str, Room] = {}
         self.runs: dict[str, dict[int, Turn]] = {}
         # By the id of the turn.
-        self._waits: dict[int, Wait] = {}
+        self.waits: dict[int, Wait] = {}
         self._relay: Relay | None = None
         self._listening: dict[str, set[Alarm]] = {}
 
@@ -49,7 +49,7 @@ class Hub:
 
     def join(self, viewer: Viewer) -> None:
         if viewer.discussion_id not in self.rooms:
-            self.rooms[viewer.discussion_id] = Room(viewer.discussion_id, self.runs, self._waits)
+            self.rooms[viewer.discussion_id] = Room(viewer.discussion_id, self.runs, self.waits)
             if self._relay:
                 self._relay.ask_for(viewer.discussion_id)
         self.rooms[viewer.discussion_id].admit(viewer)
@@ -73,7 +73,7 @@ class Hub:
             yield partial(self._hear, discussion_id)
         finally:
             for turn_id in self.runs.pop(discussion_id):
-                self._waits.pop(turn_id, None)
+                self.waits.pop(turn_id, None)
             self._rows_changed(discussion_id)
 
     @contextmanager
@@ -112,8 +112,8 @@ class Hub:
             case events.TurnRestarted(turn_id, reason):
                 self._remark(discussion_id, {"turn": turn_id, "reason": reason})
             case events.TurnWaiting(turn_id, reason, seconds):
-                self._waits[turn_id] = Wait(turn_id, reason, seconds)
-                self._remark(discussion_id, self._waits[turn_id].change())
+                self.waits[turn_id] = Wait(turn_id, reason, seconds)
+                self._remark(discussion_id, self.waits[turn_id].change())
             case events.RunEnded():
                 pass
             case _:
@@ -121,8 +121,8 @@ class Hub:
 
     def _text_added(self, discussion_id: str, turn_id: int, text: str) -> None:
         first = len(text) == len(self.runs[discussion_id][turn_id].text)
-        if self._waits:
-            self._waits.pop(turn_id, None)
+        if self.waits:
+            self.waits.pop(turn_id, None)
         if room := self.rooms.get(discussion_id):
             room.text_added(first=first)
         if first and self._relay:
@@ -139,7 +139,7 @@ class Hub:
         if not turns or (turn.finished_at and reaches_further):
             self._reload(discussion_id)
         turns[turn.pk] = turn
-        self._waits.pop(turn.pk, None)
+        self.waits.pop(turn.pk, None)
         if room := self.rooms.get(discussion_id):
             room.turn_changed(turn)
         if self._relay:

@@ -16,6 +16,8 @@ MAX_COST_CAP = 1_000_000
 CENT = Decimal("0.01")
 LONGEST_NAME = 400
 MOST_CHOICES, LONGEST_CHOICE = 12, 200
+# Options that the API was published with under another name.
+PUBLISHED_AS = {"web_search": "web"}
 _CONTAINERS: dict[object, type] = {tuple: tuple, Mapping: dict}
 
 

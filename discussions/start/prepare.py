@@ -50,6 +50,7 @@ class Prepared:
 def prepare(user: User | None, proposal: Proposal) -> Prepared:
     """Reads the files and links, and takes the seats. Raises `CouncilError` for anything wrong."""
     topic, backends, parent = proposal.checked_topic(), Backends(user), proposal.parent
+    backends.asks_vendors = not proposal.is_dry_run
     options = proposal.settled_options(user, backends)
     format = format_for(options)
     if parent and parent.is_active:
@@ -93,7 +94,8 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     discussion.casting = chairs_pick.plan(proposal, options, seats, backends).stored
     # A command asks about unread links. Anywhere else they end the start, so nothing is paid for.
     may_start = not read.failures or options.allow_unread_links or proposal.from_command
-    if may_start and not format.picks_panel and lineup.is_auto(proposal, user):
+    may_pick = may_start and not (format.picks_panel or proposal.is_dry_run)
+    if may_pick and lineup.is_auto(proposal, user):
         try:
             seats, warnings = _picked(proposal, options, backends, discussion)
         except CouncilError as error:
@@ -118,6 +120,6 @@ def _read(proposal: Proposal, topic: str) -> ReadResult:
         results.append(read_paths(proposal.paths))
     if proposal.uploads:
         results.append(read_uploads(proposal.uploads))
-    if links := links_in(topic):
+    if not proposal.is_dry_run and (links := links_in(topic)):
         results.append(read_links(links, allow_private=proposal.from_command))
     return merge(*results)

@@ -32,6 +32,8 @@ class Proposal:
     # From a command on this machine, which may name its paths, reach its network, and runs the
     # discussion itself. Otherwise a server runs it.
     from_command: bool = False
+    # Only to be described: no link is fetched, no panel picked and no vendor asked.
+    is_dry_run: bool = False
 
     @property
     def names_a_panel(self) -> bool:

@@ -52,15 +52,8 @@ def suggest(
     proposal: Proposal, options: Options, backends: Backends, discussion_id: str = ""
 ) -> Suggestion:
     """Picks a panel, within the person's budget and the cap. A failure raises `CouncilError`."""
-    topic, forced = proposal.checked_topic(), voices.forced_voice(options, backends)
-    within = None if forced else voices.reached(proposal.parent, backends.user)
-    voice = forced or picker_of(options, backends, within)
-    if voice.backend == "local":
-        raise _too_small(voice.model)
-    folder = Path.cwd() if proposal.from_command else None
-    offers = shortlist(topic, backends, forced, within=within, working_folder=folder)
-    if len(offers) < casting.FEWEST:
-        raise CouncilError("Too few councilors can run for there to be a choice. Check Settings.")
+    topic = proposal.checked_topic()
+    voice, offers = picker_and_offers(proposal, options, backends)
     candidates = [offer.candidate for offer in offers]
     ledger = _CappedLedger(backends.user, discussion_id, options.cap)
     release_connection()
@@ -71,6 +64,23 @@ def suggest(
         )
     by_id = {offer.id: offer for offer in offers}
     return Suggestion([(by_id[id], why) for id, why in picks.items()], voice, reply.usage.cost)
+
+
+def picker_and_offers(
+    proposal: Proposal, options: Options, backends: Backends
+) -> tuple[Choice, list[Offer]]:
+    """Says who would pick, and among whom. It calls nothing."""
+    forced = voices.forced_voice(options, backends)
+    within = None if forced else voices.reached(proposal.parent, backends.user)
+    voice = forced or picker_of(options, backends, within)
+    if voice.backend == "local":
+        raise _too_small(voice.model)
+    folder = Path.cwd() if proposal.from_command else None
+    topic = proposal.checked_topic()
+    offers = shortlist(topic, backends, forced, within=within, working_folder=folder)
+    if len(offers) < casting.FEWEST:
+        raise CouncilError("Too few councilors can run for there to be a choice. Check Settings.")
+    return voice, offers
 
 
 def picker_of(options: Options, backends: Backends, within: set[str] | None = None) -> Choice:

@@ -20,7 +20,7 @@ from discussions.transcript import findings, outline, recommendation, shape
 from discussions.transcript.shape import Document
 from discussions.transcript.totals import total
 
-__all__ = ["Document", "document"]
+__all__ = ["Document", "document", "turn_entry"]
 
 Entry = TypeVar("Entry", Document, shape.Councilor, shape.Turn)
 
@@ -46,7 +46,8 @@ def document(
     _hide_what_is_the_owners(discussion, reader, turns, pictures)
     by_pk: dict[int | None, Seat] = {seat.pk: seat for seat in seats}
     people = {s: _with(_councilor(s), kept.get("seats", {}).get(str(s.number))) for s in seats}
-    calls = [_with(_turn(t, by_pk.get(t.seat_id)), kept.get("turns", {}).get(t.key)) for t in turns]
+    kept_turns = kept.get("turns", {})
+    calls = [_with(turn_entry(t, by_pk.get(t.seat_id)), kept_turns.get(t.key)) for t in turns]
     complete = [turn for turn in turns if turn.status == TurnStatus.COMPLETE]
     conclusion, spent = outline.finished_conclusion(turns), total(turns, pictures)
     advice = recommendation.recommendation_of(discussion, seats, turns)
@@ -138,7 +139,7 @@ def _councilor(seat: Seat) -> shape.Councilor:
     return councilor
 
 
-def _turn(turn: Turn, seat: Seat | None) -> shape.Turn:
+def turn_entry(turn: Turn, seat: Seat | None) -> shape.Turn:
     entry = shape.Turn(
         id=turn.pk,
         kind=turn.kind,

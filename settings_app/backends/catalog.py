@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from councillib.errors import CouncilError
 from councillib.providers.contract import Endpoint
 from councillib.providers.defaults import DEFAULT_MODELS
+from councillib.providers.hosting import is_own_hardware
 from settings_app.backends.addresses import Address, addresses
 from settings_app.backends.probe import chat_models
 from settings_app.config_file import read_config
@@ -16,6 +17,8 @@ from settings_app.keys.env_files import KEY_VARIABLES
 from settings_app.keys.keyring import OWN_KEY, Key, Keyring, mask
 from settings_app.models import SiteSettings
 from settings_app.preferences import merge
+
+NOT_ASKED = "(the first that it lists)"
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Backends:
         keyring = Keyring(user, config)
         self._keys = {name: keyring.find(address) for name, address in self._addresses.items()}
         self._listings: dict[str, list[str] | CouncilError] = {}
+        # A dry run asks only the site's own Ollama for its models.
+        self.asks_vendors = True
 
     def names(self) -> list[str]:
         return list(self._addresses)
@@ -184,6 +189,8 @@ class Backends:
         return DEFAULT_MODELS["openai"]
 
     def _chat_models(self, name: str) -> list[str]:
+        if not (self.asks_vendors or is_own_hardware(self.endpoint(name), "")):
+            return [DEFAULT_MODELS.get(name) or NOT_ASKED]
         if name not in self._listings:
             try:
                 self._listings[name] = chat_models(self.endpoint(name))

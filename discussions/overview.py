@@ -1,0 +1,56 @@
+"""What a command tells a discussion's owner, beyond what the export holds."""
+
+from contextlib import suppress
+
+from django.db.models import Sum
+
+# On Python 3.11 pydantic, which describes it for the API, reads only this TypedDict.
+from typing_extensions import TypedDict
+
+from councillib.errors import CouncilError
+from discussions import infographics, threads
+from discussions.models import Discussion, Status
+from discussions.start.audience import audience_of
+from discussions.start.preview import cost_warnings
+from discussions.transcript import phrases
+from settings_app.backends.catalog import Backends
+
+
+class Overview(TypedDict):
+    # Changes each time that it is resumed.
+    run: str
+    # Who sees its text, as a sentence.
+    audience: str
+    # The chair has yet to pick the councilors.
+    picksPanel: bool
+    # An infographic is being drawn, or is about to be.
+    isDrawing: bool
+    # While it runs.
+    costWarnings: list[str]
+    deletionWarnings: list[str]
+
+
+def overview(discussion: Discussion) -> Overview:
+    backends, warnings = Backends(discussion.owner), []
+    if discussion.is_active:
+        sources = threads.attachments(discussion, discussion.owner)
+        size = sources.aggregate(size=Sum("weight"))["size"] or 0
+        # A key that has gone since the start is for the run to report.
+        with suppress(CouncilError):
+            seats = list(discussion.seats.select_related("character"))
+            warnings = cost_warnings(discussion, seats, backends, size)
+    has_ended = discussion.status in (Status.COMPLETE, Status.PARTIAL)
+    return Overview(
+        run=run_of(discussion),
+        audience=audience_of(discussion, backends),
+        picksPanel=bool(discussion.casting),
+        isDrawing=(discussion.wants_infographic and discussion.on_server and has_ended)
+        or infographics.pending().filter(discussion=discussion).exists(),
+        costWarnings=warnings,
+        deletionWarnings=[phrases.TEAM_GOES_TOO] * bool(discussion.team_version)
+        + [phrases.FOLLOW_UPS_KEEP] * discussion.follow_ups.exists(),
+    )
+
+
+def run_of(discussion: Discussion) -> str:
+    return f"{discussion.queued_at.timestamp():.6f}"
