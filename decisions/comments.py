@@ -1,13 +1,13 @@
 """Comments. Each function acts on a discussion that `access.find` returned."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 
+from councillib import names
 from councillib.errors import CouncilError
 from councillib.text import printable
-from decisions import people
 from decisions.changes import changing
 from decisions.models import Comment, Notification
 from decisions.notifications import causes
@@ -22,7 +22,7 @@ LONGEST_QUOTE = 1_000
 MOST_COMMENTS = 2_000
 MOST_MENTIONS = 20
 # The characters of a username. One that follows a letter is an e-mail address's.
-MENTION = re.compile(r"(?<![\w@])@([\w.@+-]*\w)")
+MENTION = re.compile(r'(?<![\w@])@(group:"[^"\n]+"|(?:group:)?[\w.@+-]*\w)')
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Posted:
     # Those who were mentioned and with whom it is shared, and the rest.
     mentioned: list[User]
     unreached: list[User]
+    # The groups that were mentioned, and that have members with whom it is not shared.
+    partly_reached: list[Group] = field(default_factory=list)
 
 
 def post(
@@ -68,12 +70,21 @@ def post(
             text=text,
             request_key=request_key,
         )
-        named = people.matching(list(dict.fromkeys(MENTION.findall(text)))[:MOST_MENTIONS])
-        others = [each for each in dict.fromkeys(named.values()) if each != author]
+        named = [each for each in _mentioned(text) if each != author]
+        others = [each for each in names.people_among(named) if each != author]
         # Blindfolds are ignored, or this would tell who has yet to answer an earlier poll.
-        reached = [each for each in others if access.level_of(each, discussion)]
+        readers = set(access.reached(discussion).values_list("pk", flat=True)) if others else set()
+        reached = [each for each in others if each.pk in readers]
         causes.commented(comment, reached, parent)
-    return Posted(comment, reached, [each for each in others if each not in reached])
+    left_out = [
+        each for each in named if any(one.pk not in readers for one in names.people_among([each]))
+    ]
+    return Posted(
+        comment,
+        reached,
+        [each for each in left_out if isinstance(each, User)],
+        [each for each in left_out if isinstance(each, Group)],
+    )
 
 
 def delete(discussion: Discussion, user: User, comment_id: int, *, admin: bool = False) -> None:
@@ -89,6 +100,16 @@ def delete(discussion: Discussion, user: User, comment_id: int, *, admin: bool =
         # Twice, since a thread's last reply leaves its deleted opening with nothing to hold.
         for _ in range(2):
             rows.filter(text="", replies=None).delete()
+
+
+def _mentioned(text: str) -> list[names.Named]:
+    """Reads `@name` as the person of that name, or else the group. It gives nobody access."""
+    words = list(dict.fromkeys(MENTION.findall(text)))[:MOST_MENTIONS]
+    found = names.matching(words) | {
+        name.removeprefix(names.PERSON): whom
+        for name, whom in names.matching(names.PERSON + word for word in words).items()
+    }
+    return list(dict.fromkeys(found[word] for word in words if word in found))
 
 
 def _find(discussion: Discussion, comment_id: int) -> Comment:

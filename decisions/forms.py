@@ -1,8 +1,9 @@
 """Forms only read what was sent. The services judge it, for every front end."""
 
 from django import forms
+from django.contrib.auth.models import User
 
-from decisions import people
+from councillib import names
 from discussions.forms import StrictForm
 from discussions.start.fields import WordsField
 
@@ -14,11 +15,11 @@ class InvitationForm(StrictForm):
     options = WordsField(required=False)
 
     def clean_people(self) -> list[str]:
-        return people.usernames_in(self.cleaned_data["people"])
+        return names.split(self.cleaned_data["people"])
 
-    def usernames(self, asker: str) -> list[str]:
+    def asked(self, asker: User) -> list[str]:
         given = self.checked()
-        return [*given["people"], *[asker] * given["me_too"]]
+        return [*given["people"], *[names.exact(asker)] * given["me_too"]]
 
 
 class ViewForm(StrictForm):

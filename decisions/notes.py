@@ -9,7 +9,8 @@ from django.http import HttpRequest
 from django.utils.formats import date_format
 from django.utils.text import Truncator
 
-from decisions import background, export, people, shape
+from councillib import names
+from decisions import background, export, shape
 from decisions.forms import InvitationForm
 from decisions.models import Decision
 from discussions import access
@@ -62,14 +63,14 @@ def exposures(request: HttpRequest, circle: Circle, thread: str) -> Iterator[str
     user = cast(User, request.user)
     if not (notes := ticked(request.POST)):
         return
-    invited = InvitationForm(request.POST, prefix="team").usernames(user.username)
-    asked = {each.username for each in people.matching(invited[: people.MOST_PEOPLE]).values()}
-    if not (circle := circle.joined_by(asked - {user.username})):
+    invited = InvitationForm(request.POST, prefix="team").asked(user)
+    asked = set(names.matching(invited[: names.MOST_NAMES]).values())
+    if not (circle := circle.joined_by(asked - {user})):
         return
-    names = [note.name for note in notes]
-    if background.OWN in names:
+    files = [note.name for note in notes]
+    if background.OWN in files:
         yield "Your background is private, but everyone who can open this discussion will see it."
-    ids = {found[1] for name in names if (found := FROM_A_DISCUSSION.fullmatch(name))}
+    ids = {found[1] for name in files if (found := FROM_A_DISCUSSION.fullmatch(name))}
     for discussion in access.visible(user).filter(pk__in=ids):
         if not circle.can_read(discussion, thread):
             yield (

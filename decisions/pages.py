@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from councillib import names
 from decisions import export, people, polls, record_pages, shape
 from decisions.comments import LONGEST_COMMENT
 from decisions.forms import InvitationForm
@@ -67,11 +68,11 @@ def is_framing(discussion: Discussion) -> bool:
 
 def invitation(request: HttpRequest) -> Callable[[Discussion], object] | None:
     user, form = cast(User, request.user), InvitationForm(request.POST, prefix="team")
-    if not (asked := people.named(form.usernames(user.username))):
+    if not (asked := names.find_all(form.asked(user))):
         return None
     anonymous = form.checked()["anonymous"]
     polls.check_invitation(user, asked, (), anonymous=anonymous)
-    return partial(polls.invite, people=asked, anonymous=anonymous)
+    return partial(polls.invite, named=asked, anonymous=anonymous)
 
 
 def _poll_context(user: User, discussion: Discussion, poll: shape.Poll | None) -> dict[str, Any]:

@@ -1,26 +1,31 @@
 """Asking the team. Each function acts on a discussion that `access.find` returned."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from councillib.db import brief_transaction
 from councillib.errors import CouncilError
+from councillib.names import MOST_NAMES, Named, people_among
 from councillib.text import printable
 from decisions.changes import changing
 from decisions.models import Invitation, Poll, Stance
 from decisions.notifications import causes
-from decisions.people import MOST_PEOPLE
-from discussions import access, replies
-from discussions.errors import ForbiddenError, WrongStateError
+from discussions import access, replies, services
+from discussions.errors import ForbiddenError, NotFoundError, WrongStateError
 from discussions.formats import answers
 from discussions.formats.values import Kind
 from discussions.models import Access, Discussion
 from discussions.start.options import LONGEST_CHOICE, check_choices
 
 LONGEST_REASON = 2_000
+MOST_PEOPLE = MOST_NAMES
 # With fewer, the owner could tell whose an anonymous view is.
 FEWEST_ANONYMOUS = 3
+TOO_MANY = f"A poll has at most {MOST_PEOPLE} people."
 NO_POLL = "Nobody has been asked for a view here. The discussion's owner can ask the team."
 SETTLED = "The outcome has been recorded, so the views stand as they are."
 
@@ -42,10 +47,16 @@ def shows_views(poll: Poll) -> bool:
 
 
 def check_invitation(
-    owner: User | None, people: Sequence[User], options: Sequence[str], *, anonymous: bool
-) -> None:
-    if not people:
+    owner: User | None, named: Sequence[Named], options: Sequence[str], *, anonymous: bool
+) -> list[User]:
+    """Returns those who would be asked. The owner is among them only if named in person."""
+    if not named:
         raise CouncilError("Name at least one person to ask.")
+    people = [each for each in people_among(named) if each != owner or owner in named]
+    if not people:
+        raise CouncilError(f"There is nobody to ask in {named[0]}. Ask staff to add its members.")
+    if len(people) > MOST_PEOPLE:
+        raise CouncilError(TOO_MANY)
     if options:
         check_choices(options)
     if anonymous and len(set(people) - {owner}) < FEWEST_ANONYMOUS:
@@ -53,36 +64,76 @@ def check_invitation(
             f"An anonymous poll needs {FEWEST_ANONYMOUS} people besides you, or you could tell who "
             "said what. Ask more people, or ask them by name."
         )
+    return people
 
 
 def invite(
     discussion: Discussion,
-    people: Sequence[User],
+    named: Sequence[Named],
     options: Sequence[str] = (),
     *,
     anonymous: bool | None = None,
 ) -> list[User]:
-    """Opens the poll or adds to it, and returns those who had not been asked before."""
-    with changing(discussion):
-        poll = poll_of(discussion)
-        check_invitation(discussion.owner, people, options, anonymous=bool(anonymous and not poll))
-        poll = poll or Poll.objects.create(discussion=discussion, anonymous=bool(anonymous))
-        asked = set(poll.invitations.values_list("user", flat=True))
-        asked |= set(poll.stances.values_list("user", flat=True))
-        new = [person for person in people if person.pk not in asked]
-        _check_change(discussion, poll, new, options, anonymous)
-        poll.options = list(options) or poll.options
-        poll.closed_at = None if new else poll.closed_at
-        poll.save()
-        prejudiced = _could_have_read(discussion, poll, new)
-        Invitation.objects.bulk_create(
-            Invitation(poll=poll, user=person, unprejudiced=person not in prejudiced)
-            for person in new
-        )
-        access.grant_at_least(discussion, people, Access.COMMENT)
-        access.blindfold(discussion, new)
-        causes.invited(discussion, new)
+    """Opens the poll or adds to it, and returns those who had not been asked before.
+
+    A group's members get no share of their own, so their access ends when they leave it.
+    """
+    groups = [each for each in named if isinstance(each, Group)]
+    with brief_transaction():
+        if len(lock_groups(groups)) < len(groups):
+            raise NotFoundError("That group has just been deleted. Ask its people by name.")
+        with changing(discussion):
+            poll = poll_of(discussion)
+            opens_anonymous = bool(anonymous and not poll)
+            people = check_invitation(discussion.owner, named, options, anonymous=opens_anonymous)
+            poll = poll or Poll.objects.create(discussion=discussion, anonymous=bool(anonymous))
+            new = _not_yet_asked(poll, people)
+            _check_change(discussion, poll, new, options, anonymous)
+            poll.options = list(options) or poll.options
+            poll.closed_at = None if new else poll.closed_at
+            poll.save()
+            poll.groups.add(*groups)
+            _ask(discussion, poll, new)
+            access.grant_at_least(discussion, named, Access.COMMENT)
     return new
+
+
+def lock_groups(groups: Iterable[Group]) -> list[int]:
+    """Makes asking a group and changing its members take turns. Take it before a discussion's."""
+    rows = Group.objects.filter(pk__in=[group.pk for group in groups]).order_by("pk")
+    return list(rows.select_for_update(no_key=True).values_list("pk", flat=True))
+
+
+def ask_joiners(group: Group, people: Sequence[User]) -> None:
+    """Asks them in the group's open polls. Call it just before they join, in that transaction.
+
+    If a poll is full, or anonymous with its views on show, they only read it.
+    """
+    open_polls = Poll.objects.filter(groups=group, closed_at=None, discussion__shares__group=group)
+    for poll in open_polls.select_related("discussion").order_by("discussion"):
+        with suppress(NotFoundError), changing(discussion := poll.discussion):
+            if not open_polls.filter(pk=poll.pk).exists():
+                continue
+            others = [each for each in people if each.is_active and each.pk != discussion.owner_id]
+            _blindfold_again(discussion, poll, others)
+            if not (poll.anonymous and shows_views(poll)):
+                room = MOST_PEOPLE - poll.invitations.count()
+                _ask(discussion, poll, _not_yet_asked(poll, others)[:room])
+
+
+def release_leavers(discussions: QuerySet[Discussion]) -> None:
+    """Stops waiting, in these discussions, for whoever has lost their access with a group."""
+    for discussion in discussions.distinct().order_by("pk"):
+        with suppress(NotFoundError), services.changing(discussion):
+            # An anonymous poll keeps its list, or it would tell that they had not answered.
+            withdrawn = Invitation.objects.filter(
+                poll__discussion=discussion,
+                poll__anonymous=False,
+                user__in=access.lift_unanswerable(discussion),
+            )
+            if withdrawn.exists():
+                with changing(discussion):
+                    withdrawn.delete()
 
 
 def give_view(
@@ -177,12 +228,37 @@ def _check_change(
             "them in a follow-up."
         )
     if poll.invitations.count() + len(new) > MOST_PEOPLE:
-        raise CouncilError(f"A poll has at most {MOST_PEOPLE} people.")
+        raise CouncilError(TOO_MANY)
+
+
+def _not_yet_asked(poll: Poll, people: Sequence[User]) -> list[User]:
+    asked = set(poll.invitations.values_list("user", flat=True))
+    asked |= set(poll.stances.values_list("user", flat=True))
+    return [person for person in people if person.pk not in asked]
+
+
+def _ask(discussion: Discussion, poll: Poll, people: Sequence[User]) -> None:
+    """Invites and blindfolds them. It comes before their access, to tell who had some already."""
+    prejudiced = _could_have_read(discussion, poll, people)
+    Invitation.objects.bulk_create(
+        Invitation(poll=poll, user=person, unprejudiced=person not in prejudiced)
+        for person in people
+    )
+    access.blindfold(discussion, people)
+    causes.invited(discussion, people)
+
+
+def _blindfold_again(discussion: Discussion, poll: Poll, people: Sequence[User]) -> None:
+    """Covers those who left before they answered. Meanwhile a follow-up may have shown a view."""
+    waiting = poll.invitations.filter(user__in=people, state=Invitation.State.WAITING)
+    uncovered = waiting.exclude(user__in=discussion.blindfolds.values("user"))
+    returning = [each.user for each in uncovered.select_related("user")]
+    uncovered.update(unprejudiced=False)
+    access.blindfold(discussion, returning)
 
 
 def _could_have_read(discussion: Discussion, poll: Poll, people: Sequence[User]) -> set[User]:
     spoken = discussion.turns.filter(kind__in=(Kind.SPEECH, Kind.CONCLUSION)).exclude(text="")
     if not (spoken.exists() or poll.stances.exists()):
         return set()
-    readers = {discussion.owner_id, *discussion.shares.values_list("user", flat=True)}
-    return {person for person in people if discussion.site_access or person.pk in readers}
+    return set(access.reached(discussion).filter(pk__in=[person.pk for person in people]))

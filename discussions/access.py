@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from enum import Enum, auto
 
-from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import Exists, F, OuterRef, Q
+from django.contrib.auth.models import AnonymousUser, Group, User
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from audit.log import Action, record
 from councillib.errors import CouncilError
+from councillib.names import Named, group_ids, label
 from councillib.text import printable
 from discussions.engine import leases
 from discussions.errors import BlindError, ForbiddenError, NotFoundError
@@ -120,31 +122,52 @@ def level_of(user: Person, discussion: Discussion) -> Access:
     return next(held, Access.NONE)
 
 
-def grant(discussion: Discussion, person: User | None, level: Access) -> None:
-    """Sets a person's access or, given none, the whole site's. Needs the discussion's lock.
+def reached(discussion: Discussion) -> QuerySet[User]:
+    """Selects everyone with any access, even if blind or deactivated: the rule, turned round."""
+    if discussion.site_access:
+        return User.objects.all()
+    shares = discussion.shares
+    members = User.groups.through.objects.filter(group__in=shares.values("group"))
+    named = shares.exclude(user=None)
+    return User.objects.filter(
+        Q(pk=discussion.owner_id)
+        | Q(pk__in=named.values("user"))
+        | Q(pk__in=members.values("user"))
+    )
 
-    Nothing else writes either, since open sockets look only at `access_version`.
+
+def grant(discussion: Discussion, whom: Named | None, level: Access) -> None:
+    """Sets a person's or a group's access or, given none, the whole site's. Needs the lock.
+
+    Nothing else writes either, since open sockets look only at `access_version` and at the
+    groups that their person is in.
     """
     this = Discussion.objects.filter(pk=discussion.pk)
-    if person is None:
+    if whom is None:
         this.update(site_access=level)
     elif level == Access.NONE:
-        discussion.shares.filter(user=person).delete()
-        if not level_of(person, discussion):
-            # They could no longer answer, and so never see the rest of the thread.
-            lift_blindfold(discussion, person)
+        discussion.shares.filter(**_column(whom)).delete()
     else:
-        discussion.shares.update_or_create(user=person, defaults={"access": level})
+        discussion.shares.update_or_create(**_column(whom), defaults={"access": level})
     this.update(access_version=F("access_version") + 1)
     discussion.refresh_from_db(fields=["site_access", "access_version"])
+    if level == Access.NONE:
+        lift_unanswerable(discussion)
+    _log(discussion, whom, level)
 
 
-def grant_at_least(discussion: Discussion, people: Collection[User], level: Access) -> None:
-    """Raises each person's own share to this level, and lowers none. Needs the lock."""
-    others = [person for person in people if person.pk != discussion.owner_id]
-    shares = (Share(discussion=discussion, user=person, access=level) for person in others)
+def grant_at_least(discussion: Discussion, named: Collection[Named], level: Access) -> None:
+    """Raises each one's own share to this level, and lowers none. Needs the lock."""
+    enough = discussion.shares.filter(access__gte=level).select_related("user", "group")
+    content = {discussion.owner, *(share.user or share.group for share in enough)}
+    raised = [whom for whom in named if whom not in content]
+    shares = (Share(discussion=discussion, access=level, **_column(whom)) for whom in raised)
     Share.objects.bulk_create(shares, ignore_conflicts=True)
-    discussion.shares.filter(user__in=others, access__lt=level).update(access=level)
+    people = [whom for whom in raised if isinstance(whom, User)]
+    groups = [whom for whom in raised if isinstance(whom, Group)]
+    discussion.shares.filter(Q(user__in=people) | Q(group__in=groups)).update(access=level)
+    for whom in raised:
+        _log(discussion, whom, level)
     _tell_open_pages(discussion)
 
 
@@ -153,10 +176,12 @@ def copy_sharing(earlier: Discussion, new: Discussion) -> None:
     levels = Discussion.objects.filter(pk=earlier.pk).values_list("site_access", flat=True)
     new.site_access = levels.first() or Access.NONE
     new.save(update_fields=["site_access"])
-    Share.objects.bulk_create(
-        Share(discussion=new, user_id=each.user_id, access=each.access)
+    copies = Share.objects.bulk_create(
+        Share(discussion=new, user_id=each.user_id, group_id=each.group_id, access=each.access)
         for each in earlier.shares.all()
     )
+    if copies or new.site_access:
+        record(None, Action.SHARING, f"discussion {new.pk}", f"As discussion {earlier.pk}")
 
 
 def blindfold(discussion: Discussion, people: Iterable[User]) -> None:
@@ -169,6 +194,17 @@ def lift_blindfold(discussion: Discussion, person: User | None = None) -> bool:
     """Lifts one person's or, given none, everyone's. Says whether there was any."""
     rows = discussion.blindfolds.filter(user=person) if person else discussion.blindfolds.all()
     return bool(rows.delete()[0])
+
+
+def lift_unanswerable(discussion: Discussion) -> list[int]:
+    """Lifts the blindfolds of those who have lost their access, and returns their ids.
+
+    They could no longer answer, and so would never see the rest of the thread. Needs the lock.
+    """
+    stuck = discussion.blindfolds.exclude(user__in=reached(discussion))
+    people = list(stuck.values_list("user", flat=True))
+    discussion.blindfolds.filter(user__in=people).delete()
+    return people
 
 
 def reason_for(reader: Person, discussion: Discussion, reason: str) -> str:
@@ -194,6 +230,15 @@ def record_reading(
         AdminReading(discussion_id=pk, reader=reader, username=reader.get_username(), what=what)
         for pk in rows.exclude(pk__in=shared).exclude(pk__in=noted).values_list("pk", flat=True)
     )
+
+
+def _column(whom: Named) -> dict[str, Named]:
+    return {"group" if isinstance(whom, Group) else "user": whom}
+
+
+def _log(discussion: Discussion, whom: Named | None, level: Access) -> None:
+    detail = f"{level.label}: {label(whom) if whom else 'everyone on this site'}"
+    record(None, Action.SHARING, f"discussion {discussion.pk}", detail)
 
 
 def _tell_open_pages(discussion: Discussion) -> None:
@@ -253,5 +298,6 @@ def _granting(user: Person, level: Access, admin: bool = False) -> DiscussionQue
         return rows
     if user is None or level == Access.OWN:
         return rows.filter(owner=user)
-    shared = Share.objects.filter(user=user, access__gte=level).values("discussion")
+    theirs = Q(user=user) | Q(group__in=group_ids(user))
+    shared = Share.objects.filter(theirs, access__gte=level).values("discussion")
     return rows.filter(Q(owner=user) | Q(site_access__gte=level) | Q(pk__in=shared))

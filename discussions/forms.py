@@ -144,7 +144,7 @@ class PanelForm(StrictForm):
 
 
 class ShareForm(StrictForm):
-    """Sets one person's access or, without a username, the whole site's."""
+    """Sets the access of a person or a group or, with no name, the whole site's."""
 
     username = forms.CharField(required=False)
     access = forms.TypedChoiceField(choices=Access.choices[:-1], coerce=lambda n: Access(int(n)))

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from councillib.db import brief_transaction
 from councillib.errors import CouncilError
+from councillib.names import Named
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
 from discussions import access, replies, reseating, sharing, storage
@@ -186,12 +187,12 @@ def rename(discussion: Discussion, title: str) -> None:
         discussion.save(update_fields=["title"])
 
 
-def share(discussion: Discussion, person: User | None, level: Access) -> None:
-    """Shares it with one person or, given none, the whole site. `Access.NONE` takes it back."""
-    if level == Access.OWN or (person and person == discussion.owner):
+def share(discussion: Discussion, whom: Named | None, level: Access) -> None:
+    """Shares it with a person, a group or, given none, the site. `Access.NONE` takes it back."""
+    if level == Access.OWN or (whom and whom == discussion.owner):
         raise CouncilError("A discussion has one owner. Share it with others to read or take part.")
     with changing(discussion):
-        access.grant(discussion, person, level)
+        access.grant(discussion, whom, level)
 
 
 def delete(discussion: Discussion) -> None:

@@ -18,7 +18,9 @@ class Migration(migrations.Migration):
             name="group",
             field=models.OneToOneField(
                 blank=True,
-                help_text="Each member who is not staff gets these limits, unless they have their own.",
+                help_text=(
+                    "Each member who is not staff gets these limits, unless they have their own."
+                ),
                 null=True,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="+",
@@ -30,7 +32,10 @@ class Migration(migrations.Migration):
             name="user",
             field=models.OneToOneField(
                 blank=True,
-                help_text="Leave this and the group empty to set the limits for everyone who is not staff.",
+                help_text=(
+                    "Leave this and the group empty to set the limits for everyone who is not "
+                    "staff."
+                ),
                 null=True,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="+",

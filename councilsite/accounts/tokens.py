@@ -32,9 +32,12 @@ def user_for_token(raw: str) -> User | None:
     return token.user
 
 
-def valid_tokens(raws: Collection[str]) -> set[str]:
-    digests = set(_valid(raws).values_list("digest", flat=True))
-    return {raw for raw in raws if digest(raw) in digests}
+def valid_tokens(raws: Collection[str]) -> dict[str, set[int | None]]:
+    """Return those that still work, each with the ids of its person's groups."""
+    groups: dict[str, set[int | None]] = {}
+    for found, group in _valid(raws).values_list("digest", "user__groups"):
+        groups.setdefault(found, set()).add(group)
+    return {raw: groups[digest(raw)] for raw in raws if digest(raw) in groups}
 
 
 def _valid(raws: Collection[str]) -> QuerySet[ApiToken]:

@@ -78,7 +78,7 @@ def _stamps(listeners: Collection[Listener]) -> dict[Listener, Stamp]:
     stamps = rows.order_by().values_list("pk", "status", "access_version")
     found = {row[0]: row for row in stamps.annotate(count=Count("turns", filter=unannounced))}
     return {
-        each: found[each.discussion_id]
+        each: (*found[each.discussion_id], tokens[each.token])
         for each in listeners
         if each.token in tokens and each.discussion_id in found
     }

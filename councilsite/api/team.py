@@ -5,11 +5,12 @@ from typing import Literal
 from ninja import P, PathEx, Router, Schema, Status
 from pydantic import Field
 
+from councillib import names
 from councilsite.api import idempotency
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.bodies import Body, documented, read_json
 from councilsite.api.errors import problems
-from decisions import comments, export, people, polls, shape
+from decisions import comments, export, polls, shape
 from discussions import access, services
 from discussions.access import Permission
 from discussions.models import Access, Discussion
@@ -22,7 +23,9 @@ LARGEST_ID = 2**62
 
 
 class Sharing(Body):
-    user: str | None = Field(description="A username, or null for everyone on the site.")
+    user: str | None = Field(
+        description="A username, `group:NAME`, or null for everyone on the site."
+    )
     access: Level
 
 
@@ -32,7 +35,9 @@ class Shared(Schema):
 
 
 class Asking(Body):
-    people: list[str] = Field(description="Usernames. With your own, you go blind too.")
+    people: list[str] = Field(
+        description="Usernames, or `group:NAME`. With your own name, you go blind too."
+    )
     options: list[str] | None = Field(None, description="By default, the council's.")
     anonymous: bool | None = Field(None, description="Only for a new poll.")
 
@@ -52,10 +57,11 @@ class Comment(Body):
 
 @router.post("/{id}/shares", response={201: Shared, **REFUSALS}, openapi_extra=documented(Sharing))
 def share(request: Call, id: str) -> Status[Sharing]:
-    """Sets what one person, or everyone, may do. `none` takes it back."""
+    """Sets what a person, a group or everyone may do. `none` takes it back."""
     discussion, body = find_discussion(request, id, Permission.SHARE), read_json(request, Sharing)
-    person = None if body.user is None else people.named([body.user])[0]
-    services.share(discussion, person, Access[body.access.upper()])
+    level = Access[body.access.upper()]
+    whom = None if body.user is None else names.find(body.user, deactivated=not level)
+    services.share(discussion, whom, level)
     return Status(201, body)
 
 
@@ -63,7 +69,7 @@ def share(request: Call, id: str) -> Status[Sharing]:
 def ask_the_team(request: Call, id: str) -> Status[shape.Poll | None]:
     """Opens the poll, or adds people. Each sees no view until they have given their own."""
     discussion, body = find_discussion(request, id, Permission.POLL), read_json(request, Asking)
-    asked = people.named(body.people)
+    asked = names.find_all(body.people)
     polls.invite(discussion, asked, body.options or (), anonymous=body.anonymous)
     return _poll(201, request, discussion)
 
@@ -101,7 +107,7 @@ def give_view(request: Call, id: str) -> Status[shape.Poll | None]:
     openapi_extra=documented(Comment) | idempotency.DOCUMENTED,
 )
 def comment(request: Call, id: str) -> Status[shape.Comment]:
-    """Costs nothing, and reaches no model. `@name` tells that person of it."""
+    """Costs nothing, and reaches no model. `@name` tells that person, or group, of it."""
     discussion = find_discussion(request, id, Permission.COMMENT)
     given = read_json(request, Comment).model_dump()
     row = comments.post(

@@ -3,7 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest, QueryDict
 
-from decisions import export, people, polls
+from councillib import names
+from decisions import export, polls
 from decisions.admin.base import TeamAdmin
 from decisions.forms import InvitationForm
 from decisions.models import Poll
@@ -33,6 +34,6 @@ class PollAdmin(TeamAdmin):
             polls.close(discussion)
             return "Closed the poll."
         given = InvitationForm(sent).checked()
-        asked, anonymous = people.named(given["people"]), given["anonymous"] or None
+        asked, anonymous = names.find_all(given["people"]), given["anonymous"] or None
         new = polls.invite(discussion, asked, given["options"], anonymous=anonymous)
         return f"Asked {export.people_phrase(len(new))}." if new else "They were asked already."

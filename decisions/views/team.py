@@ -6,8 +6,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
+from councillib import names
 from councillib.views import PageRequest
-from decisions import comments, export, pages, people, polls
+from decisions import comments, export, pages, polls
 from decisions.forms import CommentForm, InvitationForm, ViewForm
 from discussions import access
 from discussions.access import Permission
@@ -34,7 +35,7 @@ def blind_news(request: PageRequest, pk: str) -> HttpResponse:
 @action(Permission.POLL)
 def invite(request: PageRequest, discussion: Discussion) -> HttpResponse:
     form = InvitationForm(request.POST)
-    asked, given = people.named(form.usernames(person(request).username)), form.checked()
+    asked, given = names.find_all(form.asked(person(request))), form.checked()
     new = polls.invite(discussion, asked, given["options"], anonymous=given["anonymous"] or None)
     said = f"Asked {export.people_phrase(len(new))}." if new else "They were asked already."
     return _shown_again(request, discussion, said)
@@ -61,9 +62,9 @@ def decline(request: PageRequest, discussion: Discussion) -> HttpResponse:
 @action(Permission.COMMENT)
 def comment(request: PageRequest, discussion: Discussion) -> HttpResponse | None:
     posted = comments.post(discussion, person(request), **CommentForm(request.POST).checked())
-    if not (posted.unreached and request.htmx):
+    if not ((posted.unreached or posted.partly_reached) and request.htmx):
         return None
-    response = render(request, "decisions/unreached.html", {"unreached": posted.unreached})
+    response = render(request, "decisions/unreached.html", {"posted": posted})
     return trigger_client_event(response, "council:done")
 
 

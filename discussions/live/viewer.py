@@ -1,7 +1,7 @@
 """One open page, and the rule that closes it when its person may no longer see it."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
@@ -32,8 +32,9 @@ class Viewer:
     # The last frame that it said it had read.
     seen: int = 0
     access: Access = Access.NONE
-    # The discussion's own, when `access` was worked out.
+    # The discussion's own, and the ids of the person's groups, when `access` was worked out.
     access_version: int | None = None
+    groups: Set[int] = frozenset()
     is_blind: bool = False
 
     async def tell(self, access: Access | None) -> None:
@@ -58,7 +59,7 @@ def access_of(viewer: Viewer) -> Access | None:
 
 
 def survey(viewers: Sequence[Viewer]) -> Survey:
-    """Takes three queries for any number of viewers, until a discussion's access changes."""
+    """Takes three queries for any number of viewers, until someone's access may have changed."""
     rows = Discussion.objects.filter(pk__in={viewer.discussion_id for viewer in viewers})
     found = {
         row[0]: row for row in rows.order_by().values_list("pk", "access_version", *PULSE_FIELDS)
@@ -67,7 +68,11 @@ def survey(viewers: Sequence[Viewer]) -> Survey:
     sessions = Session.objects.filter(pk__in=keys, expire_date__gt=timezone.now())
     signed_in = set(sessions.values_list("pk", flat=True))
     people = User.objects.filter(pk__in={viewer.user.pk for viewer in viewers}, is_active=True)
-    passwords = dict(people.values_list("pk", "password"))
+    passwords: dict[int, str] = {}
+    groups: dict[int, set[int]] = {}
+    for pk, password, group in people.values_list("pk", "password", "groups"):
+        passwords[pk] = password
+        groups.setdefault(pk, set()).add(group)
 
     changes: dict[Viewer, Access | None] = {}
     for viewer in viewers:
@@ -76,10 +81,10 @@ def survey(viewers: Sequence[Viewer]) -> Survey:
             changes[viewer] = None
         elif row is None:
             changes[viewer] = Access.NONE
-        elif row[1] != viewer.access_version:
+        elif (row[1], groups[user.pk]) != (viewer.access_version, viewer.groups):
             discussion = Discussion(pk=viewer.discussion_id)
             level = level_of(user, discussion)
             viewer.is_blind = bool(level) and is_blind(user, discussion)
             changes[viewer] = Access.NONE if viewer.is_blind else level
-            viewer.access_version = row[1]
+            viewer.access_version, viewer.groups = row[1], groups[user.pk]
     return Survey({pk: row[2:] for pk, row in found.items()}, changes)
