@@ -42,7 +42,7 @@ _SIGNATURES: dict[Form, tuple[bytes, ...]] = {
     "image": (b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"),
 }
 _OFFICE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
-_HEAD_BYTES = 8192
+HEAD_BYTES = 8192
 _WHOLE_PAGE = re.compile(rb"<!doctype html|<html", re.IGNORECASE)
 _PAGE_OR_TABLE = re.compile(rb"<html|<table", re.IGNORECASE)
 _WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
@@ -83,7 +83,7 @@ def read_content(file: File, bounds: Bounds) -> Iterator[tuple[ReadResult, list[
     """Give a file's sources and notices, and the files inside it, which last until the exit."""
     with file.open() as stream:
         stream.seek(0)
-        head = stream.read(_HEAD_BYTES)
+        head = stream.read(HEAD_BYTES)
         stream.seek(0)
         form = _form(file, head)
         if form == "text":
@@ -124,7 +124,7 @@ def _form(file: File, head: bytes) -> Form:
             return "office"
         return "web" if _is_saved_page(file.name, head) else "text"
     # Banks and shops export a web page or a list of values under the name of a spreadsheet.
-    if form == "office" and not head.startswith(_OFFICE_STARTS) and not _is_binary(head):
+    if form == "office" and not head.startswith(_OFFICE_STARTS) and not is_binary(head):
         if head.startswith(b"MIME-Version"):
             return "mail"
         return "web" if _PAGE_OR_TABLE.search(head) else "text"
@@ -137,14 +137,14 @@ def _is_saved_page(name: str, head: bytes) -> bool:
     return is_html and bool(_WHOLE_PAGE.search(head[:2048])) and b"{% " not in head
 
 
-def _is_binary(head: bytes) -> bool:
+def is_binary(head: bytes) -> bool:
     # A log or an export may hold a stray control byte. Compressed data has one in ten.
     controls = len(head) - len(head.translate(None, _CONTROL_BYTES))
     return controls > 1 + len(head) // 50 and not head.startswith(_WIDE_TEXT)
 
 
 def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> ReadResult:
-    if _is_binary(head):
+    if is_binary(head):
         raise BinaryFileError(f"{file.name} {NOT_READABLE}")
     # Judged by its bytes, since decoding it would take the memory that the limit is to save.
     limits.check_text(file.size // (2 if head.startswith(_WIDE_TEXT) else 1), characters)

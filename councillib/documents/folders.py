@@ -68,7 +68,7 @@ def wanted_members(archive: File, members: list[File], left_out: LeftOut) -> lis
         parts = member.name.removeprefix(archive.name).split("/")
         if not _NEVER_WANTED.isdisjoint(parts):
             continue
-        if reason := next(filter(None, map(_reason_in_name, parts)), ""):
+        if reason := next(filter(None, map(reason_in_name, parts)), ""):
             left_out.add(reason, member.name)
         else:
             wanted.append(member)
@@ -93,7 +93,7 @@ def worth_reading(files: list[File], left_out: LeftOut) -> list[File]:
     return worthy
 
 
-def _reason_in_name(name: str) -> str:
+def reason_in_name(name: str) -> str:
     if holds_credentials(name):
         return "what may hold keys or passwords"
     # A false quotation in an earlier verdict would be found there, and pass for a true one.
@@ -103,7 +103,7 @@ def _reason_in_name(name: str) -> str:
 
 
 def _reason_to_skip(entry: os.DirEntry[str]) -> str:
-    if reason := _reason_in_name(entry.name):
+    if reason := reason_in_name(entry.name):
         return reason
     # What a link leads to is outside the folder, or is judged under its own name.
     if entry.is_symlink():

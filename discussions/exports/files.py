@@ -13,11 +13,17 @@ from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
 from discussions.exports.markdown import as_markdown
+from discussions.exports.sarif import sarif
 from discussions.models import Discussion
 from discussions.transcript import outline
 from discussions.transcript.document import Document, document
 
-FORMATS = {"md": "text/markdown", "json": "application/json", "html": "text/html"}
+FORMATS = {
+    "md": "text/markdown",
+    "json": "application/json",
+    "html": "text/html",
+    "sarif": "application/sarif+json",
+}
 
 
 def render(
@@ -73,6 +79,8 @@ def render_document(
         return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
     if format == "html":
         return html()
+    if format == "sarif":
+        return sarif(whole)
     raise CouncilError(f"There is no format called {format!r}. Use one of {', '.join(FORMATS)}.")
 
 

@@ -90,6 +90,23 @@ def without_line(text: str) -> str:
     return "\n".join(lines).rstrip()
 
 
+def own_lines(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Yields the lines that are neither quoted nor code, each with its index."""
+    fence = ""
+    for index, line in enumerate(lines):
+        if opening := _FENCE.match(line):
+            fence = "" if fence == opening[1] else fence or opening[1]
+        elif not (fence or line.lstrip().startswith(">")):
+            yield index, line
+
+
+def last_line(text: str) -> str:
+    """Returns what follows `Answer:`, if that begins the very last line."""
+    lines = text.rstrip().splitlines()
+    ending = (rest for at, column, rest in _labels(lines) if (at + 1, column) == (len(lines), 0))
+    return next(ending, "")
+
+
 def line_in(reply: str) -> str:
     """Returns the closing line in a reply that was asked for nothing else, labelled or not."""
     first = _plain("".join(reply.strip().splitlines()[:1])[:LONGEST_LINE])
@@ -174,14 +191,10 @@ def _check(inner: Callable[[str], Checked], options: Sequence[str], text: str) -
 
 def _labels(lines: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     """Yields where each `Answer:` stands, by line and column, and the rest of its line."""
-    fence = ""
-    for index, line in enumerate(lines):
-        if opening := _FENCE.match(line):
-            fence = "" if fence == opening[1] else fence or opening[1]
-        elif not (fence or line.lstrip().startswith(">")):
-            offset = max(0, len(line) - LONGEST_LINE)
-            if label := _LABEL.search(line.replace("：", ":"), offset):
-                yield index, label.start(), line[label.end() :]
+    for index, line in own_lines(lines):
+        offset = max(0, len(line) - LONGEST_LINE)
+        if label := _LABEL.search(line.replace("：", ":"), offset):
+            yield index, label.start(), line[label.end() :]
 
 
 def _stated(text: str) -> str | None:

@@ -20,6 +20,7 @@ from pydantic.alias_generators import to_camel
 from councillib.documents.limits import MAX_UPLOAD_BYTES, MB
 from councillib.errors import CouncilError
 from councillib.text import decode, printable
+from discussions.formats.finding_lines import MOST_FINDINGS, SEVERITIES
 from discussions.formats.registry import ALL_FORMATS, QUICK, ROLES
 from discussions.formats.values import Kind, Role, TurnStatus
 from discussions.models import Status
@@ -131,11 +132,28 @@ class Question(BaseModel):
     assume: str
 
 
+class Finding(BaseModel):
+    severity: Annotated[str, _one_of(SEVERITIES)]
+    text: str
+    file: str = ""
+    line: Count = 0
+    end_line: Count = 0
+    in_change: bool = False
+    problem: str = ""
+
+    @model_validator(mode="after")
+    def _has_its_place(self) -> Self:
+        if not (self.problem or 0 < self.line <= self.end_line):
+            raise ValueError("a verified finding has no line")
+        return self
+
+
 class Data(Entry):
     # None is an abstention, and so not the same as absent.
     kept_if_null: ClassVar = ("answer",)
 
     answer: Answer | None = None
+    findings: list[Finding] = Field([], max_length=MOST_FINDINGS)
     question: str = ""
     options: list[str] = []
     withheld: list[str] = []
@@ -233,6 +251,7 @@ class HistoryFile(Entry):
     # Counted again from the turns.
     blind: Any = None
     recommendation: Any = None
+    findings: Any = None
     verdict: Any = None
     ranking: Any = None
     position_map: Any = None

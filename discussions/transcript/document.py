@@ -16,7 +16,7 @@ from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
 from discussions.models.turn import OUTDATED
 from discussions.team import team
-from discussions.transcript import findings, outline, recommendation, shape
+from discussions.transcript import change_findings, findings, outline, recommendation, shape
 from discussions.transcript.shape import Document
 from discussions.transcript.totals import total
 
@@ -71,6 +71,7 @@ def document(
         blind=blind,
         summary=conclusion.text if conclusion else None,
         recommendation=advice,
+        findings=change_findings.findings_of(turns),
         verdict=findings.verdict_of(turns) if discussion.format.checks_conclusion else None,
         ranking=findings.ranking_of(seats, turns),
         positionMap=findings.positions_of(advice, turns, standing),

@@ -146,6 +146,25 @@ class Recommendation(TypedDict):
     misses: list[str]
 
 
+class Finding(TypedDict):
+    # high, medium, low or unrated.
+    severity: str
+    file: str
+    # In the file after the change. 0 if none was given.
+    line: int
+    endLine: int
+    text: str
+    # Whether the change touches the file, and whether it also holds the line. If not, why.
+    inChange: bool
+    verified: bool
+    problem: str
+    # Who raised it in their blind opening, out of how many who gave one.
+    foundBy: list[str]
+    seats: int
+    # Whether the chair listed it. None until the chair has concluded.
+    upheld: bool | None
+
+
 class Infographic(TypedDict):
     id: int
     backend: str
@@ -180,6 +199,8 @@ class Document(TypedDict):
     blind: bool
     summary: str | None
     recommendation: Recommendation | None
+    # About a change that was reviewed in decide mode.
+    findings: list[Finding]
     verdict: Verdict | None
     ranking: Ranking | None
     positionMap: PositionMap | None
