@@ -1,6 +1,9 @@
 """A turn's use of tools and of the web, and the record of it."""
 
+import json
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from html.parser import HTMLParser
 from typing import Any
 
@@ -13,13 +16,14 @@ from discussions.engine.store import Store
 from discussions.evidence.tools import MAX_TOOL_CALLS, Toolbox
 
 NO_MORE_TOOLS = "You have used all of your tool calls. Answer now from what you have."
+_DEEPEST = 20
 
 
 class Research:
     """Runs each tool call once, also across a stop or a crash.
 
-    A query's result is stored on the turn, and a fetched page as a source. Passages of the sources
-    are read from them again, so that no copy outlives them.
+    A query's result is stored on the turn, a fetched page as a source, and a server's result as
+    both. Passages of the sources are read from them again, so that no copy outlives them.
     """
 
     def __init__(self, open_turn: OpenTurn, store: Store) -> None:
@@ -28,6 +32,8 @@ class Research:
         self.searched = False
         # What a provider's search quoted from its pages.
         self.passages: list[str] = []
+        # The names of the sources that its tools have quoted to the model.
+        self.sources_read: set[str] = set()
 
     @property
     def may_go_on(self) -> bool:
@@ -38,7 +44,7 @@ class Research:
         made = [each for each in self._open.turn.tool_calls if "arguments" in each]
         self._calls = len(made)
         return [
-            f"You have already called {each['name']} with {each['arguments']}, which gave:\n"
+            f"You have already called {each['name']} with {_written(each['arguments'])}, which gave:\n"
             + await self._result(toolbox, ToolCall("", each["name"], each["arguments"]))
             for each in made
         ]
@@ -66,29 +72,51 @@ class Research:
 
     async def _result(self, toolbox: Toolbox, call: ToolCall) -> str:
         arguments = _storable(call.arguments)
+        written = _written(arguments)
         earlier = next(
             (
                 each
                 for each in self._open.turn.tool_calls
-                if (each["name"], each.get("arguments")) == (call.name, arguments)
+                if each["name"] == call.name and _written(each.get("arguments")) == written
             ),
             None,
         )
         if earlier and "result" in earlier:
+            self.sources_read.update(earlier.get("sources", ()))
             return str(earlier["result"])
-        outcome = await toolbox.run(call)
+        outcome = await toolbox.run(replace(call, arguments=arguments))
+        self.sources_read.update(outcome.sources)
         if not earlier:
-            kept = {"result": outcome.text} if outcome.query or outcome.failed else {}
-            kept |= {"query": outcome.query} if outcome.query else {}
+            kept: dict[str, Any] = {}
+            if outcome.query or outcome.failed:
+                kept = {
+                    "result": outcome.text,
+                    "query": outcome.query,
+                    "sources": [*outcome.sources],
+                }
+                kept = {key: value for key, value in kept.items() if value}
             self._open.used_tool(
                 one_line(call.name)[:100], outcome.summary, arguments=arguments, **kept
             )
         return outcome.text
 
 
-def _storable(arguments: Mapping[str, Any]) -> dict[str, str]:
-    """Returns a model's arguments as text that any database takes."""
-    return {printable(str(key)): printable(str(value)) for key, value in arguments.items()}
+def _storable(value: Any, depth: int = 0) -> Any:
+    """Returns a model's arguments with their types, as JSON that any database takes."""
+    if depth > _DEEPEST:
+        return None
+    if isinstance(value, Mapping):
+        return {printable(str(key)): _storable(each, depth + 1) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(each, depth + 1) for each in value]
+    if value is None or isinstance(value, int) or (type(value) is float and math.isfinite(value)):
+        return value
+    return printable(str(value))
+
+
+def _written(arguments: Any) -> str:
+    """Tells 1 from true, as `==` does not, and ignores the order of keys."""
+    return json.dumps(arguments, ensure_ascii=False, sort_keys=True)
 
 
 class _Links(HTMLParser):

@@ -1,9 +1,11 @@
-"""What a seat can do: look through the sources, open links that it was given, and run SQL."""
+"""What a seat can do: look through the sources, open its links, run SQL, and ask tool servers."""
 
 import asyncio
 import difflib
+import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Protocol
 
 from councillib.documents.links import link_name, read_link
 from councillib.documents.source import Source
@@ -25,6 +27,7 @@ __all__ = ["MAX_OUTPUT_CHARS", "MAX_TOOL_CALLS", "LinkToolset", "SourceToolset",
 
 # Stores a page that was fetched, or raises CouncilError if there is no room for it.
 Keep = Callable[[Source], Awaitable[None]]
+Read = Callable[..., Awaitable[Source]]
 
 # For one turn. The caller counts, as it must also tell the model to stop.
 MAX_TOOL_CALLS = 16
@@ -32,7 +35,16 @@ MAX_TOOL_CALLS = 16
 _SEARCH_RESULTS = 6
 _LISTED_ENTRIES = 150
 _FOOTER_CHARS = 100
+_OPENING_CHARS = 80
 
+_READ_FILE = define(
+    "read_file",
+    "Read an attached file, with line numbers. Cite what you read as path:line.",
+    ["path"],
+    path="The file's name as it is listed.",
+    start_line="The first line to read. Optional.",
+    end_line="The last line to read. Optional.",
+)
 _SOURCE_TOOLS = (
     define("list_files", "List the attached files.", [], folder="Only this folder. Optional."),
     define(
@@ -41,14 +53,7 @@ _SOURCE_TOOLS = (
         ["query"],
         query="A few words, or a name used in the code. Not a regular expression.",
     ),
-    define(
-        "read_file",
-        "Read an attached file, with line numbers. Cite what you read as path:line.",
-        ["path"],
-        path="The file's name as it is listed.",
-        start_line="The first line to read. Optional.",
-        end_line="The last line to read. Optional.",
-    ),
+    _READ_FILE,
 )
 _READ_LINK = define(
     "read_link",
@@ -59,8 +64,18 @@ _READ_LINK = define(
 )
 
 
+class Servers(Protocol):
+    """The connected servers, as one seat may use them."""
+
+    @property
+    def tools(self) -> tuple[Tool, ...]: ...
+
+    async def fetch(self, call: ToolCall) -> Source:
+        """Returns the call's result as a stored source, or raises CouncilError."""
+
+
 class Toolbox(CombinedToolset):
-    """One turn's tools: those for sources, links and tables, and any `others`."""
+    """One turn's tools: those for sources, links, tables and servers, and any `others`."""
 
     def __init__(
         self,
@@ -72,28 +87,47 @@ class Toolbox(CombinedToolset):
         searches: bool = False,
         read_before: Iterable[Source] = (),
         keep: Keep | None = None,
+        read: Read | None = None,
+        servers: Servers | None = None,
         others: Sequence[Toolset] = (),
     ) -> None:
         # Shared, so that a page that was opened can be read on like a file.
         readable = {each.name: each for each in read_before if each.text} | evidence.texts
         self._links = LinkToolset(
-            links, readable, max_chars, allow_private=allow_private, searches=searches, keep=keep
+            links,
+            readable,
+            max_chars,
+            allow_private=allow_private,
+            searches=searches,
+            keep=keep,
+            read=read,
         )
-        sources = SourceToolset(evidence, readable, max_chars)
+        sources = SourceToolset(evidence, readable, max_chars, grows=servers is not None)
+        served = [ServerToolset(servers, readable, max_chars)] if servers else []
         tables = TableToolset(evidence.database, max_chars)
-        super().__init__([sources, self._links, tables, *others], max_chars)
+        super().__init__([sources, self._links, tables, *served, *others], max_chars)
 
     def allow_links(self, urls: Iterable[str]) -> None:
         self._links.allow(urls)
 
 
 class SourceToolset:
-    def __init__(self, evidence: Evidence, readable: Mapping[str, Source], max_chars: int) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        readable: Mapping[str, Source],
+        max_chars: int,
+        *,
+        grows: bool = False,
+    ) -> None:
         self._evidence, self._readable, self._max_chars = evidence, readable, max_chars
+        self._grows = grows
 
     @property
     def tools(self) -> tuple[Tool, ...]:
-        return _SOURCE_TOOLS if self._evidence.texts else ()
+        if self._evidence.texts:
+            return _SOURCE_TOOLS
+        return (_READ_FILE,) if self._grows else ()
 
     async def run(self, call: ToolCall) -> ToolOutcome:
         work = {"list_files": self._list, "search": self._search, "read_file": self._read_file}
@@ -109,14 +143,17 @@ class SourceToolset:
     def _search(self, arguments: Mapping[str, Any]) -> ToolOutcome:
         query = text_argument(arguments, "query")
         blocks: list[str] = []
+        names: list[str] = []
         for passage in self._evidence.search(query, _SEARCH_RESULTS):
             block = f"{passage.source.name}:{passage.line}-{passage.end_line}\n{passage.numbered}"
             if blocks and len("\n\n".join([*blocks, block])) > self._max_chars:
                 break
             blocks.append(block)
+            names.append(passage.source.name)
         return ToolOutcome(
             "\n\n".join(blocks) or "Nothing matches. Try other words, or list the files.",
             f"Searched for “{query}”: {len(blocks)} passage{'' if len(blocks) == 1 else 's'}",
+            sources=tuple(dict.fromkeys(names)),
         )
 
     def _read_file(self, arguments: Mapping[str, Any]) -> ToolOutcome:
@@ -142,8 +179,9 @@ class LinkToolset:
         allow_private: bool,
         searches: bool,
         keep: Keep | None,
+        read: Read | None = None,
     ) -> None:
-        self._keep = keep
+        self._keep, self._read = keep, read or read_link
         self._readable, self._max_chars, self._searches = readable, max_chars, searches
         # Exact addresses only: one that a model could vary would carry the sources out in it.
         self._links = {link_name(url): (url, allow_private) for url in links}
@@ -168,13 +206,34 @@ class LinkToolset:
                 f"and {name} is not one."
             )
         url, allow_private = self._links[name]
-        source = await read_link(url, allow_private=allow_private)
+        source = await self._read(url, allow_private=allow_private)
         if not source.text:
             raise CouncilError(f"{name} is an image, and has no text to read.")
         if self._keep:
             await self._keep(source)
         self._readable[name] = source
         return _page(source, call.arguments, self._max_chars)
+
+
+class ServerToolset:
+    def __init__(self, servers: Servers, readable: dict[str, Source], max_chars: int) -> None:
+        self._servers, self._readable, self._max_chars = servers, readable, max_chars
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return self._servers.tools
+
+    async def run(self, call: ToolCall) -> ToolOutcome:
+        asked = json.dumps(call.arguments, ensure_ascii=False)[:MAX_OUTPUT_CHARS]
+        try:
+            source = await self._servers.fetch(call)
+        except CouncilError as error:
+            return ToolOutcome(str(error), f"{call.name} failed: {error}", asked, failed=True)
+        self._readable[source.name] = source
+        words = " ".join(source.text[: 10 * _OPENING_CHARS].split())
+        opening = words[:_OPENING_CHARS] + "…" * (len(words) > _OPENING_CHARS)
+        summary = f"Called {call.name}, saved as {source.name}: “{opening}”"
+        return replace(_page(source, {}, self._max_chars), summary=summary, query=asked)
 
 
 def _page(source: Source, arguments: Mapping[str, Any], max_chars: int) -> ToolOutcome:
@@ -195,7 +254,8 @@ def _page(source: Source, arguments: Mapping[str, Any], max_chars: int) -> ToolO
     end = first + len(shown) - 1
     span = f"{source.name}:{first}-{end}"
     more = [f"[To read on, use start_line {end + 1}.]"] if end < last else []
-    return ToolOutcome("\n".join([f"{span} of {count} lines", *shown, *more]), f"Read {span}")
+    text = "\n".join([f"{span} of {count} lines", *shown, *more])
+    return ToolOutcome(text, f"Read {span}", sources=(source.name,))
 
 
 def _line(arguments: Mapping[str, Any], key: str) -> int:

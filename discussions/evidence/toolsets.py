@@ -27,7 +27,8 @@ class Rows(TypedDict):
 class ToolOutcome:
     """`text` is for the model, and `summary` is one line for people.
 
-    `query` and `table` let a page show a query with its result.
+    `query` and `table` let a page show a query with its result. `sources` names those that the
+    text quotes.
     """
 
     text: str
@@ -35,6 +36,7 @@ class ToolOutcome:
     query: str = ""
     table: Rows | None = None
     failed: bool = False
+    sources: tuple[str, ...] = ()
 
 
 class Toolset(Protocol):

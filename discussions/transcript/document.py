@@ -168,8 +168,9 @@ def turn_entry(turn: Turn, seat: Seat | None) -> shape.Turn:
 
 
 def _tool_call(stored: Mapping[str, Any]) -> shape.ToolCall:
-    # The arguments are stored only so that a resumed turn repeats no call.
-    return cast(shape.ToolCall, {key: value for key, value in stored.items() if key != "arguments"})
+    # The rest is stored only so that a resumed turn repeats no call.
+    shown = shape.ToolCall.__annotations__
+    return cast(shape.ToolCall, {key: value for key, value in stored.items() if key in shown})
 
 
 def _citation(stored: Mapping[str, Any]) -> shape.Citation:
