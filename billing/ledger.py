@@ -2,31 +2,42 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet, Sum
 
+from billing import places
 from billing.allowances import allowance, budgeted_charges, counted, lock_account
+from billing.boundary import Boundary, is_inside, marks, rules_for
 from billing.models import Charge
+from billing.sent import Sent
 from councillib.db import StorageError, brief_transaction, persistently, release_connection
 from councillib.errors import CouncilError
+from councillib.providers import hosting, lookup
 from councillib.providers.contract import Endpoint, Settle, Usage
+from councillib.statements import Repeated
 
 logger = logging.getLogger(__name__)
 
 # What a picture counts for against limits while, or if, its price is unknown.
 PICTURE_DOLLARS = Decimal("0.25")
 POLL_SECONDS = 0.5
+NO_SEARCH = "A local-only discussion cannot search the web. Go without the search."
 DEACTIVATED = "Its owner's account has been deactivated. Staff can reactivate it."
 
 
 class LimitReachedError(CouncilError):
     pass
+
+
+class BarredError(LimitReachedError):
+    """The text may not go there."""
 
 
 @dataclass(frozen=True)
@@ -39,16 +50,46 @@ class Limit:
 
 
 class Ledger:
-    """The gateway's meter for one person's calls. Making one reads their limits."""
+    """The gateway's meter for one person's calls. Making one reads their limits.
+
+    Staff's rules on where text may go are read again for every attempt: the person's, and those
+    of the `others` whose words the calls carry. `thread` is for the calls of a follow-up.
+    """
+
+    # Follows the reason why a call was barred.
+    remedy = "Choose another backend."
 
     def __init__(
-        self, user: User | None, purpose: Charge.Purpose, discussion_id: str = "", lease: str = ""
+        self,
+        user: User | None,
+        purpose: Charge.Purpose,
+        discussion_id: str = "",
+        lease: str = "",
+        *,
+        local_only: bool = False,
+        others: Iterable[int | None] = (),
+        thread: str = "",
     ) -> None:
         self.user, self.allowance = user, allowance(user)
         self._purpose, self._discussion_id, self._lease = purpose, discussion_id, lease
+        self._local_only, self._thread, self._sent = local_only, thread, Sent()
+        self._rules = Repeated(rules_for({user and user.pk, *others}))
+        self._marks = marks()
+
+    def carrying(self, sent: Sent) -> Self:
+        """Returns a meter whose rows say that this was sent."""
+        meter = copy(self)
+        meter._sent = sent
+        return meter
+
+    async def admit(self, endpoint: Endpoint, model: str) -> Boundary:
+        return await persistently(self._admit, endpoint, model)
 
     async def reserve(self, endpoint: Endpoint, model: str, most: Usage) -> Settle:
         """Writes the attempt's row, after waiting for any running calls that hold the rest."""
+        if endpoint.protocol == "ollama" and (await self.admit(endpoint, model)).local_only:
+            # Any name can be made to stand for a cloud model, at any moment.
+            await asyncio.to_thread(lookup.learn_where_it_runs, endpoint, model)
         charge = Charge(
             owner=self.user,
             discussion_id=self._discussion_id,
@@ -58,15 +99,18 @@ class Ledger:
             backend=endpoint.name,
             model=model,
             on_site_key=not endpoint.own_key,
+            host=places.host_of(hosting.url_of(endpoint)),
+            sent=self._sent.stored,
+            thread=self._thread,
             **self._amounts(most),
         )
         settle = partial(self._settle, charge)
         try:
-            while not await persistently(self._write, charge):  # noqa: ASYNC110
+            while not await persistently(self._write, charge, endpoint, most):  # noqa: ASYNC110
                 await asyncio.sleep(POLL_SECONDS)
         except asyncio.CancelledError:
             # The database's thread may write the row all the same.
-            await settle(None)
+            await settle(None, "")
             raise
         return settle
 
@@ -83,11 +127,28 @@ class Ledger:
         if self.user and not User.objects.filter(pk=self.user.pk, is_active=True).exists():
             raise LimitReachedError(DEACTIVATED)
 
-    def _write(self, charge: Charge) -> bool:
+    def _admit(self, endpoint: Endpoint, model: str, *, searches: bool = False) -> Boundary:
+        # A test of a key sends a fixed sentence, and nobody's words.
+        if self._purpose == Charge.Purpose.TEST:
+            return Boundary()
+        boundary = Boundary.of(self._rules.rows(), local_only=self._local_only)
+        if boundary.local_only:
+            self._marks = marks()
+        if refusal := boundary.refusal(endpoint, model, self._marks):
+            raise BarredError(f"{refusal} {self.remedy}")
+        if searches and boundary.local_only:
+            raise BarredError(NO_SEARCH)
+        return boundary
+
+    def _write(self, charge: Charge, endpoint: Endpoint, most: Usage) -> bool:
         # A commit that failed has left an id on it.
         charge.pk = None
         with brief_transaction():
             self.check_may_spend()
+            self._admit(endpoint, charge.model, searches=bool(most.web_searches))
+            charge.inside = is_inside(endpoint, charge.model, self._marks)
+            if not charge.inside and hosting.is_cloud_model(endpoint, charge.model):
+                charge.host = hosting.OLLAMA_CLOUD
             if fits := self._fits(charge):
                 charge.save(force_insert=True)
         if not self._lease:
@@ -107,12 +168,12 @@ class Ledger:
                 fits = False
         return fits
 
-    async def _settle(self, charge: Charge, usage: Usage | None) -> None:
+    async def _settle(self, charge: Charge, usage: Usage | None, failure: str) -> None:
         state = Charge.State.SETTLED if usage else Charge.State.UNBILLED
         amounts = self._amounts(usage or Usage())
 
         def update() -> None:
-            Charge.objects.filter(pk=charge.pk).update(state=state, **amounts)
+            Charge.objects.filter(pk=charge.pk).update(state=state, failure=failure, **amounts)
 
         try:
             await asyncio.shield(persistently(update))

@@ -52,6 +52,9 @@ class Charge(models.Model):
     output_tokens = models.PositiveIntegerField()
     cost = models.DecimalField(**COST, null=True, blank=True, help_text="Empty if unknown.")
     counted = models.DecimalField(**COST, help_text="What it counts for against limits.")
+    failure = models.CharField(
+        max_length=20, blank=True, db_default="", default="", help_text="The kind of error, if any."
+    )
     host = models.TextField(blank=True, db_default="", default="", help_text="Where it went.")
     inside = models.BooleanField(
         db_default=False, default=False, help_text="The host was the organisation's own."
@@ -201,3 +204,9 @@ class PrivacyRule(models.Model):
 
     def __str__(self) -> str:
         return str(self.group or "The whole site")
+
+    def if_group_deleted(self) -> str:
+        lifted = ["to local only"] * self.local_only + [f"to {', '.join(self.backends)}"] * bool(
+            self.backends
+        )
+        return f"Its members will no longer be held {' or '.join(lifted)}." if lifted else ""

@@ -3,7 +3,7 @@
 import io
 import ipaddress
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +14,9 @@ from councillib.text import printable
 
 if TYPE_CHECKING:
     import aiohttp
+
+# Is told each address before it is connected to, redirects too, and raises to forbid it.
+Visit = Callable[[str], Awaitable[None]]
 
 FETCH_SECONDS = 30
 POST_SECONDS = 10
@@ -76,14 +79,25 @@ async def fetch(url: str, *, allow_private: bool, max_bytes: int) -> Fetched:
 
 
 async def download(
-    url: str, file: IO[bytes], *, allow_private: bool, max_bytes: int
+    url: str, file: IO[bytes], *, allow_private: bool, max_bytes: int, visit: Visit | None = None
 ) -> tuple[str, str]:
     """Write what an address holds to a file. Return where the redirects ended, and its type."""
     if url.partition(":")[0].strip().lower() not in ("http", "https"):
         raise _failure(url, "only http and https addresses can be read")
+
+    async def hop(
+        request: "aiohttp.ClientRequest", send: "aiohttp.ClientHandlerType"
+    ) -> "aiohttp.ClientResponse":
+        if visit:
+            try:
+                await visit(str(request.url))
+            except CouncilError as refusal:
+                raise CouncilError(f"Did not read {without_credentials(url)}. {refusal}") from None
+        return await send(request)
+
     async with (
         _session(FETCH_SECONDS, partial(_failure, url), allow_private=allow_private) as session,
-        session.get(url, max_redirects=MAX_REDIRECTS) as response,
+        session.get(url, max_redirects=MAX_REDIRECTS, middlewares=[hop]) as response,
     ):
         await _save(url, response, file, max_bytes)
         return str(response.url), response.content_type

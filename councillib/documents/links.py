@@ -15,7 +15,7 @@ from councillib.documents.batch import Batch
 from councillib.documents.content import File, Form, form_by_name
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
-from councillib.http import download, without_credentials
+from councillib.http import Visit, download, without_credentials
 
 # Typographic and full-width punctuation ends a link, as Chinese puts no space after one.
 _LINK = re.compile(
@@ -41,15 +41,17 @@ def link_name(url: str) -> str:
     return without_credentials(url.partition("#")[0])
 
 
-async def read_link(url: str, *, allow_private: bool) -> Source:
+async def read_link(url: str, *, allow_private: bool, visit: Visit | None = None) -> Source:
     """Read one link for a tool, which has no room for pictures of pages."""
     with tempfile.TemporaryFile() as body:
-        file = await _fetched(url, body, allow_private)
+        file = await _fetched(url, body, allow_private, visit)
         batch = Batch(max_text=limits.MAX_FETCHED_TEXT)
         return (await asyncio.to_thread(batch.read, file)).sources[0]
 
 
-def read_links(urls: Iterable[str], *, allow_private: bool) -> ReadResult:
+def read_links(
+    urls: Iterable[str], *, allow_private: bool, visit: Visit | None = None
+) -> ReadResult:
     """Fetch links together, blocking until all are read. One that fails becomes a notice."""
     distinct = list({link_name(url): url for url in urls}.values())
     if len(distinct) > limits.MAX_LINKS:
@@ -63,7 +65,7 @@ def read_links(urls: Iterable[str], *, allow_private: bool) -> ReadResult:
     def attempt(url: str) -> ReadResult:
         try:
             with tempfile.TemporaryFile() as body:
-                file = asyncio.run(_fetched(url, body, allow_private))
+                file = asyncio.run(_fetched(url, body, allow_private, visit))
                 with reading:
                     return batch.read(file)
         except limits.LimitError:
@@ -75,9 +77,9 @@ def read_links(urls: Iterable[str], *, allow_private: bool) -> ReadResult:
         return merge(*pool.map(attempt, distinct), ReadResult(notices=batch.left_out.notices()))
 
 
-async def _fetched(url: str, body: IO[bytes], allow_private: bool) -> File:
+async def _fetched(url: str, body: IO[bytes], allow_private: bool, visit: Visit | None) -> File:
     final, media_type = await download(
-        url, body, allow_private=allow_private, max_bytes=limits.MAX_LINK_BYTES
+        url, body, allow_private=allow_private, max_bytes=limits.MAX_LINK_BYTES, visit=visit
     )
     form = _form(media_type) or form_by_name(urlsplit(final).path)
     return File(link_name(url), body.tell(), lambda: nullcontext(body), kind="link", form=form)

@@ -253,12 +253,16 @@ class Listener:
         """Takes what one billed attempt cost, however it ended."""
 
 
-# Replaces a reservation with what the attempt used, or with None if it was not billed.
-Settle = Callable[[Usage | None], Awaitable[None]]
+# Replaces a reservation with what the attempt used, or with None if it was not billed. The text
+# is the kind of error that ended it, if any did.
+Settle = Callable[[Usage | None, str], Awaitable[None]]
 
 
 class Meter(Protocol):
     """Pays for calls. The gateway sends nothing that it has not reserved."""
+
+    async def admit(self, endpoint: Endpoint, model: str) -> object:
+        """Raises if the backend may not even be asked about the model."""
 
     async def reserve(self, endpoint: Endpoint, model: str, most: Usage) -> Settle:
         """Holds the most that one attempt can cost, or raises to forbid it."""

@@ -90,8 +90,13 @@ class Gateway:
         async with self._payloads.hold(request):
             return await continued(once, request, listener or Listener())
 
-    async def traits(self, endpoint: Endpoint, model: str) -> ModelTraits:
+    async def traits(
+        self, endpoint: Endpoint, model: str, meter: Meter | None = None
+    ) -> ModelTraits:
+        """Says what the model can do. The meter of the call to come may forbid asking."""
         if (endpoint, model) not in self._traits:
+            if meter:
+                await meter.admit(endpoint, model)
             self._traits[endpoint, model] = await self._persist(
                 endpoint,
                 model,
@@ -127,6 +132,7 @@ class Gateway:
     ) -> tuple[Image, Usage]:
         async with self._slots_of(endpoint).take():
             billed: Usage | None = Usage(cost=None)
+            failure = ""
             settle = await meter.reserve(endpoint, model, Usage(cost=None))
             try:
                 async with asyncio.timeout(self._policy.idle_timeout):
@@ -134,12 +140,14 @@ class Gateway:
                 billed = replace(usage, cost=pricing.price(endpoint, model, usage, picture=True))
                 return image, billed
             except TimeoutError:
+                failure = "stalled"
                 raise ProviderError("stalled", "") from None
             except ProviderError as error:
+                failure = error.kind
                 billed = billed if error.kind in ("cut", "empty") else None
                 raise
             finally:
-                await settle(billed)
+                await settle(billed, failure)
 
     async def _persist(
         self,
@@ -221,13 +229,17 @@ class Gateway:
             self._slots_of(endpoint).take(request.person, can_wait=request.can_wait),
         ):
             settle = await meter.reserve(endpoint, request.model, attempt.largest_usage())
+            failure = ""
             try:
                 reply = await attempt.run(provider, on_begun)
+            except ProviderError as error:
+                failure = error.kind
+                raise
             finally:
                 usage = attempt.usage() if attempt.billed else None
                 if usage:
                     listener.spent(usage)
-                await settle(usage)
+                await settle(usage, failure)
         return replace(reply, usage=usage or reply.usage)
 
     async def _load_prices(self, endpoint: Endpoint) -> None:

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from councillib.providers.contract import Endpoint
@@ -15,6 +16,14 @@ USUAL_URLS = {
 OLLAMA_CLOUD = "ollama.com"
 # The (address, model) pairs that an Ollama has said that it forwards, whatever their names.
 forwarded: set[tuple[str, str]] = set()
+
+
+def note_answer(endpoint: Endpoint, model: str, shown: Mapping[str, object]) -> None:
+    """Remembers where Ollama has just said that a model runs."""
+    if shown.get("remote_host") or shown.get("remote_model"):
+        forwarded.add((endpoint.base_url, model))
+    else:
+        forwarded.discard((endpoint.base_url, model))
 
 
 def is_ollama_cloud(endpoint: Endpoint, model: str) -> bool:

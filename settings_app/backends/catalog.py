@@ -1,12 +1,15 @@
 """What one person can run on, and which backend and model a seat gets."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from django.contrib.auth.models import User
 
+from billing import places
+from billing.boundary import REMEDY, Boundary, marks
 from councillib.errors import CouncilError
+from councillib.providers import hosting, lookup
 from councillib.providers.contract import Endpoint
 from councillib.providers.defaults import DEFAULT_MODELS
 from councillib.providers.hosting import is_own_hardware
@@ -19,6 +22,10 @@ from settings_app.models import SiteSettings
 from settings_app.preferences import merge
 
 NOT_ASKED = "(the first that it lists)"
+
+
+# These end `stands_in_for`, unless the reason is that there is no key.
+NOT_LOCAL, NOT_ALLOWED = " (not local)", " (not allowed)"
 
 
 @dataclass(frozen=True)
@@ -49,9 +56,12 @@ class Backends:
 
     Choosing a backend or model, and `statuses`, may ask a self-hosted server for its models,
     once, and block meanwhile. Nothing else uses the network.
+
+    Whatever lies beyond the `boundary` has a problem, and is never asked anything.
     """
 
-    def __init__(self, user: User | None) -> None:
+    def __init__(self, user: User | None, boundary: Boundary | None = None) -> None:
+        self.boundary, self._marks = boundary or Boundary(), marks()
         self.user, config = user, read_config()
         self.preferences = merge(SiteSettings.load(), config)
         self._is_operator = user is None or user.is_staff
@@ -59,6 +69,7 @@ class Backends:
         keyring = Keyring(user, config)
         self._keys = {name: keyring.find(address) for name, address in self._addresses.items()}
         self._listings: dict[str, list[str] | CouncilError] = {}
+        self._located: set[tuple[str, str]] = set()
         # A dry run asks only the site's own Ollama for its models.
         self.asks_vendors = True
 
@@ -72,6 +83,8 @@ class Backends:
                 f"There is no backend called {name!r}. Use one of {', '.join(self.names())}, "
                 "or add a connection of that name in Settings."
             )
+        if refusal := self.refusal(name):
+            return refusal
         if self._is_keyless(name):
             variable = next(key for key, backend in KEY_VARIABLES.items() if backend == name)
             remedy = f"Set {variable}, or save" if self._is_operator else "Save"
@@ -84,16 +97,24 @@ class Backends:
     def endpoint(self, name: str) -> Endpoint:
         if problem := self.problem(name):
             raise CouncilError(problem)
-        address, key = self._addresses[name], self._keys[name]
+        key = self._keys[name]
         value = key.value if key else ""
-        return Endpoint(
-            name,
-            address.protocol,
-            value,
-            address.base_url,
-            self.uses_own_key(name),
-            address.responses,
-        )
+        return replace(self._place(name), api_key=value, own_key=self.uses_own_key(name))
+
+    def refusal(self, name: str, model: str = "") -> str:
+        """Says why the boundary rules it out, or "". Given a model, it may ask Ollama about it."""
+        if name not in self._addresses or self.boundary == Boundary():
+            return ""
+        place = self._place(name)
+        if refusal := self.boundary.refusal(place, model, self._marks):
+            return refusal
+        is_in_doubt = self.boundary.local_only and model and place.protocol == "ollama"
+        if is_in_doubt and (name, model) not in self._located:
+            self._located.add((name, model))
+            # If it does not say, the ledger asks again before anything is sent.
+            with suppress(CouncilError):
+                lookup.learn_where_it_runs(place, model)
+        return self.boundary.refusal(place, model, self._marks)
 
     def uses_own_key(self, name: str) -> bool:
         key = self._keys.get(name)
@@ -107,14 +128,38 @@ class Backends:
         """Returns the backend's own name, where it may have been given as "default"."""
         if backend not in {"", "default"}:
             return backend
-        return self.preferences.default_backend or next(filter(self._is_set_up, self.names()))
+        chosen = self.preferences.default_backend
+        if chosen and not self.refusal(chosen):
+            return chosen
+        if found := next(filter(self._is_set_up, self.names()), None):
+            return found
+        if self.boundary.backends is None:
+            raise CouncilError(f"This is local only, and no local backend can run. {REMEDY}")
+        allowed = ", ".join(sorted(self.boundary.backends)) or "no backend in common"
+        raise CouncilError(
+            f"No backend can run: staff's rules allow {allowed}"
+            f"{', and local only' * self.boundary.local_only}. Ask staff to set one up, or to "
+            "change the rules in Settings, under Privacy."
+        )
 
     def default(self) -> Choice:
         return self.exactly("default", "")
 
     def choose(self, backend: str, model: str) -> Choice:
-        """Chooses for a councilor or the secretary. A cloud backend with no key gets a stand-in."""
+        """Chooses for a councilor or the secretary. One that is keyless or barred gets a stand-in."""
         name = self.resolve(backend)
+        meant = name
+        if model and backend != name:
+            # It was named for whichever backend is the default without the boundary.
+            with_keys = (each for each in self.names() if not self._is_keyless(each))
+            meant = self.preferences.default_backend or next(with_keys)
+        if self.refusal(meant, model):
+            default = self.default()
+            wanted = "/".join(filter(None, [meant, model or DEFAULT_MODELS.get(meant)]))
+            is_listed = self.boundary.backends is None or meant in self.boundary.backends
+            return replace(
+                default, stands_in_for=wanted + (NOT_LOCAL if is_listed else NOT_ALLOWED)
+            )
         if backend == name and self._is_keyless(name):
             default = self.default()
             return Choice(default.backend, default.model, f"{name}/{model or DEFAULT_MODELS[name]}")
@@ -126,6 +171,8 @@ class Backends:
     def exactly(self, backend: str, model: str) -> Choice:
         """Chooses a backend that the person asked for by name: nothing stands in."""
         name = self.resolve(backend)
+        if refusal := self.refusal(name, model):
+            raise CouncilError(f"{refusal} Choose another, or leave the backend and model out.")
         if problem := self.problem(name):
             raise CouncilError(problem)
         if name == "local" and not self._is_operator:
@@ -155,11 +202,21 @@ class Backends:
             for name, address in self._addresses.items()
         ]
 
+    def _place(self, name: str) -> Endpoint:
+        """Returns its endpoint, without a key."""
+        address = self._addresses[name]
+        place = Endpoint(name, address.protocol, "", address.base_url, responses=address.responses)
+        return replace(place, direct=places.is_marked(hosting.url_of(place), self._marks))
+
     def _is_keyless(self, name: str) -> bool:
         address = self._addresses.get(name)
         return address is not None and address.needs_key and self._keys[name] is None
 
     def _is_set_up(self, name: str) -> bool:
+        if self.refusal(name) or (
+            name == "local" and self.boundary.local_only and self.problem(name)
+        ):
+            return False
         # An unusable key counts: it is an error to report, not a reason to try another vendor.
         return not (self._ollama_problem() if name == "ollama" else self._is_keyless(name))
 
@@ -174,10 +231,10 @@ class Backends:
         chosen = self.preferences
         if address.name == "local":
             return chosen.local_model
-        if address.name == chosen.default_backend and chosen.default_model:
-            return chosen.default_model
-        if address.model:
-            return address.model
+        saved = chosen.default_model if address.name == chosen.default_backend else ""
+        for model in (saved, address.model):
+            if model and not self.refusal(address.name, model):
+                return model
         if address.protocol not in {"ollama", "compatible"}:
             return DEFAULT_MODELS[address.name]
         if address.name != "openai":
@@ -193,7 +250,12 @@ class Backends:
             return [DEFAULT_MODELS.get(name) or NOT_ASKED]
         if name not in self._listings:
             try:
-                self._listings[name] = chat_models(self.endpoint(name))
+                listed = chat_models(place := self.endpoint(name))
+                self._listings[name] = [
+                    model
+                    for model in listed
+                    if not self.boundary.refusal(place, model, self._marks)
+                ]
             except CouncilError as error:
                 self._listings[name] = error
         listing = self._listings[name]
@@ -215,3 +277,8 @@ def _status(address: Address, key: Key | None, problem: str) -> Status:
         base_url=address.shown_url,
         takes_key=address.takes_key,
     )
+
+
+def with_reason(stands_in_for: str, no_key: str) -> str:
+    """Returns what a seat stands in for, with these words after it if that had no key."""
+    return stands_in_for + no_key * (not stands_in_for.endswith((NOT_LOCAL, NOT_ALLOWED)))

@@ -1,14 +1,11 @@
-"""Asks a self-hosted server for its chat models, without the second that an SDK takes to load."""
+"""Asks a self-hosted server for its chat models."""
 
-import json
 import re
-from base64 import b64encode
-from urllib.parse import unquote_to_bytes, urlsplit
 
 from councillib.errors import CouncilError
 from councillib.logs import redact
+from councillib.providers import lookup
 from councillib.providers.contract import Endpoint
-from councillib.providers.hosting import proxy_for
 
 _NOT_FOR_CHAT = re.compile(
     r"embed|bert|bge-|minilm|rerank|whisper|tts|dall-e|moderation", re.IGNORECASE
@@ -48,17 +45,4 @@ def _compatible(endpoint: Endpoint) -> list[str]:
 
 
 def _get(endpoint: Endpoint, path: str, field: str, timeout: float) -> list[dict[str, str]]:
-    from urllib.request import ProxyHandler, Request, build_opener
-
-    url = urlsplit(endpoint.base_url + path)
-    credentials, _, host = url.netloc.rpartition("@")
-    request = Request(url._replace(netloc=host).geturl(), headers={"User-Agent": "council"})
-    if credentials:
-        basic = b64encode(unquote_to_bytes(credentials)).decode()
-        request.add_unredirected_header("Authorization", f"Basic {basic}")
-    elif endpoint.api_key:
-        request.add_unredirected_header("Authorization", f"Bearer {endpoint.api_key}")
-    proxy = proxy_for(endpoint.base_url)
-    opener = build_opener(ProxyHandler({url.scheme: proxy} if proxy else {}))
-    with opener.open(request, timeout=timeout) as response:
-        return list(json.load(response)[field] or [])
+    return list(lookup.ask(endpoint, path, timeout)[field] or [])

@@ -120,7 +120,7 @@ def test_only_making_the_snapshot_queries(member, django_assert_num_queries):
     for name in "abc":
         Connection.objects.create(name=name, base_url="http://127.0.0.1:9", default_model="m")
         save_key(member, name, "key")
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(4):
         backends = Backends(member)
     with django_assert_num_queries(0):
         assert backends.endpoint(backends.choose("google", "").backend).api_key == "key"

@@ -44,7 +44,7 @@ class OllamaProvider:
             follow_redirects=False,
             timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
             transport=httpx.AsyncHTTPTransport(
-                limits=httpx.Limits(max_connections=None), proxy=hosting.proxy_for(address)
+                limits=httpx.Limits(max_connections=None), proxy=hosting.proxy_of(endpoint)
             ),
             auth=self._amend,
             event_hooks={"response": [self._note_forwarding]},
@@ -111,9 +111,8 @@ class OllamaProvider:
         """Reads what the SDK drops: that a model, whatever its name, runs in Ollama's cloud."""
         if response.is_success and response.url.path.endswith("/api/show"):
             await response.aread()
-            if response.json().get("remote_host"):
-                model = json.loads(response.request.content)["model"]
-                hosting.forwarded.add((self._endpoint.base_url, model))
+            model = json.loads(response.request.content)["model"]
+            hosting.note_answer(self._endpoint, model, response.json())
 
     def _context_for(self, request: Request) -> int:
         """Picks a power of two, because each change of size reloads the model."""

@@ -19,7 +19,7 @@ from councillib.providers.adapters import common
 from councillib.providers.adapters.events import Answer, Piece
 from councillib.providers.adapters.gathering import Gatherer
 from councillib.providers.contract import Endpoint
-from councillib.providers.hosting import proxy_for
+from councillib.providers.hosting import proxy_of
 
 # No other header of an SDK's is sent. They add some from variables such as OPENAI_CUSTOM_HEADERS,
 # which may hold credentials that were meant for another address.
@@ -39,7 +39,7 @@ class Transport(httpx2.AsyncBaseTransport):
         self.address, key = address or default_address, endpoint.api_key or NO_KEY
         google = endpoint.protocol == "google"
         self._login = ({"x-goog-api-key": key} if google else common.bearer(key)) | login
-        self._proxy, self._tls = proxy_for(self.address), httpx2.create_ssl_context()
+        self._proxy, self._tls = proxy_of(endpoint), httpx2.create_ssl_context()
         self._session: aiohttp.ClientSession | None = None
         self._gatherer = Gatherer()
         # A redirect would carry the key to wherever it points.

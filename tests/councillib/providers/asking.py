@@ -30,7 +30,7 @@ class Meter:
         self.reserved.append(most)
         return self._settle
 
-    async def _settle(self, usage):
+    async def _settle(self, usage, failure):
         self.settled.append(usage)
 
 

@@ -200,9 +200,9 @@ def test_the_ledger_holds_what_was_billed_and_never_passes_a_cap(loopback, monke
         Discussion.objects.active().update(lease="", status=Status.INTERRUPTED)
         Turn.objects.filter(status="running").update(status="stopped")
 
-    async def settle(ledger, charge, usage, settle=Ledger._settle):
+    async def settle(ledger, charge, usage, failure, settle=Ledger._settle):
         if charge.lease not in dead:
-            await settle(ledger, charge, usage)
+            await settle(ledger, charge, usage, failure)
 
     dead, loopback.script = set(), answer
     monkeypatch.setattr(Ledger, "_settle", settle)
