@@ -52,6 +52,7 @@ def find_all(names: Iterable[str], *, deactivated: bool = False) -> list[Named]:
     if unknown := [name for name, found in meanings.items() if not found]:
         if all(_is_group(name) for name in unknown):
             raise _no_such_group(unknown)
+        unknown = [name.removeprefix(PERSON) for name in unknown]
         raise CouncilError(
             f"Nobody here is called {_quoted(unknown)}. Check the spelling, or ask staff to invite "
             "them."
@@ -71,6 +72,15 @@ def find_groups(names: Iterable[str]) -> list[Group]:
     """Finds groups where nobody else could be meant, so the prefix may be left out."""
     found = find_all(name if _is_group(name) else GROUP + name for name in names)
     return [each for each in found if isinstance(each, Group)]
+
+
+def find_people(names: Iterable[str], *, deactivated: bool = False) -> list[User]:
+    """Finds people where no group could be meant."""
+    given = (PERSON + name.removeprefix(PERSON) for name in names)
+    found = find_all(given, deactivated=deactivated)
+    if groups := [str(each) for each in found if isinstance(each, Group)]:
+        raise CouncilError(f"{_quoted(groups)} is a group. Name people here.")
+    return [each for each in found if isinstance(each, User)]
 
 
 def people_among(named: Iterable[Named]) -> list[User]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import Group, User
@@ -12,6 +13,8 @@ from django.utils.text import capfirst
 
 from councillib.admin import VersionedAdmin
 from councillib.fields import VersionedForm
+from councilsite.accounts.group_forms import GroupForm
+from councilsite.accounts.group_impact import if_deleted
 from discussions.models import Blindfold
 
 RUNS_THE_SITE = ("is_active", "is_staff", "is_superuser")
@@ -32,16 +35,44 @@ class UserForm(VersionedForm, auth_forms.UserChangeForm):  # type: ignore[type-a
                 )
 
 
-class GroupForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
-    pass
+class MembersForm(GroupForm):
+    members = forms.ModelMultipleChoiceField(
+        User.objects.order_by("username"),
+        required=False,
+        widget=FilteredSelectMultiple("people", is_stacked=False),
+    )
+
+    def __init__(self, *args: Any, instance: Group | None = None, **kwargs: Any) -> None:
+        if instance:
+            kwargs["initial"] = {"members": list(instance.user_set.order_by("username"))}
+        super().__init__(*args, instance=instance, **kwargs)
 
 
 admin.site.unregister([Group, User])
 
 
 @admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin):
-    form = GroupForm
+class GroupAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """For staff. It offers no permissions, which they could then give to themselves."""
+
+    form = MembersForm
+    fields = ["name", "members", "version"]
+    ordering = ["name"]
+    search_fields = ["name"]
+
+    def has_module_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_active and request.user.is_staff
+
+    has_add_permission = has_view_permission = has_module_permission
+    has_change_permission = has_delete_permission = has_module_permission
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        form.instance.user_set.set(form.cleaned_data["members"])
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Counts what depends on each. Django's own list would name other people's discussions."""
+        listed = [each for group in objs for each in (str(group), if_deleted(group))]
+        return listed, {"groups": len(objs)}, set(), []
 
 
 @admin.register(User)

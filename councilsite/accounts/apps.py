@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 from django.conf import settings
-from django.db.models.signals import m2m_changed, post_save, pre_save
+from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_save
 
 
 class AccountsConfig(AppConfig):
@@ -14,3 +14,5 @@ class AccountsConfig(AppConfig):
         post_save.connect(complete_setup, sender=settings.AUTH_USER_MODEL)
         pre_save.connect(revoke_on_save, sender=settings.AUTH_USER_MODEL)
         m2m_changed.connect(groups.on_membership_changed, sender=groups.Membership)
+        pre_save.connect(groups.on_group_saving, sender="auth.Group")
+        pre_delete.connect(groups.on_group_deleting, sender="auth.Group")

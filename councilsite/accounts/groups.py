@@ -1,5 +1,6 @@
-"""Who is in which group, and what follows when that changes, wherever it is changed from.
+"""What follows when a group or its members change, wherever they are changed from.
 
+Change members with `user.groups` or `group.user_set`: writing to their table sends no signal.
 Access needs nothing from here: it is read from the memberships, and open pages watch those.
 """
 
@@ -7,23 +8,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.contrib.auth.models import Group, User
-from django.db import transaction
 
 from audit.log import Action, record
 from councillib.names import label
 from discussions.models import Discussion
 
 Membership = User.groups.through
-
-
-def set_members(group: Group, people: Iterable[User]) -> None:
-    group.user_set.set(people)
-
-
-def set_groups_of(user: User, groups: Iterable[Group]) -> None:
-    """Makes these the person's only groups."""
-    with transaction.atomic():
-        user.groups.set(groups)
 
 
 def on_membership_changed(

@@ -4,7 +4,7 @@ from django.urls import path
 from django.views.generic import TemplateView
 
 from councilsite.accounts.models import Link
-from councilsite.accounts.views import people, sign_in, tokens
+from councilsite.accounts.views import groups, people, sign_in, tokens
 from councilsite.accounts.views.links import open_link
 
 app_name = "accounts"
@@ -31,5 +31,8 @@ urlpatterns = [
     path(
         "people/<int:pk>/tokens/<int:token>/revoke/", people.revoke_token, name="revoke_their_token"
     ),
+    path("groups/", groups.groups, name="groups"),
+    path("groups/<int:pk>/", groups.group, name="group"),
+    path("groups/<int:pk>/delete/", groups.delete, name="delete_group"),
     path("invitations/<int:pk>/revoke/", people.revoke_invitation, name="revoke_invitation"),
 ]
