@@ -1,34 +1,64 @@
 """Which limits apply to a person, and who may set them."""
 
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from decimal import Decimal
 
 from django.contrib.auth.models import User
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from billing.models import Allowance, Charge
+from councillib.names import Named, group_ids
 from councillib.providers.contract import Usage
+
+LIMITS = ("monthly_budget", "discussion_cap", "max_running", "storage_megabytes", "unknown_price")
+DEFAULT = Q(user=None, group=None)
 
 
 def allowance(user: User | None) -> Allowance:
-    """Returns the person's own limits; else none for staff, and the site's for everyone else."""
-    unlimited = Allowance(
-        monthly_budget=None, discussion_cap=None, max_running=None, storage_megabytes=None
-    )
-    if user is None:
-        return unlimited
-    rows = Allowance.objects.filter(Q(user=user) if user.is_staff else Q(user=user) | Q(user=None))
-    saved = rows.order_by(F("user").asc(nulls_last=True), "-pk").first()
-    return saved or (unlimited if user.is_staff else Allowance())
+    """Returns the limits that hold for the person."""
+    return highest(rows_for(user) if user else [_unlimited()])
 
 
-def may_set_limits(actor: User, person: User | None) -> bool:
-    """Says whether the actor may set a person's limits or, with no person, the default ones.
+def rows_for(user: User) -> list[Allowance]:
+    rows = Allowance.objects.filter(Q(user=user) | Q(group__in=group_ids(user)) | DEFAULT)
+    return deciding(user, rows.order_by("pk"))
+
+
+def deciding(user: User, rows: Collection[Allowance]) -> list[Allowance]:
+    """Chooses among a person's rows: their own, else their groups', else the site's.
+
+    Only their own hold for staff, who could otherwise lift theirs by changing a group.
+    """
+    if own := [row for row in rows if row.user_id]:
+        return own
+    if user.is_staff:
+        return [_unlimited()]
+    return [row for row in rows if row.group_id] or list(rows)[-1:] or [Allowance()]
+
+
+def highest(rows: Sequence[Allowance]) -> Allowance:
+    """Takes the highest of each number, so that several groups' limits never add up."""
+    if len(rows) == 1:
+        return rows[0]
+    given = {name: [getattr(row, name) for row in rows] for name in LIMITS}
+    return Allowance(**{name: None if None in each else max(each) for name, each in given.items()})
+
+
+def may_set_limits(actor: User, whom: Named | None) -> bool:
+    """Says whether the actor may set a person's or a group's limits or, given none, the default.
 
     Staff who could lift each other's would have none.
     """
-    return actor.is_superuser or (actor.is_staff and not (person and person.is_staff))
+    is_staff = isinstance(whom, User) and whom.is_staff
+    return actor.is_superuser or (actor.is_staff and not is_staff)
+
+
+def _unlimited() -> Allowance:
+    return Allowance(
+        monthly_budget=None, discussion_cap=None, max_running=None, storage_megabytes=None
+    )
 
 
 def month_start() -> datetime:

@@ -1,5 +1,6 @@
 from django import forms
 
+from billing.allowances import LIMITS
 from billing.models import Allowance
 from councillib.fields import VersionedForm
 
@@ -7,10 +8,4 @@ from councillib.fields import VersionedForm
 class AllowanceForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Allowance
-        fields = [
-            "monthly_budget",
-            "discussion_cap",
-            "max_running",
-            "storage_megabytes",
-            "unknown_price",
-        ]
+        fields = LIMITS
