@@ -16,11 +16,11 @@ class SameOriginOnly:
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         headers = dict(scope["headers"])
         origin, host = (headers.get(name, b"").decode("latin-1") for name in (b"origin", b"host"))
-        application = self.application if _is_ours(origin, host) else WebsocketDenier()
+        application = self.application if is_ours(origin, host) else WebsocketDenier()
         await application(scope, receive, send)
 
 
-def _is_ours(origin: str, host: str) -> bool:
+def is_ours(origin: str, host: str) -> bool:
     if origin in settings.CSRF_TRUSTED_ORIGINS:
         return True
     if settings.SECURE_SSL_REDIRECT:

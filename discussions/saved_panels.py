@@ -44,18 +44,18 @@ def available(user: User | None) -> list[Panel]:
     """Lists the person's own, then the built-in and shared ones that have other names."""
     rows = list(Panel.objects.filter(Q(owner=user) | Q(shared=True)).select_related("owner"))
     own = [row for row in rows if row.owner == user]
-    taken = {_key(row.name) for row in own}
+    taken = {slug(row.name) for row in own}
     others = [*built_in(), *(row for row in rows if row.owner != user)]
-    return own + [panel for panel in others if _key(panel.name) not in taken]
+    return own + [panel for panel in others if slug(panel.name) not in taken]
 
 
 def find(user: User | None, name: str) -> Panel:
     """Finds a panel by its name, in any letter case and with hyphens for spaces."""
     known = available(user)
     exact = [panel for panel in known if panel.name == name]
-    if found := exact or [panel for panel in known if _key(panel.name) == _key(name)]:
+    if found := exact or [panel for panel in known if slug(panel.name) == slug(name)]:
         return found[0]
-    names = ", ".join(_key(panel.name) for panel in known[:MOST_PANELS])
+    names = ", ".join(slug(panel.name) for panel in known[:MOST_PANELS])
     raise CouncilError(f"There is no panel called {name[:LONGEST_NAME]!r}. Use one of {names}.")
 
 
@@ -96,7 +96,7 @@ def check(panel: Panel) -> None:
         raise CouncilError(f"There is already a panel called {panel.name!r}. Choose another name.")
     panel.councilor_ids = list(dict.fromkeys(_id(ref, panel) for ref in panel.councilor_ids))
     public = (*BUILT_IN, *others.filter(shared=True).values_list("name", flat=True))
-    if panel.shared and _key(panel.name) in map(_key, public):
+    if panel.shared and slug(panel.name) in map(slug, public):
         raise CouncilError(
             f"The site already has a panel called {panel.name!r}. Share yours under another name."
         )
@@ -112,10 +112,10 @@ def forget(user: User | None, name: str) -> None:
 
 def _own(user: User | None, name: str) -> Panel | None:
     own = sorted(Panel.objects.filter(owner=user), key=lambda panel: panel.name != name)
-    return next((panel for panel in own if _key(panel.name) == _key(name)), None)
+    return next((panel for panel in own if slug(panel.name) == slug(name)), None)
 
 
-def _key(name: str) -> str:
+def slug(name: str) -> str:
     return "-".join(name.casefold().split())
 
 

@@ -120,6 +120,6 @@ def _read(proposal: Proposal, topic: str) -> ReadResult:
         results.append(read_paths(proposal.paths))
     if proposal.uploads:
         results.append(read_uploads(proposal.uploads))
-    if not proposal.is_dry_run and (links := links_in(topic)):
+    if not proposal.is_dry_run and (links := [*links_in(topic), *proposal.links]):
         results.append(read_links(links, allow_private=proposal.from_command))
     return merge(*results)

@@ -27,6 +27,8 @@ class Proposal:
     council_folder: Path | None = None
     paths: Sequence[Path] = ()
     uploads: Sequence[Upload] = ()
+    # Read as those in the topic are.
+    links: Sequence[str] = ()
     parent: Discussion | None = None
     request_key: str = ""
     # From a command on this machine, which may name its paths, reach its network, and runs the
