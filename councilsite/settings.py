@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from councilsite import environment
+from councilsite.accounts.sso.values import from_variables
 from councilsite.home import DATABASE_FILE, open_home
 
 PACKAGE_DIR = Path(__file__).resolve().parent
@@ -18,6 +19,7 @@ COUNCIL_DATABASE_URL = os.environ.get("COUNCIL_DATABASE_URL", "")
 COUNCIL_REDIS_URL = os.environ.get("COUNCIL_REDIS_URL", "")
 COUNCIL_SMTP = environment.mail_server(os.environ.get("COUNCIL_SMTP_URL", ""), COUNCIL_URL)
 COUNCIL_MAIL_FROM = environment.mail_sender(os.environ.get("COUNCIL_MAIL_FROM", ""), COUNCIL_URL)
+COUNCIL_OIDC = from_variables(os.environ)
 
 DEBUG = False
 
@@ -38,6 +40,8 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.forms",
+    "councilsite.accounts.sso.apps.Account",
+    "councilsite.accounts.sso.apps.SocialAccount",
     "axes",
     "django_htmx",
     "template_partials",
@@ -110,11 +114,14 @@ LOGIN_REDIRECT_URL = "/"
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "councilsite.accounts.backends.StaffBackend",
+    "councilsite.accounts.sso.backend.SignOnBackend",
 ]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
-]
+] + [{"NAME": "councilsite.accounts.passwords.TurnedOffValidator"}]
+SOCIALACCOUNT_ADAPTER = "councilsite.accounts.sso.protocol.Adapter"
+SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
 # Cookies ignore ports, so Django's usual name would clash with any other project on localhost.
 SESSION_COOKIE_NAME = "council_session"
 

@@ -15,6 +15,7 @@ from councillib.admin import VersionedAdmin
 from councillib.fields import VersionedForm
 from councilsite.accounts.group_forms import GroupForm
 from councilsite.accounts.group_impact import if_deleted
+from councilsite.accounts.sso.admin import AdminPasswordForm
 from discussions.models import Blindfold
 
 RUNS_THE_SITE = ("is_active", "is_staff", "is_superuser")
@@ -78,6 +79,7 @@ class GroupAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 @admin.register(User)
 class UserAdmin(VersionedAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
     form = UserForm
+    change_password_form = AdminPasswordForm
     readonly_fields = ["last_login", "date_joined"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -10,9 +10,11 @@ class AccountsConfig(AppConfig):
         from councilsite.accounts import groups
         from councilsite.accounts.revocation import revoke_on_save
         from councilsite.accounts.setup import complete_setup
+        from councilsite.accounts.sso.memberships import forget_claim
 
         post_save.connect(complete_setup, sender=settings.AUTH_USER_MODEL)
         pre_save.connect(revoke_on_save, sender=settings.AUTH_USER_MODEL)
         m2m_changed.connect(groups.on_membership_changed, sender=groups.Membership)
+        m2m_changed.connect(forget_claim, sender=groups.Membership)
         pre_save.connect(groups.on_group_saving, sender="auth.Group")
         pre_delete.connect(groups.on_group_deleting, sender="auth.Group")

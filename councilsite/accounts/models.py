@@ -1,6 +1,10 @@
 from django.contrib.auth.models import User
 from django.db import models
 
+from councilsite.accounts.sso.models import ClaimedMembership, Identity, KeptGroup, SignOn
+
+__all__ = ["ApiToken", "ClaimedMembership", "Identity", "KeptGroup", "Link", "SignOn", "Submission"]
+
 
 class Link(models.Model):
     """A link that works once. Its row is deleted when it is used or revoked."""

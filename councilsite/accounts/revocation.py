@@ -34,7 +34,7 @@ def revoke_on_save(
 
     # On reactivation too, since `update()` and SQL deactivate without a signal.
     if changes("is_active"):
-        _end_sessions(stored)
+        end_sessions(stored)
         stored.api_tokens.all().delete()
         stored.brief_links.all().delete()
         Link.objects.filter(Q(user=stored) | Q(made_by=stored)).delete()
@@ -42,6 +42,9 @@ def revoke_on_save(
         stored.reset_links.all().delete()
         if not vars(instance).pop(_KEEPS_TOKENS, False):
             stored.api_tokens.all().delete()
+            if instance.has_usable_password():
+                # Whoever knew the old password could have linked the account to themselves.
+                stored.identities.filter(joined=False).delete()
     if changes("is_staff") or changes("is_superuser"):
         _end_lapsed_links(instance)
 
@@ -52,7 +55,7 @@ def _is_rehash(user: User, update_fields: frozenset[str] | None) -> bool:
     return update_fields == frozenset(["password"]) and not was_set
 
 
-def _end_sessions(user: User) -> None:
+def end_sessions(user: User) -> None:
     # A session names its user only inside its signed data.
     decode = SessionStore().decode
     sessions = Session.objects.values_list("pk", "session_data").iterator()

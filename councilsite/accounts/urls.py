@@ -4,8 +4,9 @@ from django.urls import path
 from django.views.generic import TemplateView
 
 from councilsite.accounts.models import Link
-from councilsite.accounts.views import groups, people, sign_in, tokens
+from councilsite.accounts.views import groups, people, sign_in, sso, tokens
 from councilsite.accounts.views.links import open_link
+from councilsite.accounts.views.sso_settings import sso_settings
 
 app_name = "accounts"
 
@@ -19,11 +20,17 @@ urlpatterns = [
     ),
     path("password/", sign_in.ChangePassword.as_view(), name="password"),
     *(path(f"{each}/", open_link, {"purpose": each}, name=each.value) for each in Link.Purpose),
+    path("sso/", sso_settings, name="sso_settings"),
+    path("sso/start/", sso.start, name="sso_start"),
+    path("sso/callback/", sso.callback, name="sso_callback"),
+    path("sso/link/", sso.link, name="sso_link"),
+    path("sso/unlink/", sso.unlink, name="sso_unlink"),
     path("tokens/", tokens.tokens, name="tokens"),
     path("tokens/<int:pk>/revoke/", tokens.revoke_token, name="revoke_token"),
     path("people/", people.people, name="people"),
     path("people/<int:pk>/reset-link/", people.make_reset_link, name="make_reset_link"),
     path("people/<int:pk>/unlock/", people.unlock, name="unlock"),
+    path("people/<int:pk>/unlink/", people.unlink, name="unlink"),
     path("people/<int:pk>/deactivate/", people.set_active, {"active": False}, name="deactivate"),
     path("people/<int:pk>/activate/", people.set_active, {"active": True}, name="activate"),
     path("people/<int:pk>/promote/", people.set_staff, {"staff": True}, name="promote"),

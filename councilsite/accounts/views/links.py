@@ -12,11 +12,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from councilsite.accounts import links
+from councilsite.accounts import backends, links
 from councilsite.accounts.digests import digest
 from councilsite.accounts.forms import NewAccountForm, ResetForm
 from councilsite.accounts.lockout import unlock
 from councilsite.accounts.models import Link
+from councilsite.accounts.passwords import TURNED_OFF, may_use_password
 
 # In the session of whoever signed in by a link: that link's id.
 USED_LINK = "used_link"
@@ -36,6 +37,8 @@ def open_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:
         return _dead_link(request, purpose)
     if token and request.method != "POST":
         return _without_token(request, link, token)
+    if not may_use_password(link.user):
+        return _dead_link(request, purpose, TURNED_OFF)
 
     form = _form(link, request.POST if request.method == "POST" else None)
     if not form.is_valid():
@@ -45,7 +48,7 @@ def open_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:
     if not _save(user, link):
         return _dead_link(request, purpose)
     unlock(user.username)
-    login(request, user, backend=settings.AUTHENTICATION_BACKENDS[-1])
+    login(request, user, backend=backends.PATH)
     request.session[USED_LINK] = str(link.pk)
     return _onward(purpose)
 
@@ -84,5 +87,6 @@ def _onward(purpose: Link.Purpose) -> HttpResponse:
     return redirect("settings_app:welcome" if purpose == Link.Purpose.SETUP else "/")
 
 
-def _dead_link(request: HttpRequest, purpose: Link.Purpose) -> HttpResponse:
-    return render(request, "accounts/dead_link.html", {"purpose": purpose}, status=404)
+def _dead_link(request: HttpRequest, purpose: Link.Purpose, reason: str = "") -> HttpResponse:
+    context = {"purpose": purpose, "reason": reason}
+    return render(request, "accounts/dead_link.html", context, status=404)

@@ -15,6 +15,9 @@ from councilsite.accounts import links, lockout
 from councilsite.accounts.access import may_invite, may_manage
 from councilsite.accounts.forms import InvitationForm
 from councilsite.accounts.models import Link
+from councilsite.accounts.passwords import TURNED_OFF, may_use_password
+from councilsite.accounts.sso import identities
+from councilsite.accounts.sso.models import SignOn
 from councilsite.accounts.views.tokens import revoke
 
 
@@ -25,17 +28,19 @@ def people(request: HttpRequest) -> HttpResponse:
     if not may_invite(actor, as_staff=True):
         del form.fields["makes_staff"]
     if form.is_valid():
+        _require_passwords()
         path = links.invitation_path(actor, **form.cleaned_data)
         return _show_link(request, path, note=form.cleaned_data["note"])
     invitations = links.unexpired(Link.Purpose.INVITATION).order_by("-pk")
     everyone = User.objects.order_by("-is_active", "-is_superuser", "-is_staff", "username")
-    everyone = everyone.prefetch_related("api_tokens")
+    everyone = everyone.prefetch_related("api_tokens", "identities")
     context = {
         "form": form,
         "invitations": list(filter(links.usable, invitations)),
         "people": [(person, may_manage(actor, person)) for person in everyone],
         "locked": lockout.locked_usernames(),
         "owner": site_owner(),
+        "sign_on": SignOn.current(),
     }
     return render(request, "accounts/people.html", context)
 
@@ -54,6 +59,7 @@ def revoke_invitation(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 def make_reset_link(request: HttpRequest, pk: int) -> HttpResponse:
     person = _managed(request, pk)
+    _require_passwords()
     if not person.is_active:
         messages.error(request, f"{person} is deactivated, so no link was made. Reactivate them.")
         return redirect("accounts:people")
@@ -71,6 +77,13 @@ def unlock(request: HttpRequest, pk: int) -> HttpResponse:
     person = _managed(request, pk)
     lockout.unlock(person.username)
     return _done(request, f"{person} can try to sign in again.")
+
+
+@require_POST
+def unlink(request: HttpRequest, pk: int) -> HttpResponse:
+    person = _managed(request, pk)
+    identities.unlink(person.identities.all())
+    return _done(request, f"{person} is unlinked from single sign-on.")
 
 
 @require_POST
@@ -97,6 +110,11 @@ def _staff(request: HttpRequest) -> User:
     if not (isinstance(request.user, User) and request.user.is_staff):
         raise PermissionDenied("Only staff manage people.")
     return request.user
+
+
+def _require_passwords() -> None:
+    if not may_use_password(None):
+        raise PermissionDenied(TURNED_OFF)
 
 
 def _managed(request: HttpRequest, pk: int) -> User:
