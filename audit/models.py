@@ -3,6 +3,8 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from audit.origin import Via
+
 
 class Action(models.TextChoices):
     SIGN_IN = "sign_in", "Sign-in"
@@ -37,6 +39,7 @@ class Entry(models.Model):
         indexes = [
             models.Index(fields=["action", "at"], name="entries_by_action"),
             models.Index(fields=["actor", "at"], name="entries_by_actor"),
+            models.Index(fields=["subject", "action", "at"], name="entries_by_subject"),
         ]
 
     def __str__(self) -> str:
@@ -48,3 +51,7 @@ class Entry(models.Model):
     @property
     def action_label(self) -> str:
         return str(dict(Action.choices).get(self.action, self.action))
+
+    @property
+    def via_label(self) -> str:
+        return str(dict(Via.choices).get(self.via, self.via))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from django.db.models import Count, F, Min, Q, QuerySet, Sum
 
 from billing.allowances import month_start
 from billing.models import Charge
+from councillib.text import as_cell
 
 MONTHS_SHOWN = 12
 CSV_HEADER = (
@@ -31,8 +31,6 @@ _SUMS = {
     "against_limits": Sum("counted", default=0),
     "reserved_calls": Count("pk", filter=Q(state=Charge.State.RESERVED)),
 }
-# Where a spreadsheet could start a formula or a number. Some split cells at semicolons.
-_NOT_PLAIN_TEXT = re.compile(r"^(?=[\W\d_])|(?<=;)(?=[\s\"]*[-=+@])")
 
 Key = TypeVar("Key")
 
@@ -135,10 +133,9 @@ def as_csv(charges: QuerySet[Charge]) -> str:
 
 def _csv_row(month: datetime, line: Line) -> list[object]:
     spent = line.spending
-    names = (" ".join(name.split()) for name in (line.user or "", line.backend, line.model))
     return [
         f"{month:%Y-%m}",
-        *(_NOT_PLAIN_TEXT.sub("'", name) for name in names),
+        *map(as_cell, (line.user or "", line.backend, line.model)),
         "site" if line.on_site_key else "own",
         *(spent.calls, spent.input, spent.output),
         "" if spent.is_all_unpriced else f"{spent.dollars:.6f}",

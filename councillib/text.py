@@ -6,6 +6,8 @@ from councillib.errors import CouncilError
 
 # Controls other than tab and newline, and halves of surrogate pairs, which no encoder accepts.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Where a spreadsheet could start a formula or a number. Some split cells at semicolons.
+_NOT_PLAIN_TEXT = re.compile(r"^(?=[\W\d_])|(?<=;)(?=[\s\"]*[-=+@])")
 # What people save, by region. Thai is left out, because a British file's £ passes for it.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -17,6 +19,11 @@ _ENCODINGS = (
 def printable(text: str) -> str:
     """The text without what a terminal would obey or a database would refuse."""
     return _UNPRINTABLE.sub("", text)
+
+
+def as_cell(text: str) -> str:
+    """The text on one line, marked so that a spreadsheet takes no part of it for a formula."""
+    return _NOT_PLAIN_TEXT.sub("'", " ".join(text.split()))
 
 
 def decode(data: bytes, name: str) -> str:

@@ -12,6 +12,7 @@ import django
 from django.core.management import execute_from_command_line, get_commands
 from django.db import OperationalError
 
+from audit.origin import Origin, Via, coming_from
 from councillib import tuning
 from councillib.commands import WRONG_ARGUMENTS
 from councillib.db import StorageError
@@ -32,6 +33,8 @@ NO_MIGRATION = {
     "showmigrations",
     "sqlmigrate",
 }
+# What these do is asked for by others, and not by whoever started them.
+SERVERS = {"mcp": Via.MCP, "runserver": Via.SERVER, "serve": Via.SERVER, "worker": Via.SERVER}
 HELP_FLAGS = {"--help", "-h"}
 NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
@@ -95,7 +98,8 @@ def _run(arguments: list[str]) -> None:
         _require_known(rest[0] if name == "help" else name)
         if name not in NO_MIGRATION and HELP_FLAGS.isdisjoint(rest):
             migrate_if_needed()
-    execute_from_command_line(["council", *arguments])
+    with coming_from(Origin(SERVERS.get(name, Via.COMMAND))):
+        execute_from_command_line(["council", *arguments])
 
 
 def _require_known(name: str) -> None:

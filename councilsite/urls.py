@@ -11,6 +11,7 @@ urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("api/v1/", include("councilsite.api.urls")),
     path("councilors/", include("councilors.urls")),
+    path("settings/audit/", include("audit.urls")),
     path("settings/usage/", include("billing.urls")),
     path("settings/", include("settings_app.urls")),
     path("accounts/", include("councilsite.accounts.urls")),
