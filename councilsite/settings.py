@@ -26,6 +26,7 @@ DEBUG = False
 INSTALLED_APPS = [
     "councilsite",
     "councilsite.accounts",
+    "councilsite.api.chat",
     "decisions",
     "discussions",
     "councilors",
