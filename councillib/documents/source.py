@@ -32,7 +32,7 @@ class Source:
     """`name` is a relative path, a file name or a URL. `size` counts the original's bytes."""
 
     name: str
-    kind: Literal["file", "link", "image"]
+    kind: Literal["file", "link", "image", "change"]
     text: str = field(repr=False)
     size: int
     image: Image | None = None

@@ -41,6 +41,10 @@ USUAL_TURN = 700
 SMALL_MODEL_SOURCES = 700
 OLLAMA_LEAST_CONTEXT = 8_192
 MOST_TOOL_TOKENS = MAX_TOOL_CALLS * MAX_OUTPUT_CHARS // BYTES_PER_TOKEN
+CHANGE_TOO_LONG = (
+    "A change is read whole or not at all. This one takes over {:,} tokens, and the model has "
+    "room for {:,}. Review it in parts, or use a model with a larger context."
+)
 
 
 class TooSmallError(CouncilError):
@@ -228,6 +232,10 @@ class RequestBuilder:
                 numbered=True,
                 tools=tools,
             )
+            if (change := self._evidence.change) and change.name in excerpt.left:
+                raise ProviderError(
+                    "too_long", CHANGE_TOO_LONG.format(tokens_in(change.text), key[0])
+                )
             has_more = not excerpt.complete or bool(self._evidence.database)
             self._materials[key] = _Material(prompts.shared(excerpt.text), excerpt.notice, has_more)
         return self._materials[key]

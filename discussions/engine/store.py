@@ -15,6 +15,7 @@ from discussions.engine.leases import Lease, Requests
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.recasting import recast
 from discussions.engine.spending import RunLedger
+from discussions.formats.change import Change
 from discussions.formats.plan import outdated_by, ready_steps
 from discussions.formats.values import Agenda, Kind, Speaker, Step, Transcript, TurnStatus
 from discussions.models import Discussion, Seat, Status, Turn
@@ -46,6 +47,7 @@ class Store:
         ancestors = threads.ancestors(self.discussion, self.discussion.owner)
         self.earlier = threads.memory(ancestors)
         self.sources = threads.sources([*ancestors, self.discussion.pk])
+        self._change = self._read_change()
         self.backends = Backends(self.discussion.owner)
         self._read_seats()
         self._pick = ChairsPick.of(self.discussion.casting)
@@ -113,6 +115,12 @@ class Store:
         """Says whether it was asked for again after the wrap-up, and so is not cut short."""
         return turn.retried and self.discussion.wrap_up
 
+    def _read_change(self) -> Change | None:
+        if not (source := next((each for each in self.sources if each.kind == "change"), None)):
+            return None
+        is_own = self.discussion.attachments.filter(kind=source.kind).exists()
+        return Change(source.name, source.text, is_subject=is_own)
+
     def _read_seats(self) -> None:
         seats = self.discussion.seats.select_related("character")
         self.seats = {seat.number: seat for seat in seats}
@@ -130,6 +138,7 @@ class Store:
             has_sources=bool(self.sources),
             topic=self.discussion.topic,
             candidates=self._pick.candidates,
+            change=self._change,
         )
 
     def _new_interjections(self) -> list[Turn]:

@@ -42,6 +42,7 @@ class Evidence:
         everything = sorted(sources, key=lambda source: source.in_folder)
         self.images = tuple(source.image for source in everything if source.image)
         self.texts = {source.name: source for source in everything if source.text}
+        self.change = next((source for source in everything if source.kind == "change"), None)
         self.database = Database(everything)
         self._lock = threading.RLock()
         self._excerpts: dict[tuple[str, int, bool, bool], Excerpt] = {}
@@ -87,8 +88,11 @@ class Evidence:
         named = [source for source in sources if not source.in_folder]
         chosen = blocks.whole(named, room, numbered)
         if chosen is None:
-            # A short file, such as a diff, goes whole however long the others are.
-            chosen, rest = [], sorted(named, key=lambda source: -len(source.text))
+            # A change under review, and then any short file, goes whole however long the rest are.
+            chosen = blocks.whole([self.change] if self.change else [], room, numbered) or []
+            room -= size_of(blocks.shown(chosen, numbered) + GAP) * bool(chosen)
+            rest = [source for source in named if not (chosen and source is self.change)]
+            rest.sort(key=lambda source: -len(source.text))
             while rest and (whole := blocks.whole([rest[-1]], room // len(rest), numbered)):
                 chosen += whole
                 room -= size_of(blocks.shown(whole, numbered) + GAP)

@@ -6,7 +6,7 @@ from discussions.exports.inert import inert, literal, typed
 from discussions.formats.position_map import Stance
 from discussions.formats.registry import ALL_FORMATS
 from discussions.formats.values import Kind, TurnStatus
-from discussions.transcript import outline, phrases, recommendation, shape
+from discussions.transcript import change_findings, outline, phrases, recommendation, shape
 
 
 def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:
@@ -39,7 +39,14 @@ def recommendation_markdown(document: shape.Document) -> str:
     if not (card := recommendation.card_in(document)):
         return ""
     facts = _bullets(filter(None, [card.tally, *card.cautions]))
-    return f"**{literal(card.headline)}**\n\n{facts}".strip()
+    findings = "\n".join(_finding(*each) for each in enumerate(card.findings, 1))
+    parts = [f"**{literal(card.headline)}**", facts, findings and f"### {change_findings.HEADING}"]
+    return "\n\n".join(filter(None, [*parts, findings]))
+
+
+def _finding(number: int, row: change_findings.Row) -> str:
+    lead = literal(f"{row.severity.capitalize()} {row.place}")
+    return f"{number}. **{lead}** {literal(row.text)} *{literal(f'{row.support} {row.caution}')}*"
 
 
 def ranking_markdown(ranking: shape.Ranking) -> str:

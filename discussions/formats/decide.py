@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random
 from string import ascii_uppercase
 
-from discussions.formats import answers, frame, secretary
+from discussions.formats import answers, change, finding_lines, frame, secretary
 from discussions.formats.answers import Answer
 from discussions.formats.frame import Frame
 from discussions.formats.rounds import round_settled, shuffled, speech
@@ -83,12 +83,16 @@ def conclusion(agenda: Agenda, transcript: Transcript) -> Task:
         shape = secretary.AS_INSTRUCTED
     else:
         task, shape = RECOMMENDATION, SECTIONS.format(checked=CHECKED * disputed)
-    return _within(agenda, framed, replace(task, instruction=f"{CHECK}\n\n{shape}"))
+    task = replace(task, instruction=f"{CHECK}\n\n{shape}")
+    return _within(agenda, framed, _reviewing(agenda, task, finding_lines.OF_THE_CHAIR))
 
 
 def _preliminary(agenda: Agenda, transcript: Transcript, framed: Frame) -> Step | None:
     chair = agenda.in_role(Role.SECRETARY)
     if not chair or transcript.complete(Kind.SPEECH):
+        return None
+    # Our own question has no leaning to take out, and a frame would pass on a change's words.
+    if agenda.topic == change.QUESTION and agenda.options.options and not agenda.candidates:
         return None
     if not transcript.settled(Kind.FRAME):
         sees = transcript.view([])
@@ -107,9 +111,8 @@ def _speech(
     framed: Frame,
 ) -> Step:
     if number == 1:
-        return speech(
-            number, position, speaker, transcript.view([]), _within(agenda, framed, OPENING)
-        )
+        opening = _within(agenda, framed, _reviewing(agenda, OPENING, finding_lines.OF_A_SEAT))
+        return speech(number, position, speaker, transcript.view([]), opening)
     latest = {turn.seat: turn.key for turn in transcript.speeches(*range(1, number))}
     own = [latest.pop(speaker.seat)] if speaker.seat in latest else []
     others = sorted(latest.values())
@@ -117,6 +120,12 @@ def _speech(
     aliases = {key: f"Argument {x}" for x, key in zip(ascii_uppercase, others, strict=False)}
     task = _within(agenda, framed, replace(REBUTTAL, aliases=aliases))
     return speech(number, position, speaker, (*own, *others, *transcript.view([])), task)
+
+
+def _reviewing(agenda: Agenda, task: Task, request: str) -> Task:
+    if agenda.change and agenda.change.is_subject:
+        return finding_lines.with_findings(task, agenda.change, request)
+    return task
 
 
 def _within(agenda: Agenda, framed: Frame, task: Task) -> Task:

@@ -19,7 +19,7 @@ FORM = (
 )
 OF_A_SEAT = f"List the defects that this change brings in, {FORM}"
 OF_THE_CHAIR = (
-    "Last, under `### Findings` and beyond the limit on words, list each defect that you have "
+    "Then, under `### Findings` and beyond the limit on words, list each defect that you have "
     f"checked and found real, whoever raised it, {FORM}"
 )
 ECHOED = "A `Finding:` line that was copied from the change is not counted."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from discussions.formats import position_map, secretary
+from discussions.formats import own_answer, position_map, secretary
 from discussions.formats.rounds import round_settled
 from discussions.formats.values import (
     Agenda,
@@ -35,6 +35,8 @@ def ready_steps(agenda: Agenda, transcript: Transcript) -> list[Step]:
         steps += _minutes(clerk, agenda, transcript)
         if speaking is None and not agenda.format.has_recommendation(agenda.options):
             steps += _position_map(clerk, transcript)
+    if agenda.change:
+        steps = [own_answer.guarded(step, agenda.change) for step in steps]
     due = (voiced(step, agenda, transcript) for step in steps if step.key not in transcript)
     return [step for step in due if step]
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+from discussions.formats.change import Change
 from discussions.start.options import Options
 
 
@@ -101,6 +102,7 @@ class Agenda:
     topic: str = ""
     # Those whom the chair may seat in place of the councilors, until it has chosen.
     candidates: tuple[Candidate, ...] = ()
+    change: Change | None = None
 
     @cached_property
     def councilors(self) -> tuple[Speaker, ...]:

@@ -21,7 +21,7 @@ from discussions.live.scene import Scene, phase_of
 from discussions.models import Access, Status, Turn
 from discussions.replies import PATIENCE_SECONDS
 from discussions.start.reply_form import ReplyForm
-from discussions.transcript import findings, outline, phrases, recommendation
+from discussions.transcript import change_findings, findings, outline, phrases, recommendation
 
 
 @dataclass
@@ -130,7 +130,7 @@ class _Page:
             advice = recommendation.recommendation_of(self.discussion, scene.seats.values(), turns)
         if conclusion:
             part = self._turn(conclusion, "outcome")
-            card = advice and recommendation.card(advice, turns)
+            card = advice and recommendation.card(advice, turns, change_findings.findings_of(turns))
             yield replace(part, context={**part.context, "card": card}, facts=(*part.facts, card))
         if ranking := findings.ranking_of(list(scene.seats.values()), turns):
             yield Part("ranking", "outcome", "ranking", {"ranking": ranking}, (ranking,))

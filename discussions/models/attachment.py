@@ -58,7 +58,7 @@ class Attachment(models.Model):
 
     @property
     def source(self) -> Source:
-        content, kind = self.content, cast(Literal["file", "link", "image"], self.kind)
+        content, kind = self.content, cast(Literal["file", "link", "image", "change"], self.kind)
         image = Image(content.media_type, bytes(content.image)) if content.media_type else None
         sheets = tuple(Sheet(*sheet) for sheet in content.sheets)
         return Source(self.name, kind, content.text, self.size, image, sheets, self.in_folder)

@@ -82,7 +82,7 @@ def estimate(
     prompts = {seat.number: INSTRUCTIONS + tokens_in(seat.prompt + topic) for seat in seats}
     format = format_for(options)
     speakers = speakers_of(seats, format, backends)
-    agenda = Agenda(format, format.rounds or options.rounds or 1, 0, speakers, options)
+    agenda = Agenda(format, format.rounds or options.rounds or 1, 0, speakers, options, topic=topic)
 
     def played(*, agreeing: bool) -> Iterator[_Calls]:
         by_model = defaultdict(list)

@@ -15,11 +15,13 @@ from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
 from discussions import access, infographics, threads
+from discussions.changes.unpacking import unpack
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import format_for
 from discussions.formats.secretary import LONGEST_TITLE
 from discussions.models import Attachment, Discussion, Seat
 from discussions.start import chairs_pick, lineup
+from discussions.start.change_defaults import for_a_change
 from discussions.start.options import DEFAULT_ROUNDS, Options
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
@@ -49,6 +51,7 @@ class Prepared:
 
 def prepare(user: User | None, proposal: Proposal) -> Prepared:
     """Reads the files and links, and takes the seats. Raises `CouncilError` for anything wrong."""
+    proposal = for_a_change(proposal)
     topic, backends, parent = proposal.checked_topic(), Backends(user), proposal.parent
     backends.asks_vendors = not proposal.is_dry_run
     options = proposal.settled_options(user, backends)
@@ -115,11 +118,13 @@ def _picked(
 
 
 def _read(proposal: Proposal, topic: str) -> ReadResult:
-    results = []
+    # First, so that the change and its files keep their names.
+    change, uploads = unpack(proposal.uploads)
+    results = [change]
     if proposal.paths:
         results.append(read_paths(proposal.paths))
-    if proposal.uploads:
-        results.append(read_uploads(proposal.uploads))
+    if uploads:
+        results.append(read_uploads(uploads))
     if not proposal.is_dry_run and (links := [*links_in(topic), *proposal.links]):
         results.append(read_links(links, allow_private=proposal.from_command))
     return merge(*results)

@@ -12,6 +12,7 @@ from discussions.transcript import outline, phrases, shape
 # A longer range is compared by its start, or it would agree with everything in the file.
 LONGEST_RANGE = 10
 NEARBY_LINES, SHARED_WORDS = 3, 2
+HEADING = "Findings, checked against the change"
 NOT_UPHELD = "The chair did not list it."
 
 

@@ -11,7 +11,7 @@ from discussions.formats.frame import Frame
 from discussions.formats.position_map import Stance, Tally
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion, Seat, Turn
-from discussions.transcript import outline, phrases, shape
+from discussions.transcript import change_findings, outline, phrases, shape
 
 NONE_READ = "No recommendation could be read from the conclusion."
 
@@ -25,6 +25,7 @@ class Card:
     tally: str
     overruling: str
     assumptions: list[str]
+    findings: list[change_findings.Row]
 
     @property
     def headline(self) -> str:
@@ -107,7 +108,11 @@ def positions_of(
     )
 
 
-def card(recommendation: shape.Recommendation, turns: Iterable[outline.AnyTurn]) -> Card:
+def card(
+    recommendation: shape.Recommendation,
+    turns: Iterable[outline.AnyTurn],
+    findings: Iterable[shape.Finding] = (),
+) -> Card:
     majority = recommendation["majority"]
     return Card(
         recommendation["option"],
@@ -118,13 +123,16 @@ def card(recommendation: shape.Recommendation, turns: Iterable[outline.AnyTurn])
             f"Not answered: {each['question']} Assumed: {each['assumed'] or 'nothing.'}"
             for each in recommendation["assumptions"]
         ],
+        list(map(change_findings.row, findings)),
     )
 
 
 def card_in(document: shape.Document) -> Card | None:
     """Returns None until there is a conclusion."""
     advice = document["recommendation"]
-    return card(advice, document["turns"]) if advice and document["summary"] else None
+    if not (advice and document["summary"]):
+        return None
+    return card(advice, document["turns"], document["findings"])
 
 
 def _tally(rounds: list[list[shape.Answered]], *, has_one_model: bool) -> str:
