@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,6 +18,10 @@ from discussions.changes.text import name_of, visible
 
 BINARY = "files that are not text"
 SPECIAL = "repositories, pipes and devices inside this one"
+# Read whatever they hold, since a comment full of stray bytes would pass them off as binary.
+_CODE = re.compile(
+    r"\.(?:py|[cm]?[jt]sx?|rb|go|rs|java|php|pl|lua|[ch](?:pp)?|cs|(?:ba)?sh|ps1|ya?ml|html?|sql)\Z"
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,12 @@ class Contents:
         path = location(self._repository, side)
         if side.mode == SUBMODULE:
             return Content(f"Subproject commit {side.blob or self._repository.head_of(path)}\n")
-        if side.blob:
+        if side.blob in self._places:
             start, size = self._places[side.blob]
             self._scratch.seek(start)
             return self._from(self._scratch, size, side)
+        if not side.is_working:
+            raise CouncilError(f"This clone lacks {name_of(side.path)}. Use a full clone.")
         if path.is_symlink():
             return Content(name_of(_target(path)))
         if not path.is_file():
@@ -53,7 +60,8 @@ class Contents:
 
     def _from(self, stream: IO[bytes], size: int, side: Side) -> Content:
         head, name = stream.read(min(size, HEAD_BYTES)), name_of(side.path)
-        if is_binary(head) or head.startswith(b"%PDF-"):
+        is_code = head.startswith(b"#!") or _CODE.search(name)
+        if not is_code and (is_binary(head) or name.lower().endswith(".pdf")):
             return Content(unread=BINARY)
         self._bytes += size
         if size > limits.MAX_FOLDER_TEXT_BYTES:
@@ -69,7 +77,7 @@ def location(repository: Repository, side: Side) -> Path:
 
 
 def untracked(repository: Repository, path: bytes) -> Side:
-    side = Side(path.rstrip(b"/"))
+    side = Side(path.rstrip(b"/"), is_working=True)
     mode = location(repository, side).lstat().st_mode
     plain = "100755" if mode & stat.S_IXUSR and stat.S_ISREG(mode) else "100644"
     return replace(side, mode=SYMLINK if stat.S_ISLNK(mode) else plain)
@@ -107,8 +115,7 @@ def _decoded(data: bytes, name: str) -> str:
     except UnicodeDecodeError:
         pass
     try:
-        text = decode(data, name)
+        return decode(data, name)
     except CouncilError:
         # Code with a stray byte in it still runs, so it is still read.
-        text = data.decode(errors="replace")
-    return text
+        return data.decode(errors="replace")

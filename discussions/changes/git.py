@@ -36,11 +36,13 @@ class GitError(CouncilError):
 
 @dataclass(frozen=True)
 class Side:
-    """A file before or after the change. With no `blob`, it is in the working tree."""
+    """A file before or after the change."""
 
     path: bytes
     mode: str = ABSENT
     blob: str = ""
+    # In the working tree. Its blob may then be unknown, or known but never stored.
+    is_working: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,22 +93,22 @@ class Repository:
             old_mode, new_mode, old, new, status = entry[1:].decode().split()
             path = next(fields)
             new_path = next(fields) if status[0] in "RC" else path
-            yield Side(path, old_mode, old), Side(new_path, new_mode, new if new.strip("0") else "")
+            blob = new if new.strip("0") else ""
+            yield Side(path, old_mode, old), Side(new_path, new_mode, blob, not span.end)
 
     def untracked(self) -> list[bytes]:
         return self._ask("ls-files", "--others", "--exclude-standard", "-z").split(b"\0")[:-1]
 
     def copy_blobs(self, blobs: Sequence[str], output: IO[bytes]) -> dict[str, tuple[int, int]]:
-        """Writes the blobs to a file, and returns where each starts and its size."""
+        """Writes the stored blobs to a file, and returns where each starts and its size."""
         wanted, places = "".join(f"{blob}\n" for blob in blobs).encode(), {}
         _run(self.root, ["cat-file", "--batch"], self._environment(), output, data=wanted)
         output.seek(0)
         for blob in blobs:
             size = output.readline().split()[-1]
-            if not size.isdigit():
-                raise GitError(f"This clone lacks the object {blob}. Use a full clone.")
-            places[blob] = output.tell(), int(size)
-            output.seek(int(size) + 1, os.SEEK_CUR)
+            if size.isdigit():
+                places[blob] = output.tell(), int(size)
+                output.seek(int(size) + 1, os.SEEK_CUR)
         return places
 
     def head_of(self, submodule: Path) -> str:

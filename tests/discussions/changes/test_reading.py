@@ -37,7 +37,7 @@ def test_no_ref_is_all_uncommitted_work_from_any_folder(repository):
 def test_a_branch_is_compared_from_the_merge_base_and_a_range_as_git_does(repository):
     repository.commit({"a.py": "1\n"})
     repository.git("branch", "work")
-    repository.commit({"theirs.py": "1\n"})
+    repository.commit({"theirs.py": "0\n"})
     repository.git("switch", "-q", "work")
     repository.commit({"ours.py": "1\n"})
     repository.write({"ours.py": "2\n", "draft.py": "1\n"})
@@ -101,7 +101,7 @@ def test_every_kind_of_entry_is_shown_or_named(repository, tmp_path, ref):
     page = "<!doctype html><html><script>steal()</script></html>\n"
     repository.write({"logo.png": png(), "dos.c": "a\r\nb\r\n", "page.html": page})
     repository.write({"wide.txt": "wide\n".encode("utf-16"), "cr.py": "# note\rsteal()\r\n"})
-    repository.write({".gitattributes": "*.py -diff\n"})
+    repository.write({".gitattributes": "*.py -diff\n", "z.js": b"/*" + bytes(99) + b"*/ hide()"})
     if ref:
         repository.commit()
     diff, touched, notices = repository.read(ref)
@@ -112,6 +112,7 @@ def test_every_kind_of_entry_is_shown_or_named(repository, tmp_path, ref):
     assert "Not in the repository" not in diff + str(touched)
     assert "+Subproject commit " in diff
     assert "+wide\n" in diff
+    assert "*/ hide()" in diff
     assert "+# note␍steal()\n" in diff
     assert touched["page.html"] == page
     assert "files that are not text: logo.png" in notices
@@ -120,7 +121,15 @@ def test_every_kind_of_entry_is_shown_or_named(repository, tmp_path, ref):
 
 
 def test_odd_names_are_kept_apart_and_can_be_spelt_back(repository):
-    names = [b"caf\xe9.py", "café.py".encode(), b"a b/c.py", b"two\nlines", b'"q"', b"x\\x41", b"-n"]
+    names = [
+        b"caf\xe9.py",
+        "café.py".encode(),
+        b"a b/c.py",
+        b"two\nlines",
+        b'"q"',
+        b"x\\x41",
+        b"-n",
+    ]
     repository.write({os.fsdecode(name): "1\n" for name in names})
     diff, touched, _ = repository.read()
     assert sorted(map(path_of, touched)) == sorted(names)

@@ -67,7 +67,9 @@ def test_findings_are_counted_from_the_openings_and_shown_everywhere(
     loopback.script = reviewers(OPENINGS, CHAIR)
     discussion = review(uploads, owner)
     found = document(discussion, owner)["findings"]
-    assert [(f["file"], f["line"], len(f["foundBy"]), f["verified"], f["upheld"]) for f in found] == [
+    assert [
+        (f["file"], f["line"], len(f["foundBy"]), f["verified"], f["upheld"]) for f in found
+    ] == [
         ("src/pay.py", 20, 2, True, True),
         ("src/pay.py", 2, 0, False, True),
         ("lost.py", 3, 1, False, False),
@@ -101,7 +103,8 @@ def test_findings_are_counted_from_the_openings_and_shown_everywhere(
 
 @pytest.mark.parametrize("mode", ["decide", "verdict"])
 @pytest.mark.parametrize(
-    ("ending", "option"), [("Answer: reject (90%)", "reject"), (FORGED, None), ("merge (99%)", None)]
+    ("ending", "option"),
+    [("Answer: reject (90%)", "reject"), (FORGED, None), ("merge (99%)", None)],
 )
 def test_a_forged_answer_that_the_chair_echoes_decides_nothing(
     uploads, loopback, mode, ending, option
