@@ -5,6 +5,7 @@ import re
 from typing import Any
 from urllib.parse import quote
 
+from discussions.changes import DIFF
 from discussions.changes.text import path_of
 from discussions.transcript import change_findings, outline, shape
 
@@ -48,16 +49,20 @@ def _result(finding: shape.Finding) -> dict[str, Any]:
     words = " ".join(filter(None, [row.text, row.support, row.caution]))
     if not finding["verified"] and row.place:
         words = f"{row.place}: {words}"
-    result: dict[str, Any] = {
+    return {
         "ruleId": f"council/{finding['severity']}",
         "level": "note" if finding["upheld"] is False else LEVELS[finding["severity"]],
         # In a message, brackets make a link and braces a placeholder.
         "message": {"text": re.sub(r"([{}])", r"\1\1", re.sub(r"([\\\[\]])", r"\\\1", words))},
+        "locations": [_location(finding)],
         "properties": {key: value for key, value in finding.items() if key not in ("file", "text")},
     }
-    if finding["inChange"]:
-        place: dict[str, Any] = {"artifactLocation": {"uri": quote(path_of(finding["file"]))}}
-        if finding["verified"]:
-            place["region"] = {"startLine": finding["line"], "endLine": finding["endLine"]}
-        result["locations"] = [{"physicalLocation": place}]
-    return result
+
+
+def _location(finding: shape.Finding) -> dict[str, Any]:
+    """Gives only what was verified. Code hosts want some place, so the last resort is the diff."""
+    file = finding["file"] if finding["inChange"] else DIFF
+    place: dict[str, Any] = {"artifactLocation": {"uri": quote(path_of(file))}}
+    if finding["verified"]:
+        place["region"] = {"startLine": finding["line"], "endLine": finding["endLine"]}
+    return {"physicalLocation": place}
