@@ -80,10 +80,12 @@ def permitted(user: Person, permission: Permission) -> DiscussionQuerySet:
 def find(
     user: Person, ref: str, permission: Permission = Permission.READ, *, admin: bool = False
 ) -> Discussion:
-    """Returns a discussion by its id, or the person's own latest for `last`."""
+    """Returns a discussion by its id or its id before an import, or the latest for `last`."""
     if ref == "last":
         ref = _listed(_granting(user, Access.OWN)).values_list("pk", flat=True).first() or ref
     found = _permitting(user, permission, admin).filter(pk=printable(ref)).first()
+    if found is None and (imported := _imported_as(user, printable(ref))):
+        ref, found = imported, _permitting(user, permission, admin).filter(pk=imported).first()
     if found is None:
         raise _refusal(user, ref, permission, admin)
     if found.is_active and leases.settle_abandoned():
@@ -248,6 +250,12 @@ def _tell_open_pages(discussion: Discussion) -> None:
     )
     since.update(access_version=F("access_version") + 1)
     discussion.refresh_from_db(fields=["access_version"])
+
+
+def _imported_as(user: Person, name: str) -> str | None:
+    known = Q(imported__keys__importedId=name) | Q(imported__names__has_key=name)
+    rows = _granting(user, Access.OWN).filter(known, request_key__startswith="import:")
+    return rows.values_list("pk", flat=True).first()
 
 
 def _refusal(user: Person, ref: str, permission: Permission, admin: bool) -> CouncilError:

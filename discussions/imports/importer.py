@@ -15,6 +15,8 @@ from django.db import transaction
 from billing import allowances
 from councillib.errors import CouncilError
 from councillib.text import printable
+from discussions.imports import copies
+from discussions.imports.copies import Copy
 from discussions.imports.rows import Rows
 from discussions.imports.schema import HistoryFile, check_size, read_history
 from discussions.models import Discussion, Infographic, Seat, Turn
@@ -24,7 +26,7 @@ from discussions.search import fulltext
 @dataclass(frozen=True)
 class Outcome:
     file: str
-    result: Literal["imported", "updated", "already there", "failed"]
+    result: Literal["imported", "updated", "already there", "failed", "joined"]
     id: str | None = None
     problem: str | None = None
 
@@ -39,7 +41,7 @@ def import_paths(paths: Sequence[Path], owner: User | None) -> list[Outcome]:
 
 
 def import_files(files: Iterable["Path | File[bytes]"], owner: User | None) -> list[Outcome]:
-    outcomes = []
+    outcomes = [Outcome("", "joined", pk) for pk in _join_duplicates(owner)]
     for file in files:
         name = printable(str(file))
         try:
@@ -55,7 +57,15 @@ def import_files(files: Iterable["Path | File[bytes]"], owner: User | None) -> l
 def tally(outcomes: Sequence[Outcome]) -> str:
     results: list[str] = [outcome.result for outcome in outcomes]
     kinds = ["imported", *["updated"] * ("updated" in results), "already there", "failed"]
-    return ", ".join(f"{results.count(kind)} {kind}" for kind in kinds) + "."
+    joined = f" Runs that were stored twice and are now one: {results.count('joined')}."
+    counts = ", ".join(f"{results.count(kind)} {kind}" for kind in kinds)
+    return f"{counts}.{joined * ('joined' in results)}"
+
+
+@transaction.atomic
+def _join_duplicates(owner: User | None) -> list[str]:
+    allowances.lock_account(owner)
+    return copies.join_duplicates(owner)
 
 
 def _files_in(paths: Sequence[Path]) -> Iterator[Path]:
@@ -81,8 +91,11 @@ def _store(file: HistoryFile, name: str, owner: User | None) -> Outcome:
     if own.filter(pk=file.id, topic=file.topic).exists():
         return Outcome(name, "already there", file.id)
     rows = Rows(file, known_as=Path(name).stem)
-    for earlier in own.filter(request_key=key).exclude(request_key="")[:1]:
-        return Outcome(name, "updated" if _top_up(earlier, rows) else "already there", earlier.pk)
+    new = Copy(rows.discussion, rows.seats, rows.turns, rows.infographics)
+    same_file = own.filter(request_key=key).exclude(request_key="")[:1]
+    if earlier := next(map(Copy.of, same_file), None) or copies.stored_copy(new, owner):
+        has_grown = copies.top_up(earlier, new)
+        return Outcome(name, "updated" if has_grown else "already there", earlier.discussion.pk)
     rows.discussion.owner, rows.discussion.request_key = owner, key
     rows.discussion.save(force_insert=True)
     Seat.objects.bulk_create(rows.seats)
@@ -91,48 +104,26 @@ def _store(file: HistoryFile, name: str, owner: User | None) -> Outcome:
     return Outcome(name, "imported", rows.discussion.pk)
 
 
-def _top_up(earlier: Discussion, rows: Rows) -> bool:
-    """Adds what was written to the file later on. Nothing that is there changes."""
-    held = {bytes(image) for image in earlier.infographics.values_list("image", flat=True)}
-    pictures = [row for row in rows.infographics if row.image and row.image not in held]
-    for picture in pictures:
-        picture.discussion = earlier
-    Infographic.objects.bulk_create(pictures)
-    before = (earlier.title, earlier.imported["keys"])
-    keys = rows.discussion.imported["keys"] | earlier.imported["keys"]
-    if earlier.parent_id:
-        _forget_parent(keys)
-    earlier.title, earlier.imported["keys"] = earlier.title or rows.discussion.title, keys
-    if before == (earlier.title, keys):
-        return bool(pictures)
-    earlier.save(update_fields=["title", "imported"])
-    return True
-
-
-def _forget_parent(keys: dict[str, object]) -> None:
-    """Drops the file's copy of what it follows, which would outlive the linked discussion."""
-    keys.pop("continuedFrom", None)
-    keys.pop("follows", None)
-
-
 def _request_key(file: HistoryFile) -> str:
     """Identifies a file, even if it was renamed, saved in another encoding or exported again."""
     started = file.started_at.isoformat(timespec="milliseconds")
     said = [started, file.topic, file.summary, *(turn.content for turn in file.turns)]
-    return f"import:{hashlib.sha256(json.dumps(said).encode()).hexdigest()}"
+    return copies.IMPORTED + hashlib.sha256(json.dumps(said).encode()).hexdigest()
 
 
 @transaction.atomic
 def _link_follow_ups(owner: User | None) -> None:
     """Joins imported follow-ups to the discussions that they name, whichever came in first."""
-    imported = Discussion.objects.filter(owner=owner, request_key__startswith="import:")
-    ids = dict(imported.values_list("imported__keys__importedId", "pk"))
-    ids = {str(known_as): pk for known_as, pk in ids.items()}
+    imported, ids = copies.imported_by(owner), {}
+    for pk, first, names in imported.values_list(
+        "pk", "imported__keys__importedId", "imported__names"
+    ):
+        ids |= dict.fromkeys([str(first), *(names or ())], pk)
     for child in imported.filter(imported__keys__has_key="continuedFrom").order_by("created_at"):
         named = child.imported["keys"]["continuedFrom"]
         earlier = Discussion.objects.filter(owner=owner, created_at__lt=child.created_at)
         if parent := earlier.filter(pk=ids.get(named, named)).only("thread").first():
-            _forget_parent(child.imported["keys"])
+            copies.forget_parent(child.imported["keys"])
             child.parent = parent
             child.save(update_fields=["parent", "imported"])
             Discussion.objects.filter(thread=child.pk).update(thread=parent.thread)

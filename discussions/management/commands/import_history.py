@@ -42,7 +42,8 @@ class Command(CouncilCommand):
             where = ", ".join(map(str, paths or [folder]))
             self.say(f"There are no JSON files in {where}. Name the files or folder to import.")
         if problems:
+            files = sum(outcome.result != "joined" for outcome in outcomes)
             raise CommandError(
-                f"{len(problems)} of {len(outcomes)} files could not be imported.",
-                returncode=SOME_FAILED if len(problems) < len(outcomes) else NOTHING_IMPORTED,
+                f"{len(problems)} of {files} files could not be imported.",
+                returncode=SOME_FAILED if len(problems) < files else NOTHING_IMPORTED,
             )
