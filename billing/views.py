@@ -16,6 +16,7 @@ from django.forms import model_to_dict
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from audit.log import record_export
 from billing import allowances, chart
 from billing.allowances import may_set_limits
 from billing.forms import AllowanceForm
@@ -67,6 +68,7 @@ def usage(request: SignedInRequest) -> HttpResponse:
     charges = billed.filter(owner=person) if person else billed
     charges = charges.filter(owner__in=group.user_set.all()) if group else charges
     if "csv" in request.GET:
+        record_export(request.user, f"usage of {person or 'everyone'}", "CSV")
         headers = {"Content-Disposition": 'attachment; filename="council-usage.csv"'}
         return HttpResponse(as_csv(charges), "text/csv; charset=utf-8", headers=headers)
     may_set = may_set_limits(request.user, subject)

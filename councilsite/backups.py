@@ -301,6 +301,9 @@ def _prepare_database(path: Path, old_home: str, home: Path) -> None:
             raise _too_new()
         # The rows watch files in the old home, which may still be there, unchanged for ever.
         database.execute("UPDATE councilors_councilor SET stamp = ''")
+        # Owners are told afresh, or retention would at once delete what the restore brought back.
+        if database.execute("PRAGMA table_info(decisions_expiry)").fetchall():
+            database.execute("DELETE FROM decisions_expiry")
         database.execute(
             "UPDATE councilors_source SET location = :new || substr(location, length(:old) + 1)"
             " WHERE kind = 'folder' AND instr(location || '/', :old || '/') = 1",

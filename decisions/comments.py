@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from django.contrib.auth.models import Group, User
 
+from audit.log import Action, record
 from councillib import names
 from councillib.errors import CouncilError
 from councillib.text import printable
@@ -97,6 +98,7 @@ def delete(discussion: Discussion, user: User, comment_id: int, *, admin: bool =
         rows = Comment.objects.filter(discussion=discussion)
         rows.filter(pk=comment.pk).update(text="", quote="", turn=None, author=None)
         Notification.objects.filter(comment=comment).delete()
+        record(user, Action.DELETION, f"discussion {discussion.pk}", f"Its comment {comment.pk}")
         # Twice, since a thread's last reply leaves its deleted opening with nothing to hold.
         for _ in range(2):
             rows.filter(text="", replies=None).delete()

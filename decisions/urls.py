@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from decisions.views import briefs, memory, notifications, record, team
+from decisions.views import briefs, memory, notifications, record, retention, team
 
 app_name = "decisions"
 
@@ -41,5 +41,6 @@ urlpatterns = [
     path("decisions/track-record/", record.track, name="track_record"),
     path("d/<slug:pk>/", include(one_discussion)),
     path("new/related/", memory.related, name="related"),
+    path("settings/retention/", retention.show, name="retention"),
     path("settings/background/", memory.standing_background, name="background"),
 ]

@@ -5,6 +5,7 @@ from datetime import timedelta
 from enum import Enum, auto
 
 from django.contrib.auth.models import AnonymousUser, Group, User
+from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
@@ -228,10 +229,14 @@ def record_reading(
         reader=reader, what=what, at__gt=timezone.now() - ONE_READING
     ).values("discussion")
     rows = Discussion.objects.filter(pk__in=[discussion.pk, *earlier])
-    AdminReading.objects.bulk_create(
-        AdminReading(discussion_id=pk, reader=reader, username=reader.get_username(), what=what)
-        for pk in rows.exclude(pk__in=shared).exclude(pk__in=noted).values_list("pk", flat=True)
-    )
+    for pk in rows.exclude(pk__in=shared).exclude(pk__in=noted).values_list("pk", flat=True):
+        with transaction.atomic():
+            AdminReading.objects.create(
+                discussion_id=pk, reader=reader, username=reader.get_username(), what=what
+            )
+            # A download is in the audit log already, as an export.
+            if (what, pk) != (AdminReading.What.EXPORT, discussion.pk):
+                record(reader, Action.READING, f"discussion {pk}", what.label.capitalize())
 
 
 def _column(whom: Named) -> dict[str, Named]:

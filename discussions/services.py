@@ -195,14 +195,17 @@ def share(discussion: Discussion, whom: Named | None, level: Access) -> None:
         access.grant(discussion, whom, level)
 
 
-def delete(discussion: Discussion) -> None:
-    """Erases it. A running one is stopped first, so that its calls are settled."""
+def delete(discussion: Discussion, *, tidy: bool = True) -> None:
+    """Erases it. A running one is stopped first, so that its calls are settled.
+
+    Without `tidy`, the caller runs `storage.remove_traces` once it has deleted all that it will.
+    """
     stop(discussion)
     deadline = time.monotonic() + DELETE_PATIENCE_SECONDS
     this = Discussion.objects.filter(pk=discussion.pk)
     while this.active().exists() and time.monotonic() < deadline:
         time.sleep(0.05)
-    storage.erase(discussion)
+    storage.erase(discussion, tidy=tidy)
     announce(discussion)
 
 
@@ -221,6 +224,8 @@ def changing(discussion: Discussion) -> Iterator[None]:
         except Discussion.DoesNotExist:
             raise NotFoundError("This discussion has been deleted.") from None
         yield
+        discussion.changed_at = timezone.now()
+        Discussion.objects.filter(pk=discussion.pk).update(changed_at=discussion.changed_at)
         announce(discussion)
 
 

@@ -42,12 +42,13 @@ def stored_bytes(user: User | None) -> int:
     return int(theirs.aggregate(total=Sum("size", default=0))["total"])
 
 
-def erase(discussion: Discussion) -> None:
+def erase(discussion: Discussion, *, tidy: bool = True) -> None:
     with transaction.atomic():
         # Its follow-ups still remember what came before it.
         Discussion.objects.filter(parent=discussion).update(parent=discussion.parent_id)
         Discussion.objects.filter(pk=discussion.pk).delete()
-        transaction.on_commit(remove_traces, robust=True)
+        if tidy:
+            transaction.on_commit(remove_traces, robust=True)
 
 
 def remove_traces() -> None:

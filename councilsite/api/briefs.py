@@ -5,6 +5,7 @@ from typing import Literal
 from django.http import HttpResponse
 from ninja import Router
 
+from audit.log import record_export
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.errors import problems
 from decisions.briefs import editing
@@ -28,4 +29,6 @@ def read_brief(
 ) -> Brief | HttpResponse:
     """Drafted from the record, with its owner's edits. It costs nothing."""
     brief = editing.standing(find_discussion(request, id))
-    return brief.export() if format == "json" else as_download(brief.sheet(), format)
+    answer = brief.export() if format == "json" else as_download(brief.sheet(), format)
+    record_export(request.auth, f"discussion {id}", f"Its brief, as {format}")
+    return answer

@@ -22,7 +22,7 @@ class Notification(Schema):
     kind: models.Notification.Kind
     title: str
     url: str
-    discussion: str
+    discussion: str | None
     read: bool
     createdAt: datetime  # noqa: N815
 

@@ -1,3 +1,3 @@
-from decisions.admin import background, briefs, comments, polls, records, webhooks
+from decisions.admin import background, briefs, comments, polls, records, retention, webhooks
 
-__all__ = ["background", "briefs", "comments", "polls", "records", "webhooks"]
+__all__ = ["background", "briefs", "comments", "polls", "records", "retention", "webhooks"]

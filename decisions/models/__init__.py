@@ -4,6 +4,7 @@ from decisions.models.comment import Comment
 from decisions.models.decision import Decision, Revision, Score
 from decisions.models.notification import Delivery, Mailbox, Notification, Webhook
 from decisions.models.poll import Invitation, Poll, Stance
+from decisions.models.retention import Expiry, Retention
 
 __all__ = [
     "Background",
@@ -12,10 +13,12 @@ __all__ = [
     "Comment",
     "Decision",
     "Delivery",
+    "Expiry",
     "Invitation",
     "Mailbox",
     "Notification",
     "Poll",
+    "Retention",
     "Revision",
     "Score",
     "Stance",

@@ -2,6 +2,7 @@ import secrets
 
 from django.contrib.auth.models import User
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
 from decisions.models.comment import Comment
@@ -23,10 +24,14 @@ class Notification(models.Model):
         FAILED = "failed"
         STOPPED = "stopped"
         REVIEW = "review"
+        # The one kind with no discussion: it is about all that retention will soon delete.
+        EXPIRY = "expiry"
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     kind = models.CharField(max_length=12, choices=Kind)
-    discussion = models.ForeignKey(Discussion, models.CASCADE, related_name="+")
+    discussion = models.ForeignKey(
+        Discussion, models.CASCADE, null=True, blank=True, related_name="+"
+    )
     actor = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     comment = models.ForeignKey(Comment, models.CASCADE, null=True, blank=True, related_name="+")
     review_on = models.DateField(null=True, blank=True, help_text="The date that it reminds of.")
@@ -44,6 +49,8 @@ class Notification(models.Model):
         return self.get_kind_display()
 
     def get_absolute_url(self) -> str:
+        if self.discussion_id is None:
+            return reverse("decisions:retention")
         if self.comment_id:
             return Comment(pk=self.comment_id, discussion_id=self.discussion_id).get_absolute_url()
         page = Discussion(pk=self.discussion_id).get_absolute_url()

@@ -83,6 +83,10 @@ def reviews_due() -> None:
         )
 
 
+def expiring(owner_ids: Iterable[int]) -> None:
+    _store([Notification(user_id=owner, kind=Kind.EXPIRY) for owner in owner_ids])
+
+
 def _store(rows: list[Notification], *, pause: bool = False) -> None:
     if not rows:
         return

@@ -45,4 +45,5 @@ def mark_seen(user: User, discussion_id: str) -> None:
 
 def _shown(user: User) -> QuerySet[Notification]:
     openable = access.permitted(user, Permission.SEE_QUESTION).filter(pk=OuterRef("discussion"))
-    return Notification.objects.filter(Exists(openable), user=user)
+    about_none = Q(discussion=None) if user.is_active else Q(pk=None)
+    return Notification.objects.filter(about_none | Exists(openable), user=user)

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, cast
 
+from django.utils import dateformat
+
 from councillib.text import printable
 from decisions.models import Notification
+from decisions.models.retention import NOTICE
 from decisions.people import name_of
 
 Kind = Notification.Kind
@@ -18,6 +21,7 @@ SENTENCES: dict[str, str] = {
     Kind.FAILED: "The council could not finish {what}",
     Kind.STOPPED: "The council was stopped before finishing {what}",
     Kind.REVIEW: "It is time to review your decision in {what}",
+    Kind.EXPIRY: "Some of your older discussions will be deleted, from {day}, unless you keep them",
 }
 
 
@@ -38,6 +42,7 @@ def message_of(row: Notification) -> Message:
     sentence = SENTENCES[row.kind].format(
         who=name_of(row.actor) if row.actor else "Someone",
         what=f"“{title}”" if title else "an untitled discussion",
+        day=dateformat.format(row.created_at + NOTICE, "j F Y"),
     )
     line = printable(" ".join(sentence.split()))
     return Message(row.kind, line, row.get_absolute_url(), row.discussion_id, row.created_at)

@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from audit.log import record_export
 from councillib.errors import CouncilError
 from councillib.views import PageRequest, absolute_url
 from decisions.briefs import editing, links, parts, pdf
@@ -73,10 +74,12 @@ def download(request: PageRequest, pk: str, format: str) -> HttpResponse:
     if format not in MEDIA_TYPES:
         raise Http404
     try:
-        return as_download(editing.standing(discussion).sheet(), format)
+        response = as_download(editing.standing(discussion).sheet(), format)
     except CouncilError as error:
         context = {"problem": error, "back": _address(discussion)}
         return render(request, "decisions/briefs/no_file.html", context, status=422)
+    record_export(None, f"discussion {discussion.pk}", f"Its brief, as {format}")
+    return response
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -157,6 +160,7 @@ def sent(request: HttpRequest) -> HttpResponse:
     token, format = request.GET.get("token", ""), request.GET.get("format", "")
     if not (link := links.find(token)):
         return render(request, "decisions/briefs/sent.html", status=404)
+    record_export(None, f"discussion {link.discussion_id}", f"Its brief, by outside link {link.pk}")
     context: dict[str, Any] = {"link": link, "sheet": _sheet_of(link), "token": token}
     if format in MEDIA_TYPES:
         try:

@@ -18,6 +18,7 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
+from audit.log import record_export
 from councillib.admin import ExplainingAdmin
 from councillib.errors import CouncilError
 from councillib.text import printable
@@ -162,6 +163,7 @@ class EvaluationAdmin(ExplainingAdmin):
         report = report_of(self._find(request, pk))
         if format not in ("html", "json"):
             raise Http404
+        record_export(None, f"evaluation {pk}", f"As {format}")
         name = f"{file_stem(report)}.{format}"
         return HttpResponse(
             as_html(report) if format == "html" else json.dumps(as_json(report), indent=2),

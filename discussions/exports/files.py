@@ -11,6 +11,7 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
+from audit.log import record_export
 from councillib.errors import CouncilError
 from discussions.exports.markdown import as_markdown
 from discussions.exports.sarif import sarif
@@ -30,7 +31,12 @@ def render(
     discussion: Discussion, reader: User | None, format: str, *, on_behalf: bool = False
 ) -> str:
     whole = document(discussion, reader, images=format != "md", on_behalf=on_behalf)
-    return render_document(whole, format, partial(_html, discussion, reader, whole))
+    text = render_document(whole, format, partial(_html, discussion, reader, whole))
+    if on_behalf:
+        record_export(None, f"discussion {discussion.pk}", f"As {format}, as its owner sees it")
+    else:
+        record_export(reader, f"discussion {discussion.pk}", f"As {format}")
+    return text
 
 
 def file_stem(discussion: Discussion) -> str:
@@ -40,8 +46,10 @@ def file_stem(discussion: Discussion) -> str:
 def write_files(
     discussion: Discussion, reader: User | None, folder: Path, formats: Iterable[str]
 ) -> list[Path]:
-    whole = document(discussion, reader)
-    return write_document(whole, folder, formats, partial(_html, discussion, reader, whole))
+    whole, wanted = document(discussion, reader), list(formats)
+    paths = write_document(whole, folder, wanted, partial(_html, discussion, reader, whole))
+    record_export(reader, f"discussion {discussion.pk}", f"As {' and '.join(wanted)}, to files")
+    return paths
 
 
 def write_document(

@@ -115,6 +115,7 @@ class Discussion(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     queued_at = models.DateTimeField(default=timezone.now, help_text="The last start or resume.")
     completed_at = models.DateTimeField(null=True, blank=True)
+    changed_at = models.DateTimeField(null=True, blank=True, help_text="By a person, last.")
 
     topic_source = models.CharField(max_length=8, default="inline")
     notices = models.JSONField(default=list, blank=True)

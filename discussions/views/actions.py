@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from audit import log
 from councillib.errors import CouncilError
 from councillib.views import PageRequest
 from discussions import replies, services
@@ -100,5 +101,7 @@ def infographic_create(request: PageRequest, discussion: Discussion) -> None:
 
 @action(Permission.DRAW)
 def infographic_delete(request: PageRequest, discussion: Discussion, infographic_id: int) -> None:
-    discussion.infographics.filter(pk=infographic_id).delete()
+    if discussion.infographics.filter(pk=infographic_id).delete()[0]:
+        detail = f"Its infographic {infographic_id}"
+        log.record(None, log.Action.DELETION, f"discussion {discussion.pk}", detail)
     services.announce(discussion)
