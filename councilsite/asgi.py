@@ -1,4 +1,4 @@
-"""The whole site as one ASGI application: static files, pages and sockets."""
+"""The whole site as one ASGI application: static files, pages, sockets, chat and MCP."""
 
 import os
 from pathlib import Path
@@ -44,13 +44,27 @@ def _with_static_files(pages: Any) -> ServeStaticASGI:
     return site
 
 
+def _with_programs(pages: Any) -> Any:
+    """Serves chat clients and agents, whose long waits must hold no thread, ahead of the pages."""
+    # These import models.
+    from councilsite.api.chat.application import application as chat
+    from councilsite.mcp.application import application as mcp
+
+    async def route(scope: Any, receive: Any, send: Any) -> None:
+        path = f"{scope['path'].rstrip('/')}/"
+        chosen = chat if path.startswith("/openai/") else mcp if path == "/mcp/" else pages
+        await chosen(scope, receive, send)
+
+    return route
+
+
 django.setup(set_prefix=False)
 
 _sockets = URLRouter([*websocket_routes, re_path("", WebsocketDenier.as_asgi())])
 
 application = ProtocolTypeRouter(
     {
-        "http": _with_static_files(Pages()),
+        "http": _with_static_files(_with_programs(Pages())),
         "websocket": SameOriginOnly(AuthMiddlewareStack(_sockets)),
     }
 )

@@ -1,1 +1,1 @@
-"""`council mcp`: the council as tools for a coding agent."""
+"""The council as tools for a coding agent: `council mcp`, and `/mcp` on a server."""

@@ -8,15 +8,13 @@ from typing import Concatenate, ParamSpec, TypeVar
 from django.contrib.auth.models import User
 from django.db import connection
 
-from councillib.owner import acting_user
-
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Actor:
-    username: str | None
+    who: Callable[[], User | None]
 
     async def __call__(
         self, work: Callable[Concatenate[User | None, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -25,8 +23,8 @@ class Actor:
 
         def run() -> T:
             try:
-                # Looked up each time: a server may outlast the site's set-up, or the account.
-                return work(acting_user(self.username), *args, **kwargs)
+                # Looked up each time: a server may outlast the set-up, account or token.
+                return work(self.who(), *args, **kwargs)
             finally:
                 connection.close()
 

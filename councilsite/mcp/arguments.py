@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from councilsite.option_types import option_types
 
@@ -23,6 +23,33 @@ Attach = Annotated[
     Field(
         description="Absolute paths of files or folders (code, documents, images), which are sent "
         "to the councilors' providers. A folder's git-ignored and credential files are left out."
+    ),
+]
+
+
+class File(BaseModel):
+    """A file's name, with either its `text` or its bytes as `base64`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(min_length=1, description="With its suffix, as in src/plan.md.")
+    text: str | None = None
+    base64: str | None = None
+    in_folder: bool = Field(False, description="Leave it out with a notice if it cannot be read.")
+
+
+Files = Annotated[
+    # Written out in place, since not every client follows a reference in a schema.
+    Annotated[
+        tuple[File, ...], WithJsonSchema({"type": "array", "items": File.model_json_schema()})
+    ],
+    Field(description="Code, documents and images, which are sent to the councilors' providers."),
+]
+RequestKey = Annotated[
+    str,
+    Field(
+        max_length=255,
+        description="Any unique text. The same call with the same key starts nothing twice.",
     ),
 ]
 Wait = Annotated[

@@ -1,6 +1,7 @@
 """The tools for discussions. Their docstrings are what the agent reads."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,8 +10,7 @@ from pydantic import Field
 
 from councillib.errors import CouncilError
 from councilsite.mcp import arguments as arg
-from councilsite.mcp import launcher
-from councilsite.mcp.actor import Actor
+from councilsite.mcp.host import Host, Question
 from councilsite.mcp.outcome import History, Outcome, listing, outcome
 from councilsite.mcp.progress import wait
 from councilsite.option_types import CostCap
@@ -23,8 +23,7 @@ STOP_PATIENCE_SECONDS = 5
 
 @dataclass(frozen=True)
 class DiscussionTools:
-    actor: Actor
-    launch: launcher.Launch
+    host: Host
 
     @arg.with_options
     async def convene(
@@ -32,6 +31,8 @@ class DiscussionTools:
         context: Context[Any, Any],
         topic: arg.Topic,
         attach: arg.Attach = (),
+        files: arg.Files = (),
+        request_key: arg.RequestKey = "",
         wait_seconds: arg.Wait = arg.USUAL_WAIT,
         **options: Any,
     ) -> Outcome:
@@ -40,9 +41,8 @@ class DiscussionTools:
         It may take minutes. If the status is still `queued` or `running`, the discussion carries
         on by itself: call read_discussion with the id.
         """
-        deadline = time.monotonic() + wait_seconds
-        started = await self.actor(launcher.start, topic, attach, options, self.launch)
-        return await self._result(context, started, deadline)
+        question = Question(topic, options, attach, files, request_key)
+        return await self._result(context, wait_seconds, self.host.start, question)
 
     @arg.with_options
     async def follow_up(
@@ -51,6 +51,8 @@ class DiscussionTools:
         id: arg.Id,
         topic: arg.Topic,
         attach: arg.Attach = (),
+        files: arg.Files = (),
+        request_key: arg.RequestKey = "",
         wait_seconds: arg.Wait = arg.USUAL_WAIT,
         **options: Any,
     ) -> Outcome:
@@ -59,9 +61,8 @@ class DiscussionTools:
         It remembers its conclusions and sources; attach a file again if it has changed. This is a
         new discussion with its own id, and returns as convene does.
         """
-        deadline = time.monotonic() + wait_seconds
-        started = await self.actor(launcher.start, topic, attach, options, self.launch, id)
-        return await self._result(context, started, deadline)
+        question = Question(topic, options, attach, files, request_key, follows=id)
+        return await self._result(context, wait_seconds, self.host.start, question)
 
     async def read_discussion(
         self,
@@ -71,8 +72,8 @@ class DiscussionTools:
         wait_seconds: arg.Wait = arg.USUAL_WAIT,
     ) -> Outcome:
         """Read a discussion's conclusion, or a page of its transcript. Waits if it is running."""
-        found = await wait(self.actor, context, id, time.monotonic() + wait_seconds)
-        return await self.actor(outcome, found, transcript_page)
+        found = await wait(self.host, context, id, time.monotonic() + wait_seconds)
+        return await self.host.actor(outcome, found, transcript_page)
 
     async def list_discussions(
         self,
@@ -80,14 +81,14 @@ class DiscussionTools:
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
     ) -> History:
         """The user's discussions, newest first, whether begun here, in the portal or elsewhere."""
-        return await self.actor(listing, search, limit)
+        return await self.host.actor(listing, search, limit)
 
     async def stop_discussion(self, context: Context[Any, Any], id: arg.Id) -> Outcome:
         """Stop a running discussion, and with it the spending. What was said is kept."""
-        found = await self.actor(access.find, id, Permission.STEER)
-        await self.actor(lambda user: services.stop(found))
-        await wait(self.actor, context, found.pk, time.monotonic() + STOP_PATIENCE_SECONDS)
-        return await self.actor(outcome, found.pk)
+        found = await self.host.actor(access.find, id, Permission.STEER)
+        await self.host.actor(lambda user: services.stop(found))
+        await wait(self.host, context, found.pk, time.monotonic() + STOP_PATIENCE_SECONDS)
+        return await self.host.actor(outcome, found.pk)
 
     async def resume_discussion(
         self,
@@ -101,13 +102,15 @@ class DiscussionTools:
         A seat that failed takes the model that its councilor names now. It may spend
         up to its cap again, unless given another.
         """
-        deadline = time.monotonic() + wait_seconds
-        resumed = await self.actor(launcher.resume, id, self.launch, cost_cap)
-        return await self._result(context, resumed, deadline)
+        return await self._result(context, wait_seconds, self.host.resume, id, cost_cap)
 
-    async def _result(self, context: Context[Any, Any], id: str, deadline: float) -> Outcome:
-        await wait(self.actor, context, id, deadline)
-        ended = await self.actor(outcome, id)
+    async def _result(
+        self, context: Context[Any, Any], seconds: float, begin: Callable[..., str], *given: object
+    ) -> Outcome:
+        deadline = time.monotonic() + seconds
+        id = await self.host.actor(begin, *given)
+        await wait(self.host, context, id, deadline)
+        ended = await self.host.actor(outcome, id)
         if ended.status == Status.FAILED:
             retry = (
                 f"Once that is put right, call resume_discussion with the id {id}. "

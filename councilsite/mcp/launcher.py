@@ -1,56 +1,61 @@
-"""Starting and resuming, with nobody at a terminal to ask."""
+"""Starting and resuming on this computer, with nobody at a terminal to ask."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
+from councillib.owner import acting_user
 from councillib.paths import typed_path
 from councillib.providers.local import weights
+from councilors.models import Councilor
+from councilors.services import library_and_nearby
+from councilsite.mcp.actor import Actor
+from councilsite.mcp.host import Host, Question
 from discussions import access, services
 from discussions.access import Permission
 from discussions.models import Status
-from discussions.start.options import Options
 from discussions.start.prepare import prepare
-from discussions.start.proposal import Proposal
 from discussions.transcript.phrases import BETTER_MODELS
 
 # Sets a queued discussion running, given its id, and returns without waiting for it.
 Launch = Callable[[str], None]
 
 
-def start(
-    user: User | None,
-    topic: str,
-    attach: Sequence[str],
-    options: Mapping[str, Any],
-    launch: Launch,
-    follows: str | None = None,
-) -> str:
-    proposal = Proposal(
-        topic,
-        Options.of(options),
-        paths=[_attachment(name) for name in attach],
-        parent=None if follows is None else access.find(user, follows, Permission.FOLLOW_UP),
-        from_command=True,
-    )
-    prepared = prepare(user, proposal)
-    for model in prepared.local_models:
-        _check_built_in(model)
-    discussion = services.start(prepared)
-    launch(discussion.pk)
-    return discussion.pk
+class ThisComputer(Host):
+    """Has the reach of the user's own command line."""
+
+    withheld = ("files", "request_key")
+
+    def __init__(self, username: str | None, launch: Launch) -> None:
+        self.actor, self._launch = Actor(partial(acting_user, username)), launch
+
+    def start(self, user: User | None, question: Question) -> str:
+        proposal = replace(question.proposal(user), paths=paths(question.attach), from_command=True)
+        prepared = prepare(user, proposal)
+        for model in prepared.local_models:
+            _check_built_in(model)
+        discussion = services.start(prepared)
+        self._launch(discussion.pk)
+        return discussion.pk
+
+    def resume(self, user: User | None, ref: str, cost_cap: float | None) -> str:
+        discussion = access.find(user, ref, Permission.STEER)
+        resumed = services.resume(discussion, on_server=False, cost_cap=cost_cap)
+        # A stop that was taken back leaves the run with the process that had it.
+        if resumed and discussion.status == Status.QUEUED:
+            self._launch(discussion.pk)
+        return discussion.pk
+
+    def councilors(self, user: User | None) -> list[Councilor]:
+        return library_and_nearby(user, Path.cwd())
 
 
-def resume(user: User | None, ref: str, launch: Launch, cost_cap: float | None) -> str:
-    discussion = access.find(user, ref, Permission.STEER)
-    resumed = services.resume(discussion, on_server=False, cost_cap=cost_cap)
-    # A stop that was taken back leaves the run with the process that had it.
-    if resumed and discussion.status == Status.QUEUED:
-        launch(discussion.pk)
-    return discussion.pk
+def paths(attach: Sequence[str]) -> list[Path]:
+    return [_attachment(name) for name in attach]
 
 
 def _attachment(name: str) -> Path:

@@ -1,7 +1,6 @@
 """The tools for councilors. Their docstrings are what the agent reads."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from django.contrib.auth.models import User
@@ -14,7 +13,7 @@ from councilors.describe import notes
 from councilors.models import Collection, Councilor
 from councilors.readiness import unknown_backend
 from councilors.storage.about import Effort
-from councilsite.mcp.actor import Actor
+from councilsite.mcp.host import Host
 from discussions import saved_panels
 from settings_app.backends.catalog import Backends
 
@@ -39,14 +38,16 @@ class Library(BaseModel):
 
 @dataclass(frozen=True)
 class LibraryTools:
-    actor: Actor
+    host: Host
 
     async def list_councilors(
         self,
         search: Annotated[str, Field(description="Words in a name, description or tag.")] = "",
     ) -> Library:
         """The councilors and panels to seat. Pick two to five who are likely to disagree."""
-        return await self.actor(_library, search)
+        return await self.host.actor(
+            lambda user: _library(user, self.host.councilors(user), search)
+        )
 
     async def create_councilor(
         self,
@@ -80,7 +81,7 @@ class LibraryTools:
             "interests": list(interests),
             "prompt": prompt,
         }
-        return await self.actor(_create, fields, id)
+        return await self.host.actor(_create, fields, id)
 
 
 def _create(user: User | None, fields: dict[str, Any], id: str) -> Described:
@@ -90,9 +91,9 @@ def _create(user: User | None, fields: dict[str, Any], id: str) -> Described:
     return _described(services.create(user, fields, slug=id), backends)
 
 
-def _library(user: User | None, search: str) -> Library:
+def _library(user: User | None, rows: list[Councilor], search: str) -> Library:
     words = search.casefold().split()
-    found = [row for row in services.library_and_nearby(user, Path.cwd()) if _holds(row, words)]
+    found = [row for row in rows if _holds(row, words)]
     backends = Backends(user)
     shown = [_described(row, backends) for row in found[:MOST_LISTED]]
     panels = {panel.name: panel.councilor_ids for panel in saved_panels.available(user)}

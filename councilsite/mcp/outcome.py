@@ -5,13 +5,9 @@ from django.utils.text import Truncator
 from pydantic import BaseModel, Field
 
 from councillib.errors import CouncilError
+from councilsite import conclusions
 from discussions import access, history
-from discussions.exports.markdown import (
-    as_markdown,
-    position_map_markdown,
-    ranking_markdown,
-    recommendation_markdown,
-)
+from discussions.exports.markdown import as_markdown
 from discussions.models import Status
 from discussions.models.discussion import ACTIVE
 from discussions.transcript import phrases, result
@@ -19,8 +15,6 @@ from discussions.transcript.document import Document, document
 
 PAGE_CHARACTERS = 20_000
 TOPIC_CHARACTERS = 300
-MOST_CAVEATS, CAVEAT_CHARACTERS = 20, 600
-BUILT_IN_CAVEAT = "The small built-in model spoke. It invents facts: do not decide on its word."
 
 
 class Outcome(BaseModel):
@@ -51,7 +45,7 @@ def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> 
         title=phrases.heading(whole),
         mode=whole["mode"],
         council=[f"{seat['name']} ({phrases.voice(seat)})" for seat in whole["councilors"]],
-        caveats=_caveats(whole),
+        caveats=conclusions.caveats(whole),
         conclusion="" if transcript_page else _conclusion(whole),
         transcript=transcript,
         usage=phrases.total_phrase(whole),
@@ -69,25 +63,10 @@ def listing(user: User | None, words: str, limit: int) -> History:
 def _conclusion(whole: Document) -> str:
     if whole["status"] in ACTIVE:
         return ""
-    blocks = [recommendation_markdown(whole), result.answer(whole)]
-    if ranking := whole["ranking"]:
-        blocks += ["## Ranking", ranking_markdown(ranking)]
-    if positions := whole["positionMap"]:
-        blocks += ["## Position map", position_map_markdown(positions)]
-    text = "\n\n".join(filter(None, blocks))
+    text = conclusions.markdown(whole, result.answer(whole))
     if len(text) > PAGE_CHARACTERS:
         return f"{text[:PAGE_CHARACTERS]}\n\n[Cut short here. The transcript has all of it.]"
     return text
-
-
-def _caveats(whole: Document) -> list[str]:
-    built_in = any(seat["backend"] == "local" for seat in whole["councilors"])
-    lines = [BUILT_IN_CAVEAT] if built_in else []
-    lines += [*result.warnings(whole), *whole["notices"]]
-    shown = [Truncator(line).chars(CAVEAT_CHARACTERS) for line in lines[:MOST_CAVEATS]]
-    if more := len(lines) - len(shown):
-        shown.append(f"The transcript has {more} more.")
-    return shown
 
 
 def _advice(whole: Document) -> str:

@@ -1,35 +1,33 @@
 """Watches a discussion that another process runs, and reports its progress."""
 
-import asyncio
 import time
 from typing import Any
 
 from django.contrib.auth.models import User
 from mcp.server.mcpserver import Context
 
-from councilsite.mcp.actor import Actor
+from councilsite.mcp.host import Host
 from discussions import access
 from discussions.formats.values import TurnStatus
 from discussions.transcript.phrases import counted
 
-POLL_SECONDS = 0.2
 # Some clients extend their time limit for as long as progress is reported.
 LONGEST_SILENCE_SECONDS = 5
 
 
-async def wait(actor: Actor, context: Context[Any, Any], ref: str, deadline: float) -> str:
+async def wait(host: Host, context: Context[Any, Any], ref: str, deadline: float) -> str:
     """Returns its id once it has ended, or at the `time.monotonic` deadline."""
     reports, said, said_at = 0, "", 0.0
     while True:
         # From here on `last` means this one, whatever else is started meanwhile.
-        ref, news = await actor(_look, ref)
+        ref, news = await host.actor(_look, ref)
         now = time.monotonic()
         if news and (news != said or now - said_at >= LONGEST_SILENCE_SECONDS):
             reports, said, said_at = reports + 1, news, now
             await context.report_progress(reports, message=news)
         if not news or now >= deadline:
             return ref
-        await asyncio.sleep(POLL_SECONDS)
+        await host.pause(ref)
 
 
 def _look(user: User | None, ref: str) -> tuple[str, str]:

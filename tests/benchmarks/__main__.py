@@ -12,6 +12,7 @@ BENCHMARKS = (
     "caching",
     "commands",
     "portal",
+    "programs",
     "pages",
     "team",
     "cpu",

@@ -13,9 +13,15 @@ class Command(CouncilCommand):
         add_user_option(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if server := self.server(options):
+            from councilsite.mcp.relay import Relay
+
+            Relay(server).run()
+            return
         # A mistyped name is refused now, and not in every call.
         acting_user(options["user"])
         from councilsite.mcp.detached import launch
+        from councilsite.mcp.launcher import ThisComputer
         from councilsite.mcp.server import CouncilServer
 
-        CouncilServer(options["user"], launch).run()
+        CouncilServer(ThisComputer(options["user"], launch)).run()

@@ -6,7 +6,8 @@ from asgiref.sync import async_to_sync
 from mcp import Client
 
 from councillib.providers.gateway import Gateway
-from councilsite.mcp import progress
+from councilsite.mcp import host
+from councilsite.mcp.launcher import ThisComputer
 from councilsite.mcp.server import CouncilServer
 from discussions.engine.runner import Runner
 
@@ -42,7 +43,7 @@ async def connected(username=None):
             run = runner.run(discussion_id, lambda event: None)
             runs.append(asyncio.run_coroutine_threadsafe(run, loop))
 
-        async with Client(CouncilServer(username, launch)) as client:
+        async with Client(CouncilServer(ThisComputer(username, launch))) as client:
             yield Agent(client)
         await asyncio.gather(*map(asyncio.wrap_future, runs))
 
@@ -50,7 +51,7 @@ async def connected(username=None):
 @pytest.fixture
 def as_agent(transactional_db, loopback, monkeypatch):
     """A decorator that runs an async function at once, giving it an `Agent`."""
-    monkeypatch.setattr(progress, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(host, "POLL_SECONDS", 0.02)
     loopback.use("ollama")
 
     @async_to_sync

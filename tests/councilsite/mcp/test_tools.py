@@ -194,6 +194,6 @@ def test_another_users_discussion_is_out_of_reach(as_agent, owner, stranger):
 
 
 def test_a_fault_is_logged_and_not_shown(as_agent, monkeypatch, caplog):
-    monkeypatch.setattr(library_tools, "_library", lambda user, search: 1 / 0)
+    monkeypatch.setattr(library_tools, "_library", lambda *given: 1 / 0)
     assert "council.log" in as_agent(lambda agent: agent.refusal("list_councilors"))
     assert "ZeroDivisionError" in caplog.text

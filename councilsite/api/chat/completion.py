@@ -1,0 +1,100 @@
+"""One request for a completion, from its start until it is answered or its client has gone."""
+
+import asyncio
+import time
+from contextlib import aclosing, suppress
+from typing import Any
+
+from django.db import Error as DatabaseError
+
+from councilsite.api.chat import attendance
+from councilsite.api.chat.answer import answer
+from councilsite.api.chat.errors import NO_CONCLUSION
+from councilsite.api.chat.models import ChatRequest
+from councilsite.api.chat.replies import Reply, StreamedReply
+from councilsite.api.chat.request import Request, read
+from councilsite.api.errors import RefusedError
+from councilsite.api.following import follow
+from councilsite.callers import Caller, on_a_thread
+from discussions.models.discussion import LEASE
+from discussions.start.prepare import Prepared
+
+State = ChatRequest.State
+
+RENEW_SECONDS = LEASE.total_seconds() / 3
+# An SDK's retry comes within this, and finds that no call has been cut short.
+GRACE_SECONDS = 2.0
+
+
+class ClientGoneError(Exception):
+    pass
+
+
+async def complete(caller: Caller, body: bytes, gone: asyncio.Future[Any], send: Any) -> None:
+    """`gone` is done once the client has disconnected."""
+    request, row = await on_a_thread(_attend, caller, body, gone)
+    reply = (StreamedReply if request.parameters.stream else Reply)(
+        send, request, row.discussion_id
+    )
+    state = State.LEFT
+    try:
+        await _unless_gone(asyncio.create_task(_wait(caller, row, reply)), gone)
+        concluded = await on_a_thread(answer, caller.token, row.discussion_id)
+        state = await _hand_over(row, gone)
+        await reply.finish(concluded)
+    except ClientGoneError:
+        pass
+    except Exception as error:
+        if isinstance(error, RefusedError) and error.status == NO_CONCLUSION:
+            state = await _hand_over(row, gone)
+        await reply.fail(error)
+    if state == State.LEFT:
+        await on_a_thread(attendance.mark, row, state)
+        await asyncio.sleep(GRACE_SECONDS)
+        await on_a_thread(attendance.stop_if_deserted, row.discussion_id)
+
+
+def _attend(caller: Caller, body: bytes, gone: asyncio.Future[Any]) -> tuple[Request, ChatRequest]:
+    key = caller.headers.get("Idempotency-Key", "")
+    # OpenAI's SDKs number their attempts.
+    attempt = caller.headers.get("X-Stainless-Retry-Count", "")
+    is_retry = True if key else attempt != "0" if attempt.isdecimal() else None
+    request = read(body, key)
+
+    def prepare() -> Prepared:
+        prepared = request.prepare(caller.user)
+        if gone.done():
+            raise ClientGoneError
+        return prepared
+
+    return request, attendance.attend(caller.user, request.digest, is_retry, prepare)
+
+
+async def _wait(caller: Caller, row: ChatRequest, reply: Reply) -> None:
+    renewed = time.monotonic()
+    async with aclosing(follow(caller.token, row.discussion_id)) as frames:
+        async for frame in frames:
+            await reply.hear(frame)
+            if time.monotonic() - renewed > RENEW_SECONDS:
+                renewed = time.monotonic()
+                with suppress(DatabaseError):
+                    await on_a_thread(attendance.renew, row)
+
+
+async def _unless_gone(work: asyncio.Task[None], gone: asyncio.Future[Any]) -> None:
+    try:
+        await asyncio.wait([work, gone], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        work.cancel()
+        await asyncio.wait([work])
+    if work.cancelled():
+        raise ClientGoneError
+    work.result()
+
+
+async def _hand_over(row: ChatRequest, gone: asyncio.Future[Any]) -> ChatRequest.State:
+    """Notes the answer before it is sent, since the client may ask again the moment it has it."""
+    if gone.done():
+        return State.LEFT
+    await on_a_thread(attendance.mark, row, State.ANSWERED)
+    return State.LEFT if gone.done() else State.ANSWERED
