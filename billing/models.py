@@ -80,6 +80,17 @@ class Charge(models.Model):
         return f"{self.backend}/{self.model}"
 
 
+class Tally(models.Model):
+    """The totals of the charges up to one id. One row at most, which `billing.tally` keeps."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
+    through = models.BigIntegerField(default=0)
+    totals = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Totals through charge {self.through}"
+
+
 class Allowance(models.Model):
     """Limits for one person, for each member of a group or, with neither, the default ones."""
 

@@ -154,6 +154,15 @@ def mail_sender(sender: str, site: str) -> str:
     return sender
 
 
+def metrics_token(token: str) -> str:
+    if (token := token.strip()) and not re.fullmatch(r"[!-~]{16,}", token):
+        raise CouncilError(
+            "COUNCIL_METRICS_TOKEN must be at least 16 letters, digits or signs, with no spaces. "
+            "`openssl rand -hex 24` makes one. Unset it to turn /metrics off."
+        )
+    return token
+
+
 def _require_scale_extra(variable: str, module: str) -> None:
     if find_spec(module) is None:
         raise CouncilError(f"{variable} needs Council's `scale` extra. Install Council with it.")

@@ -24,6 +24,7 @@ MADE_UNASKED = {
     "auth_permission": "FALSE",
     "axes_accessattempt": "FALSE",
     "axes_accessattemptexpiration": "FALSE",
+    "billing_tally": "FALSE",
     "councilors_councilor": "FALSE",
     "councilors_source": "kind IN ('folder', 'git')",
     "django_content_type": "FALSE",

@@ -20,6 +20,7 @@ COUNCIL_REDIS_URL = os.environ.get("COUNCIL_REDIS_URL", "")
 COUNCIL_SMTP = environment.mail_server(os.environ.get("COUNCIL_SMTP_URL", ""), COUNCIL_URL)
 COUNCIL_MAIL_FROM = environment.mail_sender(os.environ.get("COUNCIL_MAIL_FROM", ""), COUNCIL_URL)
 COUNCIL_OIDC = from_variables(os.environ)
+COUNCIL_METRICS_TOKEN = environment.metrics_token(os.environ.get("COUNCIL_METRICS_TOKEN", ""))
 
 DEBUG = False
 
@@ -150,7 +151,7 @@ if COUNCIL_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = COUNCIL_URL.removeprefix("https://")
-    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
 
 # HSTS for subdomains, and preloading, would bind other sites on the operator's domain.

@@ -3,12 +3,14 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from councilsite.accounts.views.sign_in import admin_sign_in
+from councilsite.metrics import metrics
 from councilsite.views import healthz
 
 admin.autodiscover()
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
+    path("metrics", metrics, name="metrics"),
     path("api/v1/", include("councilsite.api.urls")),
     path("councilors/", include("councilors.urls")),
     path("settings/audit/", include("audit.urls")),

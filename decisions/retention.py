@@ -129,7 +129,7 @@ def _delete(thread: str) -> None:
     if not _locked_days():
         return
     # Every change holds one of these locks, so nothing can save the thread after the check.
-    rows = list(Discussion.objects.filter(thread=thread).select_for_update())
+    rows = list(Discussion.objects.filter(thread=thread).order_by("created_at").select_for_update())
     if _ripe().filter(thread=thread).exists():
         for discussion in rows:
             services.delete(discussion, tidy=False)
