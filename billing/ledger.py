@@ -151,7 +151,7 @@ class Ledger:
                 charge.host = hosting.OLLAMA_CLOUD
             if fits := self._fits(charge):
                 charge.save(force_insert=True)
-        if not self._lease:
+        if not self._lease or self._purpose == Charge.Purpose.PANEL:
             release_connection()
         return fits
 

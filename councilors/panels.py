@@ -146,7 +146,8 @@ def _as_model(ref: str, rows: CouncilorQuerySet) -> _Choice | None:
 
 
 def _obstacle(persona: Persona, backends: Backends) -> str:
-    if is_model_ref(persona.ref):
+    # One that is ruled out gets a stand-in.
+    if is_model_ref(persona.ref) and not backends.refusal(persona.backend):
         return backends.problem(persona.backend)
     return unknown_backend(persona.backend, backends)
 

@@ -4,16 +4,18 @@ import logging
 
 from django.db.models import QuerySet
 
-from billing.ledger import Ledger
 from billing.models import Charge
+from billing.sent import Sent
 from councillib import presence
 from councillib.db import brief_transaction, in_database, persistently
 from councillib.errors import CouncilError
 from councillib.providers.contract import Endpoint, Image, Usage
 from councillib.providers.defaults import IMAGE_MODELS
 from councillib.providers.gateway import Gateway
+from discussions import privacy
+from discussions.engine.spending import DiscussionLedger
 from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Discussion, Infographic
+from discussions.models import Discussion, Infographic, Turn
 from settings_app.backends.catalog import Backends
 
 logger = logging.getLogger(__name__)
@@ -30,9 +32,9 @@ Title: {title}
 {conclusion}"""
 
 
-class DrawingLedger(Ledger):
+class DrawingLedger(DiscussionLedger):
     def __init__(self, discussion: Discussion) -> None:
-        super().__init__(discussion.owner, Charge.Purpose.INFOGRAPHIC, discussion.pk)
+        super().__init__(discussion, Charge.Purpose.INFOGRAPHIC)
 
     def check_affordable(self, endpoints: list[Endpoint]) -> None:
         """Raises what reserving a picture on each would raise now. Needs a transaction."""
@@ -46,6 +48,9 @@ def painters(backends: Backends) -> list[str]:
     """Names the backends that each draw one: the configured ones, or else the first with a key."""
     chosen = [name for name in backends.preferences.infographic_backends if name in IMAGE_MODELS]
     ready = [name for name in chosen or IMAGE_MODELS if not backends.problem(name)]
+    refusals = [backends.refusal(name) for name in chosen or IMAGE_MODELS]
+    if not ready and all(refusals):
+        raise CouncilError(f"{refusals[0]} Go without the infographic.")
     if not ready:
         raise CouncilError(
             f"An infographic needs a key for {' or '.join(chosen or IMAGE_MODELS)}. Save one in "
@@ -57,7 +62,7 @@ def painters(backends: Backends) -> list[str]:
 @brief_transaction()
 def order(discussion: Discussion) -> list[Infographic]:
     """Makes the rows that wait for `draw`. The owner's key and budget pay for them."""
-    backends = Backends(discussion.owner)
+    backends = privacy.backends_for(discussion)
     names = painters(backends)
     Discussion.objects.filter(pk=discussion.pk).update(wants_infographic=False)
     if not _conclusion(discussion):
@@ -103,19 +108,25 @@ async def draw(infographic_id: int, gateway: Gateway) -> None:
             await in_database(_fail, infographic_id, reason)
 
 
+def _concluding(discussion: Discussion) -> QuerySet[Turn]:
+    return discussion.turns.filter(kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE)
+
+
 def _conclusion(discussion: Discussion) -> str:
-    turns = discussion.turns.filter(kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE)
-    return turns.values_list("text", flat=True).first() or ""
+    return _concluding(discussion).values_list("text", flat=True).first() or ""
 
 
-def _job(infographic_id: int) -> tuple[Endpoint, str, Ledger] | None:
+def _job(infographic_id: int) -> tuple[Endpoint, str, DrawingLedger] | None:
     row = pending().filter(pk=infographic_id).first()
     if row is None:
         return None
     conclusion = _conclusion(row.discussion)[:LONGEST_CONCLUSION]
     prompt = PROMPT.format(title=row.discussion, conclusion=conclusion)
     endpoint = Backends(row.discussion.owner).endpoint(row.backend)
-    return endpoint, prompt, DrawingLedger(row.discussion)
+    turns = frozenset(_concluding(row.discussion).values_list("pk", flat=True))
+    # The question stands in for a title that is missing.
+    sent = Sent(title=bool(row.discussion.title), question=not row.discussion.title, turns=turns)
+    return endpoint, prompt, DrawingLedger(row.discussion).carrying(sent)
 
 
 def _store(infographic_id: int, image: Image, usage: Usage) -> None:

@@ -1,13 +1,24 @@
 """Whether a discussion is local only, and the check on all that leaves it but calls to models."""
 
+import re
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+
 from billing import places
-from billing.boundary import Boundary, marks, rules_for
+from billing.boundary import Boundary, boundary_of, marks, rules_for
 from billing.models import Charge
 from billing.sent import Sent
+from councillib.db import persistently
+from councillib.documents.source import Source
 from councillib.errors import CouncilError
 from discussions.models import Discussion
+from settings_app.backends.catalog import Backends
 
-__all__ = ["LocalOnlyError", "Sent", "boundary_for", "is_local_only", "permit"]
+OPENING = 400
+# Converters wrap lines, and Markdown may escape the comma.
+_MARKING = re.compile(r"Local\s+only\W{1,4}Council\s+discussion\s+[0-9a-f]{12}")
+_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{12}(?![0-9a-f])")
 
 
 class LocalOnlyError(CouncilError):
@@ -20,30 +31,72 @@ def is_local_only(discussion: Discussion) -> bool:
 
 
 def boundary_for(discussion: Discussion) -> Boundary:
-    chosen = bool(discussion.options.local_only)
-    return Boundary.of(rules_for(askers(discussion)), local_only=chosen)
+    chosen, askers = lineage(discussion)
+    return Boundary.of(rules_for(askers), local_only=chosen)
 
 
-def askers(discussion: Discussion) -> set[int | None]:
-    """Returns the ids of those whose rules bind it: its owner, and the owners of its ancestors."""
-    found, pk = {discussion.owner_id}, discussion.parent_id
-    if pk:
+def backends_for(discussion: Discussion) -> Backends:
+    return Backends(discussion.owner, boundary_for(discussion))
+
+
+def lineage(discussion: Discussion) -> tuple[bool, set[int | None]]:
+    """Says whether it or an ancestor was started local only, and gives the ids of their owners."""
+    chosen, askers = bool(discussion.options.local_only), {discussion.owner_id}
+    if pk := discussion.parent_id:
         thread = Discussion.objects.filter(thread=discussion.thread).order_by()
-        rows = {row[0]: row[1:] for row in thread.values_list("pk", "parent", "owner")}
+        facts = thread.values_list("pk", "parent", "owner", "stored_options")
+        rows = {row[0]: row[1:] for row in facts}
         while pk in rows:
-            pk, owner = rows.pop(pk)
-            found.add(owner)
-    return found
+            pk, owner, options = rows.pop(pk)
+            chosen |= bool(options.get("local_only"))
+            askers.add(owner)
+    return chosen, askers
+
+
+def marking(discussion: Discussion) -> str:
+    """Returns the words by which a copy of a local-only discussion is known again, or ""."""
+    return f"Local only, Council discussion {discussion.pk}" if is_local_only(discussion) else ""
+
+
+def check_unmarked(what: str, text: str) -> None:
+    if _MARKING.search(text):
+        raise _from_local_only(what)
+
+
+def check_material(discussion: Discussion, sources: Sequence[Source], topic: str = "") -> None:
+    """Refuses what was taken from a local-only discussion, unless this is one too."""
+    if not (sources or topic) or is_local_only(discussion):
+        return
+    check_unmarked("The question", topic)
+    named: dict[str, str] = {}
+    for source in sources:
+        check_unmarked(source.name, source.text)
+        # A note is named after its discussion, and an export from before a rule has no marking.
+        named |= dict.fromkeys(_ID.findall(f"{source.name} {source.text[:OPENING]}"), source.name)
+    for pk, origin in Discussion.objects.defer("topic", "imported").in_bulk(named).items():
+        if is_local_only(origin):
+            raise _from_local_only(named[pk])
+
+
+def check_may_speak_in(discussion: Discussion, user: User | None) -> None:
+    """Refuses someone whose words the discussion would send where their own rules forbid."""
+    if user is None or user == discussion.owner or (theirs := boundary_of(user)) == Boundary():
+        return
+    here, backends = boundary_for(discussion), Backends(discussion.owner, theirs)
+    used = {*discussion.seats.values_list("backend", flat=True)}
+    used |= {each["backend"] for part in discussion.casting.values() for each in part}
+    if (theirs.local_only and not here.local_only) or any(map(backends.refusal, used)):
+        raise LocalOnlyError(
+            "Staff's rules keep your words from where this discussion sends its text. Write a "
+            "comment instead, or ask a follow-up of your own."
+        )
 
 
 def check(discussion: Discussion, url: str, *, own: bool = False, name: str = "") -> bool:
     """Raises if nothing may go to the address. Otherwise says if it is the organisation's own."""
     inside = places.is_marked(url, marks()) if url else own
     if not inside and is_local_only(discussion):
-        raise LocalOnlyError(
-            f"This discussion is local only, and {places.host_of(url) or name or 'that'} is not "
-            "marked as the organisation's own. Go without it, or ask staff to mark it."
-        )
+        raise _outside(places.host_of(url) or name)
     return inside
 
 
@@ -89,4 +142,50 @@ def departure(
         output_tokens=0,
         cost=0,
         counted=0,
+    )
+
+
+async def visit(discussion: Discussion, url: str) -> None:
+    """Permits one request for a link that a councilor opens."""
+    await persistently(permit, discussion, url, Charge.Purpose.LINK)
+
+
+class Visits:
+    """Permits the requests for a question's links, and holds their rows until it is stored."""
+
+    def __init__(self, discussion: Discussion) -> None:
+        self._discussion, self._marks = discussion, marks()
+        self._local_only = is_local_only(discussion)
+        self.rows: list[Charge] = []
+
+    async def __call__(self, url: str) -> None:
+        inside = places.is_marked(url, self._marks)
+        if self._local_only and not inside:
+            raise _outside(places.host_of(url))
+        self.rows.append(departure(self._discussion, url, Charge.Purpose.LINK, inside=inside))
+
+
+def keep_visits(discussion: Discussion, rows: Sequence[Charge]) -> None:
+    for row in rows:
+        row.discussion_id = discussion.pk
+    Charge.objects.bulk_create(rows)
+
+
+def forget_links() -> None:
+    """Blanks the hosts that deleted discussions linked to, which were words of theirs."""
+    links = Charge.objects.filter(state=Charge.State.FREE, purpose=Charge.Purpose.LINK)
+    orphans = links.exclude(host="").exclude(discussion_id__in=Discussion.objects.values("pk"))
+    orphans.update(host="")
+
+
+def _outside(name: str) -> LocalOnlyError:
+    return LocalOnlyError(
+        f"This discussion is local only, and {name or 'that'} is not marked as the organisation's "
+        "own. Go without it, or ask staff to mark it."
+    )
+
+
+def _from_local_only(what: str) -> LocalOnlyError:
+    return LocalOnlyError(
+        f"{what} comes from a local-only discussion. Make this one local only too, or leave it out."
     )

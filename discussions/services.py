@@ -12,12 +12,13 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from billing.boundary import REMEDY
 from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from councillib.names import Named
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
-from discussions import access, replies, reseating, sharing, storage
+from discussions import access, privacy, replies, reseating, sharing, storage
 from discussions.actions import CUT_SHORT, Action, Actions
 from discussions.engine import leases
 from discussions.engine.events import discussion_changed
@@ -39,7 +40,10 @@ def requested_before(user: User | None, request_key: str) -> Discussion | None:
 
 def start(prepared: Prepared) -> Discussion:
     """Stores and queues it. A server picks it up, unless the proposal came from a command."""
-    if missing := [model for model in prepared.local_models if not is_downloaded(model)]:
+    missing = [model for model in prepared.local_models if not is_downloaded(model)]
+    if missing and prepared.backends.boundary.local_only:
+        raise CouncilError(f"This is local only, and no local backend is ready. {REMEDY}")
+    if missing:
         raise CouncilError(
             f"The built-in model {missing[0]} is not downloaded. Save a key in Settings, or have "
             "the site's owner download the model there or with `council discuss --yes`."
@@ -52,6 +56,7 @@ def start(prepared: Prepared) -> Discussion:
             discussion.heartbeat_at = None if discussion.on_server else Now()
             discussion.save(force_insert=True)
             storage.keep(discussion, prepared.seats, prepared.sources)
+            privacy.keep_visits(discussion, prepared.visits)
             parent = discussion.parent
             if parent and sharing.is_kept(parent, discussion.owner, discussion.options):
                 access.copy_sharing(parent, discussion)
@@ -145,6 +150,7 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
     with changing(discussion):
         actions = Actions.of(discussion)
         actions.check(Action.INTERJECT)
+        privacy.check_may_speak_in(discussion, user)
         if actions.adds_a_round:
             Discussion.objects.filter(pk=discussion.pk).update(rounds=F("rounds") + 1)
         spoken = discussion.turns.filter(kind=Kind.SPEECH).exclude(status=TurnStatus.STOPPED)

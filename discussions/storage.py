@@ -11,6 +11,7 @@ from councillib import scrub
 from councillib.documents.limits import MB, check_limits
 from councillib.documents.source import Source
 from councillib.errors import CouncilError
+from discussions import privacy
 from discussions.evidence.tables.folders import remove_abandoned
 from discussions.models import Attachment, Content, Discussion, Seat
 from discussions.search.triggers import WORDS_TABLE
@@ -27,11 +28,16 @@ def keep(discussion: Discussion, seats: Sequence[Seat], sources: Sequence[Source
         _check_room(discussion.owner)
 
 
-def keep_page(discussion: Discussion, page: Source, others: Sequence[Source]) -> None:
-    """Stores a page that a seat fetched, within the same limits. Needs a transaction too."""
+def keep_page(discussion: Discussion, page: Source, others: Sequence[Source]) -> int:
+    """Stores a page that a seat fetched, within the same limits, and returns its id.
+
+    It needs a transaction too.
+    """
     check_limits([*others, page], local=discussion.trusted)
-    Attachment.objects.attach([page], discussion, by_tool=True)
+    privacy.check_material(discussion, [page])
+    [row] = Attachment.objects.attach([page], discussion, by_tool=True)
     _check_room(discussion.owner)
+    return row.pk
 
 
 def stored_bytes(user: User | None) -> int:
@@ -54,6 +60,7 @@ def erase(discussion: Discussion, *, tidy: bool = True) -> None:
 def remove_traces() -> None:
     """Frees what only deleted discussions used, and clears their words from the disk."""
     remove_abandoned()
+    privacy.forget_links()
     Content.objects.free_unused()
     scrub.merge_search_index(WORDS_TABLE)
     scrub.database_file()

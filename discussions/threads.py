@@ -49,7 +49,11 @@ def attachments(discussion: Discussion, reader: User | None) -> QuerySet[Attachm
 
 
 def sources(discussion_ids: Sequence[str]) -> list[Source]:
-    return [row.source for row in _latest(discussion_ids).select_related("content")]
+    return list(sources_by_id(discussion_ids).values())
+
+
+def sources_by_id(discussion_ids: Sequence[str]) -> dict[int, Source]:
+    return {row.pk: row.source for row in _latest(discussion_ids).select_related("content")}
 
 
 def memory(ancestor_ids: Sequence[str]) -> Earlier:
@@ -58,7 +62,9 @@ def memory(ancestor_ids: Sequence[str]) -> Earlier:
         return Earlier()
     topics = dict(Discussion.objects.filter(pk__in=ancestor_ids).values_list("pk", "topic"))
     complete = Turn.objects.filter(discussion__in=ancestor_ids, status=TurnStatus.COMPLETE)
-    conclusions = dict(complete.filter(kind=Kind.CONCLUSION).values_list("discussion", "text"))
+    concluding = complete.filter(kind=Kind.CONCLUSION).values_list("discussion", "text", "pk")
+    conclusions = {pk: text for pk, text, _ in concluding}
+    turns = {pk: turn for pk, _, turn in concluding}
     for pk, framed in complete.filter(kind=Kind.FRAME).values_list("discussion", "data"):
         topics[pk] = without(topics.get(pk, ""), framed.get("withheld", ())) or framed.get(
             "question", ""
@@ -70,11 +76,13 @@ def memory(ancestor_ids: Sequence[str]) -> Earlier:
     last = spoken.filter(kind=Kind.SPEECH).aggregate(last=Max("round", default=0))["last"]
     return Earlier(
         tuple(
-            Exchange(topics[pk], conclusions.get(pk, ""), asked.get(pk, ""))
+            Exchange(topics[pk], conclusions.get(pk, ""), asked.get(pk, ""), pk, turns.get(pk, 0))
             for pk in ancestor_ids
             if pk in topics
         ),
-        tuple(Remark(*said) for said in spoken.filter(round=last).values_list("name", "text")),
+        tuple(
+            Remark(*said) for said in spoken.filter(round=last).values_list("name", "text", "pk")
+        ),
     )
 
 

@@ -10,6 +10,7 @@ from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from pydantic import BaseModel, ValidationError
 
+from billing.boundary import boundary_of
 from billing.ledger import Ledger
 from billing.models import Charge
 from councillib.db import release_connection
@@ -116,7 +117,7 @@ class _Writer:
     """Has the default model write a persona."""
 
     def __init__(self, user: User | None) -> None:
-        backends = Backends(user)
+        backends = Backends(user, boundary_of(user))
         choice = backends.default()
         self._endpoint, self._model = backends.endpoint(choice.backend), choice.model
         self._ledger = Ledger(user, Charge.Purpose.COUNCILOR)
@@ -132,7 +133,7 @@ class _Writer:
     async def _write(
         self, gateway: Gateway, material: Material, instruction: str, shrink: int
     ) -> tuple[dict[str, Any], list[str]]:
-        traits = await gateway.traits(self._endpoint, self._model)
+        traits = await gateway.traits(self._endpoint, self._model, self._ledger)
         context = traits.context_tokens
         caution = ["The default model is small, so expect to rewrite its draft."] * traits.small
         answer = min(LONGEST_ANSWER, context // 4)

@@ -3,14 +3,16 @@
 import asyncio
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import cast
 
 from django.utils import timezone
 from django.utils.formats import date_format
 
+from billing.sent import Sent
 from councillib.db import persistently
-from councillib.documents.links import links_in
+from councillib.documents.links import links_in, read_link
 from councillib.documents.source import Source
 from councillib.errors import CouncilError
 from councillib.providers.contract import (
@@ -24,6 +26,7 @@ from councillib.providers.contract import (
 )
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from councillib.providers.gateway import Gateway
+from discussions import privacy
 from discussions.engine.open_turn import OpenTurn
 from discussions.engine.store import Store
 from discussions.evidence.selection import Evidence
@@ -59,6 +62,8 @@ class CallPlan:
     toolbox: Toolbox | None
     notes: tuple[str, ...]
     could_be_roomier: bool
+    # What the request holds, before any tool adds to it.
+    sent: Sent
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,7 @@ class _Material:
     notice: str = ""
     # Whether there is more to them than that: what did not fit, or tables to query.
     has_more: bool = False
+    sent: Sent = field(default_factory=Sent)
 
 
 class RequestBuilder:
@@ -149,7 +155,29 @@ class RequestBuilder:
         no_search = f"{turn.backend} has no web search." if cannot_search else ""
         notes = (clipped, unseen, material.notice, fitted.notice, blind, no_search)
         usable, is_tight = toolbox if may_call else None, request.max_tokens < longest
-        return CallPlan(voice.endpoint, request, traits.small, usable, notes, is_tight)
+        sent = self._sent(open_turn, with_images=bool(images)) | material.sent
+        return CallPlan(voice.endpoint, request, traits.small, usable, notes, is_tight, sent)
+
+    def sources_sent(self, names: Iterable[str], *, listed: bool = False) -> Sent:
+        ids = self._store.source_ids
+        return Sent(sources=frozenset(ids[name] for name in names if name in ids), names=listed)
+
+    def _sent(self, open_turn: OpenTurn, *, with_images: bool) -> Sent:
+        step, transcript, store = open_turn.step, open_turn.transcript, self._store
+        keys = [key for key in step.sees if key in transcript]
+        if step.kind in (Kind.SPEECH, Kind.CONCLUSION):
+            # These two are in the instruction.
+            keys += [turn.key for turn in transcript.complete(Kind.FRAME, Kind.ANSWERS)]
+        earlier = prompts.remembered(store.earlier, step)
+        turns = [store.turn_ids[key] for key in keys]
+        turns += [each.turn for each in earlier.exchanges if each.turn]
+        turns += [each.turn for each in earlier.last_round]
+        images = (source.name for source in store.sources if source.image) if with_images else ()
+        return self.sources_sent(images) | Sent(
+            question=True,
+            turns=frozenset(turns),
+            earlier=frozenset(each.discussion for each in earlier.exchanges),
+        )
 
     def _may_read(self, step: Step, backend: str) -> tuple[bool, str]:
         """Says whether the call gets the sources, with a note if it lacks those that it wants."""
@@ -179,7 +207,7 @@ class RequestBuilder:
 
     async def _voice(self, backend: str, model: str) -> _Voice:
         endpoint = self._store.backends.endpoint(backend)
-        traits = await self._gateway.traits(endpoint, model)
+        traits = await self._gateway.traits(endpoint, model, self._store.ledger)
         window = traits.context_tokens
         if endpoint.protocol == "ollama":
             store = self._store
@@ -197,6 +225,7 @@ class RequestBuilder:
             max_chars=max(1_000, tokens * BYTES_PER_TOKEN // MAX_TOOL_CALLS),
             searches=searches,
             read_before=self._store.sources,
+            read=partial(read_link, visit=partial(privacy.visit, self._store.discussion)),
             keep=lambda page: persistently(self._store.keep_page, page),
         )
 
@@ -237,7 +266,9 @@ class RequestBuilder:
                     "too_long", CHANGE_TOO_LONG.format(tokens_in(change.text), key[0])
                 )
             has_more = not excerpt.complete or bool(self._evidence.database)
-            self._materials[key] = _Material(prompts.shared(excerpt.text), excerpt.notice, has_more)
+            sent = self.sources_sent(excerpt.shown, listed=excerpt.has_listing)
+            text = prompts.shared(excerpt.text)
+            self._materials[key] = _Material(text, excerpt.notice, has_more, sent)
         return self._materials[key]
 
     def _images(self, traits: ModelTraits) -> tuple[tuple[Image, ...], str]:

@@ -11,13 +11,32 @@ from billing.allowances import cap_too_small
 from billing.ledger import DEACTIVATED, Ledger, Limit, LimitReachedError
 from billing.models import Charge
 from councillib.statements import Repeated
+from discussions import privacy
 from discussions.engine.leases import Lease, LeaseLostError
 from discussions.models import Discussion, Evaluation
 
 
-class RunLedger(Ledger):
+class DiscussionLedger(Ledger):
+    """Pays for calls that carry a discussion's words, and keeps them within its boundary."""
+
+    def __init__(self, discussion: Discussion, purpose: Charge.Purpose, lease: str = "") -> None:
+        chosen, askers = privacy.lineage(discussion)
+        super().__init__(
+            discussion.owner,
+            purpose,
+            discussion.pk,
+            lease,
+            local_only=chosen,
+            others=askers,
+            thread=discussion.thread if discussion.parent_id else "",
+        )
+
+
+class RunLedger(DiscussionLedger):
+    remedy = "Resume the discussion to seat stand-ins."
+
     def __init__(self, discussion: Discussion, lease: Lease) -> None:
-        super().__init__(discussion.owner, Charge.Purpose.TURN, discussion.pk, lease.token)
+        super().__init__(discussion, Charge.Purpose.TURN, lease.token)
         self._owner_is_active = Repeated(lease.row.values_list("owner__is_active"))
         capped = (Charge.Purpose.TURN, Charge.Purpose.PANEL)
         self._charges = Charge.objects.filter(

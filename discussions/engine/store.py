@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from councillib.documents.source import Source
 from councillib.statements import Repeated, update
-from discussions import storage, threads
+from discussions import privacy, storage, threads
 from discussions.engine.events import Sink
 from discussions.engine.leases import Lease, Requests
 from discussions.engine.open_turn import OpenTurn
@@ -44,9 +44,13 @@ class Store:
         self.lease, self._sink = lease, sink
         self.discussion = Discussion.objects.select_related("owner").get(pk=lease.discussion_id)
         self.options = self.discussion.options
+        if self.options.web_search and privacy.is_local_only(self.discussion):
+            self.options = replace(self.options, web_search=False)
         ancestors = threads.ancestors(self.discussion, self.discussion.owner)
         self.earlier = threads.memory(ancestors)
-        self.sources = threads.sources([*ancestors, self.discussion.pk])
+        sources = threads.sources_by_id([*ancestors, self.discussion.pk])
+        self.sources = list(sources.values())
+        self.source_ids = {source.name: pk for pk, source in sources.items()}
         self._change = self._read_change()
         self.backends = Backends(self.discussion.owner)
         self._read_seats()
@@ -54,6 +58,7 @@ class Store:
         self.ledger = RunLedger(self.discussion, lease)
         numbers: dict[int | None, int] = {s.pk: number for number, s in self.seats.items()}
         self._turns = {turn.key: turn for turn in self.discussion.turns.order_by("pk")}
+        self.turn_ids = {key: turn.pk for key, turn in self._turns.items()}
         self._interjections = self.discussion.turns.filter(kind=Kind.INTERJECTION)
         self._interjection_keys = Repeated(self._interjections.values_list("key"))
         self._requests = Repeated(
@@ -108,7 +113,7 @@ class Store:
         """Stores a page that a seat fetched, unless another seat just has."""
         if all(source.name != page.name for source in self.sources):
             with self.lease.writing():
-                storage.keep_page(self.discussion, page, self.sources)
+                self.source_ids[page.name] = storage.keep_page(self.discussion, page, self.sources)
             self.sources.append(page)
 
     def is_wanted(self, turn: Turn) -> bool:
@@ -146,6 +151,7 @@ class Store:
             return []
         new = [turn for turn in self._interjections.order_by("pk") if turn.key not in self._said]
         self._said |= {turn.key: turn.said(None) for turn in new}
+        self.turn_ids |= {turn.key: turn.pk for turn in new}
         return new
 
     def _begin(self, step: Step, transcript: Transcript) -> OpenTurn:
@@ -165,6 +171,7 @@ class Store:
         # What it looked up before it was cut short is not looked up again.
         turn.tool_calls = [call for call in turn.tool_calls if "arguments" in call]
         turn.save(force_update=bool(turn.pk))
+        self.turn_ids[step.key] = turn.pk
         self._turns[step.key], self._said[step.key] = turn, turn.said(step.speaker.seat)
         return OpenTurn(turn, step, transcript, self._sink)
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 
-from billing.ledger import LimitReachedError
+from billing.ledger import NO_SEARCH, BarredError, LimitReachedError
 from councillib.providers.asking import asked_again, asked_more, shrinking
 from councillib.providers.attempt import SPENT_ON_THINKING
 from councillib.providers.contract import ProviderError, Reply, Request
@@ -128,14 +128,16 @@ class TurnRunner:
 
     async def _ask(self, plan: CallPlan, request: Request) -> Reply:
         """Makes the call, asking for less if a limit has no room for all that it could cost."""
-        ask = partial(
-            self._gateway.ask, plan.endpoint, meter=self._store.ledger, listener=self._open
-        )
+        listed = any(call["name"] == "list_files" for call in self._turn.tool_calls)
+        looked_up = self._builder.sources_sent(self._research.sources_read, listed=listed)
+        meter = self._store.ledger.carrying(plan.sent | looked_up)
+        ask = partial(self._gateway.ask, plan.endpoint, meter=meter, listener=self._open)
         with suppress(LimitReachedError):
             return await ask(request)
         request = replace(request, max_tokens=min(request.max_tokens, THRIFTY_ANSWER))
         if request.may_search:
-            with suppress(LimitReachedError):
+            try:
                 return await ask(request)
-            self._open.note(NO_ROOM_TO_SEARCH)
+            except LimitReachedError as error:
+                self._open.note(NO_SEARCH if isinstance(error, BarredError) else NO_ROOM_TO_SEARCH)
         return await ask(replace(request, web_search=False))

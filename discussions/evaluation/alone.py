@@ -9,8 +9,9 @@ from typing import cast
 
 from django.db.models import Q
 
-from billing.ledger import Ledger, Limit, LimitReachedError
+from billing.ledger import Limit, LimitReachedError
 from billing.models import Charge
+from billing.sent import Sent
 from councillib.providers.asking import asked_more, shrinking
 from councillib.providers.contract import (
     Effort,
@@ -27,7 +28,7 @@ from councillib.text import printable
 from discussions import threads
 from discussions.engine.leases import LeaseLostError
 from discussions.engine.request import LONGEST_ANSWER, SMALL_MODEL_SOURCES, context_needed, today
-from discussions.engine.spending import evaluation_cap, live_calls
+from discussions.engine.spending import DiscussionLedger, evaluation_cap, live_calls
 from discussions.evaluation.arms import single_models
 from discussions.evidence.selection import Evidence
 from discussions.formats import answers, decide, prompts
@@ -40,9 +41,9 @@ PLAIN = Task("Work out the answer to this question.", "")
 SMALL_MODEL_ANSWER = 600
 
 
-class _Ledger(Ledger):
+class _Ledger(DiscussionLedger):
     def __init__(self, evaluation: Evaluation, question: Question, lease: str) -> None:
-        super().__init__(evaluation.owner, Charge.Purpose.EVALUATION, question.pk, lease)
+        super().__init__(question.discussion, Charge.Purpose.EVALUATION, lease)
         self._evaluation = evaluation
 
     def limits(self, charge: Charge) -> Iterator[Limit]:
@@ -71,7 +72,9 @@ class Alone:
     def __init__(self, question: Question, evaluation: Evaluation, lease: str) -> None:
         self._discussion = discussion = question.discussion
         self._seats = list(discussion.seats.select_related("character"))
-        self._sources = threads.sources([discussion.pk])
+        sources = threads.sources_by_id([discussion.pk])
+        self._sources = list(sources.values())
+        self._source_ids = {source.name: pk for pk, source in sources.items()}
         self._backends = Backends(evaluation.owner)
         self._ledger = _Ledger(evaluation, question, lease)
         self._options = discussion.options.options or ()
@@ -82,22 +85,21 @@ class Alone:
         seat, bill = single_models(self._seats)[arm], _Bill()
         endpoint, started = self._backends.endpoint(seat.backend), time.monotonic()
 
-        async def call(request: Request) -> Reply:
+        async def call(request: Request, sent: Sent) -> Reply:
+            meter = self._ledger.carrying(sent)
             with suppress(LimitReachedError):
-                return await gateway.ask(endpoint, request, self._ledger, bill)
+                return await gateway.ask(endpoint, request, meter, bill)
             thrifty = min(request.max_tokens, prompts.THRIFTY_ANSWER)
-            return await gateway.ask(
-                endpoint, replace(request, max_tokens=thrifty), self._ledger, bill
-            )
+            return await gateway.ask(endpoint, replace(request, max_tokens=thrifty), meter, bill)
 
-        async def first(shrink: int) -> tuple[Request, Reply]:
-            request = await self._request(seat, endpoint, gateway, shrink)
-            return request, await call(request)
+        async def first(shrink: int) -> tuple[Request, Sent, Reply]:
+            request, sent = await self._request(seat, endpoint, gateway, shrink)
+            return request, sent, await call(request, sent)
 
-        request, reply = await shrinking(first)
+        request, sent, reply = await shrinking(first)
         text = reply.message.text.strip()
         if not (answer := answers.read(text, self._options)):
-            ending = await call(asked_more(request, reply, self._task.ask_for_ending))
+            ending = await call(asked_more(request, reply, self._task.ask_for_ending), sent)
             answer = answers.read(answers.line_in(ending.message.text), self._options)
             text += f"\n\n{ending.message.text.strip()}"
         return ArmAnswer(
@@ -112,8 +114,9 @@ class Alone:
 
     async def _request(
         self, seat: Seat, endpoint: Endpoint, gateway: Gateway, shrink: int
-    ) -> Request:
-        discussion, traits = self._discussion, await gateway.traits(endpoint, seat.model)
+    ) -> tuple[Request, Sent]:
+        discussion = self._discussion
+        traits = await gateway.traits(endpoint, seat.model, self._ledger)
         window = traits.context_tokens
         if endpoint.protocol == "ollama":
             needed = context_needed(discussion, self._seats, self._sources, prompts.Earlier())
@@ -129,7 +132,9 @@ class Alone:
             evidence.excerpt, discussion.topic, for_sources * BYTES_PER_TOKEN, numbered=True
         )
         images = evidence.images if traits.vision else ()
-        return Request(
+        names = {*excerpt.shown, *(each.name for each in self._sources if images and each.image)}
+        sent = Sent(question=True, sources=frozenset(self._source_ids[name] for name in names))
+        request = Request(
             model=seat.model,
             shared=prompts.shared(excerpt.text),
             system=f"Today is {today()}.",
@@ -140,3 +145,4 @@ class Alone:
             context_tokens=window,
             person=discussion.owner_id,
         )
+        return request, sent

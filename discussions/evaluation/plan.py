@@ -10,10 +10,12 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
+from billing.models import Charge
 from councillib.documents.limits import check_limits
 from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, merge
 from councillib.errors import CouncilError
+from discussions import privacy
 from discussions.errors import UnreadLinksError
 from discussions.evaluation.attachments import Reader
 from discussions.evaluation.cases import Case
@@ -42,6 +44,7 @@ class Planned:
     # Of all that models are given. The expected answer is no part of it.
     digest: str
     read: ReadResult
+    visits: list[Charge]
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,9 @@ def make_plan(
     panel.discussion.casting = {}
     seats = [[getattr(seat, fact) for fact in SEAT_FACTS] for seat in panel.seats]
     settled = panel.discussion.options
-    key = _digest(str(path), seats, settled.rounds, settled.effort, bool(settled.web_search))
+    choices = (settled.rounds, settled.effort, bool(settled.web_search))
+    # Questions that were stored without the mark must not be taken up for a run that has it.
+    key = _digest(str(path), seats, *choices, *["local only"] * bool(settled.local_only))
     return Plan(path.name, key, panel, _questions(cases, cache(reader), panel))
 
 
@@ -97,8 +102,10 @@ def _questions(cases: Sequence[Case], reader: Reader, panel: Prepared) -> list[P
     for case in cases:
         try:
             attached = reader(case.attach) if case.attach else ReadResult()
-            links = links_in(case.question)
-            read = merge(attached, read_links(links, allow_private=trusted)) if links else attached
+            read, visits = attached, privacy.Visits(panel.discussion)
+            if links := links_in(case.question):
+                read = merge(attached, read_links(links, allow_private=trusted, visit=visits))
+            privacy.check_material(panel.discussion, read.sources, case.question)
             if read.failures and not panel.discussion.options.allow_unread_links:
                 raise UnreadLinksError(read.failures)
             check_limits(read.sources, local=trusted)
@@ -108,7 +115,7 @@ def _questions(cases: Sequence[Case], reader: Reader, panel: Prepared) -> list[P
         contents = [Content.of(each.text, each.image, each.sheets).pk for each in attached.sources]
         digest = _digest(case.question, case.options, case.attach, sorted(contents))
         repeats[digest] += 1
-        planned.append(Planned(case, _digest(digest, repeats[digest]), read))
+        planned.append(Planned(case, _digest(digest, repeats[digest]), read, visits.rows))
     return planned
 
 

@@ -10,13 +10,12 @@ from django.utils import timezone
 
 from billing.allowances import lock_account
 from councillib.errors import CouncilError
-from discussions import services, storage
+from discussions import privacy, services, storage
 from discussions.errors import WrongStateError
 from discussions.evaluation.plan import Plan, Planned
 from discussions.models import Discussion, Evaluation, Question, Seat, Status
 from discussions.models.discussion import new_id, new_seed
 from discussions.start.options import Options
-from settings_app.backends.catalog import Backends
 
 RUNNING = "This evaluation is running. Stop it, or wait until it ends."
 INTERRUPTED = "The command that ran it was interrupted."
@@ -58,8 +57,8 @@ def start(evaluation: Evaluation, cap: Decimal | None, *, on_server: bool) -> No
     """Starts or resumes it. A server picks it up; a command goes on to run it."""
     if not evaluation.questions.filter(finished=False).exists():
         raise WrongStateError("Every question has been answered. Upload more to go on.")
-    backends = Backends(evaluation.owner)
     for seat in seats_of(evaluation):
+        backends = privacy.backends_for(seat.discussion)
         if seat.backend and (problem := backends.problem(seat.backend)):
             raise CouncilError(f"{seat.name} cannot be asked. {problem}")
     settle_abandoned()
@@ -112,5 +111,11 @@ def _discussion(plan: Plan, planned: Planned) -> Discussion:
     )
     seats = [copy(seat) for seat in plan.panel.seats]
     return services.start(
-        replace(plan.panel, discussion=discussion, seats=seats, sources=planned.read.sources)
+        replace(
+            plan.panel,
+            discussion=discussion,
+            seats=seats,
+            sources=planned.read.sources,
+            visits=planned.visits,
+        )
     )

@@ -29,6 +29,9 @@ class Excerpt:
     text: str
     notice: str
     left: tuple[str, ...] = ()
+    # The sources of which it holds any part, and whether it also names the others.
+    shown: frozenset[str] = frozenset()
+    has_listing: bool = False
 
     @property
     def complete(self) -> bool:
@@ -80,7 +83,9 @@ class Evidence:
             chosen = self._select(sources, query, room - reserved, numbered)
             listing = self._listing(self._left(chosen), reserved - len(GAP))
         text = GAP.join(filter(None, [blocks.shown(chosen, numbered), described, listing]))
-        return Excerpt(text, self._notice(sources, chosen, tools), self._left(chosen))
+        shown = frozenset({*(p.source.name for p in chosen), *(table.source for table in tables)})
+        notice = self._notice(sources, chosen, tools)
+        return Excerpt(text, notice, self._left(chosen), shown, bool(listing))
 
     def _select(
         self, sources: list[Source], query: str, room: int, numbered: bool

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.formats import answers
@@ -39,12 +39,16 @@ class Exchange:
     conclusion: str
     # Who answered, if it was a quick question.
     respondent: str = ""
+    # The ids of its discussion and of its conclusion's turn, for the record of who saw what.
+    discussion: str = field(default="", repr=False, compare=False)
+    turn: int = field(default=0, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Remark:
     name: str
     text: str
+    turn: int = field(default=0, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -96,11 +100,11 @@ def user_message(
     names = {
         turn.name for turn in transcript.turns.values() if turn.seat and turn.kind == Kind.SPEECH
     }
-    memory = [] if step.kind == Kind.TITLE else _memory(earlier)
+    memory = _memory(remembered(earlier, step))
     if step.task.aliases:
         # Who held what last time would show who wrote what now.
         names |= {remark.name for remark in earlier.last_round}
-        memory = [_unsigned(each, names) for each in _memory(Earlier(earlier.exchanges))]
+        memory = [_unsigned(each, names) for each in memory]
     heard = [_quoted(transcript.turns[key], step, names) for key in step.sees if key in transcript]
     room -= tokens_in(question) + tokens_in(instruction)
     limit, notice = _fair_share([tokens_in(part) for part in memory + heard], room), ""
@@ -111,6 +115,13 @@ def user_message(
         # A small model echoes whatever it read last, so that must not be a colleague.
         return Fitted((*memory, *heard, question, instruction), notice)
     return Fitted((*memory, question, *heard, instruction), notice)
+
+
+def remembered(earlier: Earlier, step: Step) -> Earlier:
+    """Returns as much of the earlier discussions as this step is told."""
+    if step.task.aliases:
+        return Earlier(earlier.exchanges)
+    return Earlier() if step.kind == Kind.TITLE else earlier
 
 
 def _brief(step: Step) -> str:

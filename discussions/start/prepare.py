@@ -2,19 +2,20 @@
 
 import threading
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
 from django.contrib.auth.models import User
 from django.utils.text import Truncator
 
+from billing.models import Charge
 from councillib.db import release_connection
 from councillib.documents.files import read_paths, read_uploads
 from councillib.documents.limits import check_limits
 from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
-from discussions import access, infographics, threads
+from discussions import access, infographics, privacy, threads
 from discussions.changes.unpacking import unpack
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import format_for
@@ -43,6 +44,8 @@ class Prepared:
     inherited: list[Attachment]
     unread_links: list[str]
     backends: Backends
+    # The ledger's rows for the links that were fetched.
+    visits: list[Charge] = field(default_factory=list)
 
     @property
     def local_models(self) -> set[str]:
@@ -52,7 +55,7 @@ class Prepared:
 def prepare(user: User | None, proposal: Proposal) -> Prepared:
     """Reads the files and links, and takes the seats. Raises `CouncilError` for anything wrong."""
     proposal = for_a_change(proposal)
-    topic, backends, parent = proposal.checked_topic(), Backends(user), proposal.parent
+    topic, backends, parent = proposal.checked_topic(), proposal.backends(user), proposal.parent
     backends.asks_vendors = not proposal.is_dry_run
     options = proposal.settled_options(user, backends)
     format = format_for(options)
@@ -85,9 +88,11 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
             raise CouncilError(
                 "An infographic is drawn from the summary. Keep the summary, or go without both."
             )
+    visits = privacy.Visits(discussion)
     release_connection()
     with _readers.setdefault(user and user.pk, threading.Semaphore()):
-        read = _read(proposal, topic)
+        read = _read(proposal, topic, visits)
+        privacy.check_material(discussion, read.sources)
         names = {source.name for source in read.sources}
         earlier = threads.attachments(discussion, user)
         inherited = [row for row in earlier if row.name not in names]
@@ -104,7 +109,9 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
         except CouncilError as error:
             warnings.append(f"The default panel sits, because none was picked. {error}")
     discussion.notices = warnings + remarks
-    return Prepared(discussion, seats, read.sources, inherited, read.failures, backends)
+    return Prepared(
+        discussion, seats, read.sources, inherited, read.failures, backends, visits.rows
+    )
 
 
 def _picked(
@@ -117,7 +124,7 @@ def _picked(
     return seats, suggestion.notices + warnings
 
 
-def _read(proposal: Proposal, topic: str) -> ReadResult:
+def _read(proposal: Proposal, topic: str, visits: privacy.Visits) -> ReadResult:
     # First, so that the change and its files keep their names.
     change, uploads = unpack(proposal.uploads)
     results = [change]
@@ -126,5 +133,5 @@ def _read(proposal: Proposal, topic: str) -> ReadResult:
     if uploads:
         results.append(read_uploads(uploads))
     if not proposal.is_dry_run and (links := [*links_in(topic), *proposal.links]):
-        results.append(read_links(links, allow_private=proposal.from_command))
+        results.append(read_links(links, allow_private=proposal.from_command, visit=visits))
     return merge(*results)

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
+from billing.ledger import NO_SEARCH
 from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from councillib.text import printable
-from discussions import threads
+from discussions import privacy, threads
 from discussions.formats.registry import FORMATS, QUICK, format_for, takes
 from discussions.formats.values import Format
 from discussions.models import Discussion
+from discussions.start import voices
 from discussions.start.options import Option, Options, described
 from settings_app.backends.catalog import Backends
 
@@ -51,6 +53,18 @@ class Proposal:
         same_roles = council is not None and council.format.roles == format.roles
         return same_roles and not self.names_a_panel
 
+    def backends(self, user: User | None) -> Backends:
+        """Returns what it may run on, by its own choice, its thread's and staff's rules."""
+        return privacy.backends_for(self.outline(user))
+
+    def outline(self, user: User | None) -> Discussion:
+        """Returns just enough of an unsaved discussion to tell where its text may go."""
+        chosen = Options(local_only=self.options.local_only).given
+        thread = self.parent.thread if self.parent else ""
+        return Discussion(
+            id="", owner=user, parent=self.parent, thread=thread, stored_options=chosen
+        )
+
     def checked_topic(self) -> str:
         if len(self.topic) > MAX_TOPIC_CHARACTERS:
             raise CouncilError(
@@ -72,6 +86,7 @@ class Proposal:
             options = Options(**{n: v for n, v in options.given.items() if takes(QUICK, n)})
         options = self.with_inherited(options, user, backends)
         self._check_against(format_for(options))
+        self._check_local(backends)
         # By its own name, so that a thread stays there when the default backend changes.
         forced = (options.backend or options.model) and backends.resolve(options.backend or "")
         return replace(options.with_defaults(), backend=forced or None)
@@ -79,13 +94,29 @@ class Proposal:
     def with_inherited(self, options: Options, user: User | None, backends: Backends) -> Options:
         """Fills in the mode, and whatever else a follow-up keeps. It judges nothing."""
         if self.parent:
-            options = options.after(self.parent.options, same_person=self.parent.owner == user)
+            earlier = voices.within_bounds(self.parent.options, backends)
+            options = options.after(earlier, same_person=self.parent.owner == user)
+        # Stored even where a rule is the reason, so that lifting the rule lifts nothing here.
+        options = replace(options, local_only=backends.boundary.local_only or None)
+        if options.local_only:
+            options = replace(options, web_search=None)
         if options.mode:
             return options
         # An imported quick question does not say what its thread's mode was.
         council = self.council(user)
-        earlier = council.options.mode if council else None
-        return replace(options, mode=earlier or backends.preferences.default_mode)
+        mode = council.options.mode if council else None
+        return replace(options, mode=mode or backends.preferences.default_mode)
+
+    def _check_local(self, backends: Backends) -> None:
+        if not backends.boundary.local_only:
+            privacy.check_unmarked("The question", self.topic)
+        elif self.options.web_search:
+            raise CouncilError(NO_SEARCH)
+        elif self.parent and self.options.local_only is False:
+            raise CouncilError(
+                "This follow-up has to be local only, and cannot turn that off. Leave the option "
+                "out, or start a new discussion."
+            )
 
     def _check_quick_question(self) -> None:
         if not self.parent:

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
 from asgiref.sync import async_to_sync
-from django.contrib.auth.models import User
 
 from billing.allowances import cap_too_small
 from billing.ledger import Ledger, Limit
 from billing.models import Charge
+from billing.sent import Sent
 from councillib.db import release_connection
 from councillib.errors import CouncilError
 from councillib.providers.contract import Endpoint, Message, Reply, Request
 from councillib.providers.gateway import Gateway
 from councillib.structured import read_object, record
+from discussions.engine.spending import DiscussionLedger
 from discussions.formats import casting
 from discussions.formats.prompts import clip
 from discussions.formats.values import Candidate
+from discussions.models import Discussion
 from discussions.start import voices
 from discussions.start.candidates import Offer, shortlist
 from discussions.start.options import Options
@@ -29,6 +32,8 @@ TOPIC_TOKENS = 2_000
 # A reasoning model's thinking counts against it.
 LONGEST_ANSWER = 2_000
 CONTEXT_TOKENS = 8_192
+DRAFT = "draft-"
+OLDEST_DRAFT = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,22 @@ class Suggestion:
 
 
 def suggest(
-    proposal: Proposal, options: Options, backends: Backends, discussion_id: str = ""
+    proposal: Proposal,
+    options: Options,
+    backends: Backends,
+    discussion_id: str = "",
+    draft: str = "",
 ) -> Suggestion:
-    """Picks a panel, within the person's budget and the cap. A failure raises `CouncilError`."""
+    """Picks a panel, within the person's budget and the cap. A failure raises `CouncilError`.
+
+    `draft` marks the calls of a form, for `adopt` to find if a discussion comes of it.
+    """
     topic = proposal.checked_topic()
     voice, offers = picker_and_offers(proposal, options, backends)
     candidates = [offer.candidate for offer in offers]
-    ledger = _CappedLedger(backends.user, discussion_id, options.cap)
+    outline = proposal.outline(backends.user)
+    outline.pk = discussion_id
+    ledger = _CappedLedger(outline, options.cap, draft).carrying(Sent(question=True))
     release_connection()
     reply = _ask(backends.endpoint(voice.backend), _request(voice, topic, candidates), ledger)
     if not (picks := casting.read(read_object(reply.message.text), candidates)):
@@ -64,6 +78,15 @@ def suggest(
         )
     by_id = {offer.id: offer for offer in offers}
     return Suggestion([(by_id[id], why) for id, why in picks.items()], voice, reply.usage.cost)
+
+
+def adopt(discussion: Discussion, draft: str) -> None:
+    """Counts the suggestions that its form asked for as the discussion's own calls."""
+    if draft:
+        calls = Charge.objects.filter(
+            owner=discussion.owner, at__gt=discussion.created_at - OLDEST_DRAFT, lease=DRAFT + draft
+        )
+        calls.filter(discussion_id="").update(discussion_id=discussion.pk)
 
 
 def picker_and_offers(
@@ -112,7 +135,7 @@ def _request(voice: Choice, topic: str, candidates: Sequence[Candidate]) -> Requ
 @async_to_sync
 async def _ask(endpoint: Endpoint, request: Request, ledger: Ledger) -> Reply:
     async with Gateway() as gateway:
-        if (await gateway.traits(endpoint, request.model)).small:
+        if (await gateway.traits(endpoint, request.model, ledger)).small:
             raise _too_small(request.model)
         return await gateway.ask(endpoint, request, ledger)
 
@@ -121,9 +144,9 @@ def _too_small(model: str) -> CouncilError:
     return CouncilError(f"{model} is too small a model to pick a panel. Choose the councilors.")
 
 
-class _CappedLedger(Ledger):
-    def __init__(self, user: User | None, discussion_id: str, cap: Decimal | None) -> None:
-        super().__init__(user, Charge.Purpose.PANEL, discussion_id)
+class _CappedLedger(DiscussionLedger):
+    def __init__(self, discussion: Discussion, cap: Decimal | None, draft: str) -> None:
+        super().__init__(discussion, Charge.Purpose.PANEL, draft and DRAFT + draft)
         self._cap = self.allowance.lower_cap(cap)
 
     def limits(self, charge: Charge) -> Iterator[Limit]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from django.contrib.auth.models import User
 
@@ -19,6 +20,13 @@ def forced_voice(options: Options, backends: Backends) -> Choice | None:
     return backends.exactly(options.backend, options.model or "") if options.backend else None
 
 
+def within_bounds(options: Options, backends: Backends) -> Options:
+    """Drops the one backend and model that a thread was kept on, if they are now ruled out."""
+    if options.backend and backends.refusal(options.backend, options.model or ""):
+        return replace(options, backend=None, model=None)
+    return options
+
+
 def assign(seat: Seat, forced: Choice | None, backends: Backends) -> None:
     """Turns what the seat asks for into a backend and a model that can run."""
     if forced:
@@ -26,8 +34,10 @@ def assign(seat: Seat, forced: Choice | None, backends: Backends) -> None:
     elif not seat.backend:
         return
     else:
-        # Nothing stands in for a model that was itself asked for.
-        choose = backends.exactly if is_model_ref(seat.councilor_ref) else backends.choose
+        # Nothing stands in for a model that was itself asked for, unless it is ruled out.
+        is_barred = backends.refusal(seat.backend, seat.model)
+        is_exact = is_model_ref(seat.councilor_ref) and not is_barred
+        choose = backends.exactly if is_exact else backends.choose
         try:
             choice = choose(seat.backend, seat.model)
         except CouncilError as error:

@@ -22,8 +22,6 @@ from settings_app.models import SiteSettings
 from settings_app.preferences import merge
 
 NOT_ASKED = "(the first that it lists)"
-
-
 # These end `stands_in_for`, unless the reason is that there is no key.
 NOT_LOCAL, NOT_ALLOWED = " (not local)", " (not allowed)"
 
@@ -146,7 +144,7 @@ class Backends:
         return self.exactly("default", "")
 
     def choose(self, backend: str, model: str) -> Choice:
-        """Chooses for a councilor or the secretary. One that is keyless or barred gets a stand-in."""
+        """Chooses for a councilor or the secretary. A keyless or barred one gets a stand-in."""
         name = self.resolve(backend)
         meant = name
         if model and backend != name:
