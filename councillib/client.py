@@ -52,8 +52,12 @@ class ServerEvent(NamedTuple):
     data: dict[str, Any]
 
 
+def address() -> str:
+    return os.environ.get(ADDRESS, "").strip()
+
+
 def is_configured() -> bool:
-    return bool(os.environ.get(ADDRESS, "").strip() or os.environ.get(TOKEN, "").strip())
+    return bool(address() or os.environ.get(TOKEN, "").strip())
 
 
 @dataclass
@@ -71,13 +75,13 @@ class Server:
         """Returns None if neither variable is set."""
         if not is_configured():
             return None
-        address, token = (os.environ.get(name, "").strip() for name in (ADDRESS, TOKEN))
-        if not address:
+        token = os.environ.get(TOKEN, "").strip()
+        if not address():
             raise CouncilError(
                 f"{TOKEN} is set, but {ADDRESS} is not. Set it to the server's address, or unset "
                 f"{TOKEN} to work on this computer."
             )
-        url = _checked_address(address)
+        url = _checked_address(address())
         if not token:
             raise CouncilError(
                 f"{ADDRESS} is set, but {TOKEN} is not. Make a token in Settings at {url}, or "
@@ -272,16 +276,16 @@ def _messages(lines: Iterator[str]) -> Iterator[dict[str, str]]:
             fields = {}
 
 
-def _checked_address(address: str) -> str:
+def _checked_address(given: str) -> str:
     wrong = CouncilError(
         f"{ADDRESS} is not a server's address. Write it as in https://council.example.com."
     )
     try:
-        parts = urlsplit(address)
+        parts = urlsplit(given)
         host, _ = parts.hostname, parts.port
     except ValueError:
         raise wrong from None
-    is_plain = address.isprintable() and not re.search(r"[\s?#@\\]", address)
+    is_plain = given.isprintable() and not re.search(r"[\s?#@\\]", given)
     if parts.scheme not in ("http", "https") or not host or not is_plain:
         raise wrong
     if parts.scheme == "http" and not _is_this_machine(host):

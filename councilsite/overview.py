@@ -1,6 +1,7 @@
 """What `council --help` prints."""
 
 import textwrap
+from collections.abc import Sequence
 
 from django.core.management import get_commands, load_command_class
 
@@ -25,19 +26,33 @@ Try:
 `council COMMAND --help` explains a command, and `council --version` prints the version.
 Django's commands work too, such as createsuperuser, changepassword and check;
 `council help --commands` lists them all."""
+REMOTE_TEMPLATE = """\
+usage: council COMMAND [options]
+
+COUNCIL_SERVER is set, so these commands work through that server, as the holder of COUNCIL_TOKEN:
+{commands}
+
+`council COMMAND --help` explains one. Unset both variables for the other commands, which act on
+this computer's home."""
 
 
-def our_commands() -> dict[str, CouncilCommand]:
+def our_commands(only: Sequence[str] = ()) -> dict[str, CouncilCommand]:
     apps = get_commands()
-    names = [
-        name for name in dict.fromkeys([*LEADING, *sorted(apps)]) if apps.get(name) in OUR_APPS
-    ]
+    wanted = only or dict.fromkeys([*LEADING, *sorted(apps)])
+    names = [name for name in wanted if apps.get(name) in OUR_APPS]
     loaded = {name: load_command_class(apps[name], name) for name in names}
     return {name: each for name, each in loaded.items() if isinstance(each, CouncilCommand)}
 
 
 def overview() -> str:
-    commands = our_commands()
+    return TEMPLATE.format(commands=_listed(our_commands()))
+
+
+def remote_overview(names: Sequence[str]) -> str:
+    return REMOTE_TEMPLATE.format(commands=_listed(our_commands(names)))
+
+
+def _listed(commands: dict[str, CouncilCommand]) -> str:
     column = max(map(len, commands)) + 4
     lines = [
         textwrap.fill(
@@ -48,7 +63,7 @@ def overview() -> str:
         )
         for name, command in commands.items()
     ]
-    return TEMPLATE.format(commands="\n".join(lines))
+    return "\n".join(lines)
 
 
 def _first_sentence(text: str) -> str:

@@ -1,36 +1,32 @@
 """Following a discussion as server-sent events."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 
 from asgiref.sync import SyncToAsync
 from django.db import close_old_connections
 from django.http import StreamingHttpResponse
 from ninja import Router
 
-from councilsite.accounts.tokens import user_for_token
 from councilsite.api.access import Call, find_discussion
 from councilsite.api.errors import RefusedError, problems
-from councilsite.api.listeners import Listener, listeners, read, seconds_until_after, tick
-from councilsite.api.sse import EventWriter, Stage, event
-from discussions import access
-from discussions.errors import BlindError, NotFoundError
-from discussions.formats.values import TurnStatus
+from councilsite.api.following import follow
+from councilsite.api.sse import DetailedWriter, EventWriter, event
 from discussions.live.hub import hub
-from discussions.live.room import FRAME_SECONDS
-from discussions.models import Discussion, Turn
 
 router = Router(tags=["Discussions"])
 
 MEDIA_TYPE = "text/event-stream"
 # Well inside the minute of silence after which proxies drop a connection.
 KEEP_ALIVE_SECONDS = 15
+NAMES = ["status", "turn_started", "text", "tool_used", "waiting", "turn_ended", "end", "error"]
 EVENT = {
     "type": "object",
     "required": ["event", "data"],
     "properties": {
-        "event": {"enum": ["status", "turn_started", "text", "turn_ended", "end", "error"]},
+        "event": {"enum": NAMES},
+        "id": {"type": "string"},
         "data": {"type": "string", "contentMediaType": "application/json"},
     },
 }
@@ -41,14 +37,18 @@ EVENT = {
     response={200: None, **problems(403, 404)},
     openapi_extra={"responses": {200: {"content": {MEDIA_TYPE: {"schema": EVENT}}}}},
 )
-def stream_events(request: Call, id: str) -> StreamingHttpResponse:
+def stream_events(request: Call, id: str, detail: bool = False) -> StreamingHttpResponse:
     """Server-sent events: all that has been said, and then the rest as it comes.
 
     `turn_started` empties a turn's text, `text` adds to it, and `turn_ended` has its final
     `content`. `status` tells of the discussion. The last event is `end`, or else `error`.
+
+    With `detail`, a turn's events carry its `entry` of the export, `tool_used` and `waiting` come
+    too, and `Last-Event-ID` leaves out the turns that had ended.
     """
     discussion = find_discussion(request, id)
-    writer = EventWriter(dict(discussion.seats.values_list("pk", "councilor_id")))
+    last_id = request.headers.get("Last-Event-ID", "")
+    writer = DetailedWriter(last_id, hub.waits) if detail else EventWriter()
     close_old_connections()
     return StreamingHttpResponse(
         _kept_alive(_news(request.token, discussion.pk, writer)),
@@ -70,59 +70,16 @@ async def _kept_alive(news: AsyncIterator[str]) -> AsyncIterator[str]:
 
 
 async def _news(token: str, discussion_id: str, writer: EventWriter) -> AsyncIterator[str]:
-    """Yields something each frame, if only an empty string.
-
-    A run in this process is followed in memory, and any other by its checkpoints.
-    """
-    listener = Listener(token, discussion_id)
-    with listeners.counting(listener), hub.listening(discussion_id) as alarm:
-        while True:
-            run = hub.runs.get(discussion_id)
-            discussion, rows = await read(_read, token, discussion_id, writer.stages)
-            if not discussion.is_active:
-                yield writer.turns(rows.values())
+    """Yields something each frame, if only an empty string."""
+    async with aclosing(follow(token, discussion_id)) as frames:
+        async for discussion, turns in frames:
+            if discussion.is_active:
+                yield writer.status(discussion.status) + writer.turns(turns)
+            else:
                 reason = discussion.stop_reason or None
-                yield event("end", status=discussion.status, stopReason=reason)
-                return
-            # A run may have ended, or begun, while the rows were on their way. It is ahead of them.
-            run, checked = hub.runs.get(discussion_id, run), tick()
-            turns = rows | dict(run or {})
-            yield writer.status(discussion.status) + writer.turns(turns.values())
-            while True:
-                await alarm.wait(seconds_until_after(checked))
-                if hub.runs.get(discussion_id) is not run:
-                    break
-                next_frame = time.monotonic() + FRAME_SECONDS
-                yield writer.turns(run.values()) if run else ""
-                if checked != (checked := tick()) and (
-                    not run or await listeners.has_changed(listener)
-                ):
-                    break
-                await asyncio.sleep(next_frame - time.monotonic())
-
-
-def _read(
-    token: str, discussion_id: str, told: Mapping[int, Stage]
-) -> tuple[Discussion, dict[int, Turn]]:
-    """Returns the discussion as the token may see it now, and the turns that may have news."""
-    user = user_for_token(token)
-    if user is None:
-        raise RefusedError(401, "unauthorized", "The token has been revoked. Make a new one.")
-    try:
-        discussion = access.find(user, discussion_id)
-    except NotFoundError as error:
-        detail = "The discussion has been deleted, or is no longer shared with you."
-        raise RefusedError(404, "not_found", detail) from error
-    except BlindError as error:
-        raise RefusedError(403, "blind", str(error)) from error
-    discussion.stop_reason = access.reason_for(user, discussion, discussion.stop_reason)
-    stages = discussion.turns.values_list("pk", "started_at", "status")
-    changed = [
-        pk
-        for pk, started_at, status in stages
-        if status == TurnStatus.RUNNING or told.get(pk) != (started_at, status)
-    ]
-    return discussion, discussion.turns.in_bulk(changed)
+                yield writer.turns(turns) + event(
+                    "end", status=discussion.status, stopReason=reason
+                )
 
 
 def _give_back_thread() -> None:

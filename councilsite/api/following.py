@@ -68,4 +68,4 @@ def _read(
         for pk, started_at, status in discussion.turns.values_list("pk", "started_at", "status")
         if status == TurnStatus.RUNNING or stages.get(pk) != (started_at, status)
     ]
-    return discussion, {**known, **discussion.turns.in_bulk(changed)}
+    return discussion, {**known, **discussion.turns.select_related("seat").in_bulk(changed)}

@@ -13,9 +13,9 @@ from rich.text import Text
 from councillib.text import printable
 from discussions.formats.answers import Answer
 from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Turn
 from discussions.terminal import remarks
 from discussions.terminal.prose import markdown, typed
+from discussions.transcript.shape import Turn
 
 __all__ = ["WIDEST_CARD", "card", "columns_for", "markdown", "side_by_side", "typed"]
 
@@ -38,23 +38,24 @@ class _Tail:
             yield Segment.line()
 
 
-def card(turn: Turn, seat: int, *, lines: int | None = None, waiting: str = "") -> Panel:
-    quiet = turn.kind in (Kind.ROUND_SUMMARY, Kind.INTERJECTION, Kind.CONCLUSION)
-    colour = "bright_black" if quiet else COLOURS[(seat - 1) % len(COLOURS)]
-    parts: list[RenderableType] = [_line(f"› {c['summary']}", "dim") for c in turn.tool_calls]
-    if Kind(turn.kind).is_typed:
-        parts.append(typed(turn.text))
-    elif turn.text:
-        parts.append(markdown(turn.text, last_blocks=lines or 0))
-    if turn.status != TurnStatus.RUNNING:
-        style = "red" if turn.status == TurnStatus.FAILED else "yellow"
+def card(turn: Turn, *, lines: int | None = None, waiting: str = "") -> Panel:
+    kind, text, status = turn["kind"], turn["content"], turn["status"]
+    quiet = kind in (Kind.ROUND_SUMMARY, Kind.INTERJECTION, Kind.CONCLUSION)
+    colour = "bright_black" if quiet else COLOURS[((turn["seat"] or 1) - 1) % len(COLOURS)]
+    parts: list[RenderableType] = [_line(f"› {c['summary']}", "dim") for c in turn["toolCalls"]]
+    if Kind(kind).is_typed:
+        parts.append(typed(text))
+    elif text:
+        parts.append(markdown(text, last_blocks=lines or 0))
+    if status != TurnStatus.RUNNING:
+        style = "red" if status == TurnStatus.FAILED else "yellow"
         parts += [_line(warning, style) for warning in remarks.warnings(turn)]
-    elif not turn.text:
+    elif not text:
         parts += [_line(waiting, "yellow")] if waiting else []
         parts.append(_SPINNER)
     body: RenderableType = _Tail(Group(*parts), lines) if lines else Group(*parts)
     title = _line(remarks.speaker(turn), "bold default" if quiet else f"bold {colour}")
-    answer = Answer.of(turn.data)
+    answer = Answer.of(turn["data"])
     chip = _line(str(answer), f"reverse {colour}") if answer else None
     return Panel(body, title=title, title_align="left", subtitle=chip, border_style=colour)
 

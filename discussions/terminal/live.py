@@ -1,39 +1,37 @@
 """The view for a terminal: running turns stream at the foot, and finished ones scroll above."""
 
-import asyncio
-import sys
-from typing import Self, assert_never
+from collections.abc import Callable
+from typing import Self
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.rule import Rule
 from rich.text import Text
 
-from discussions.engine.events import (
-    Event,
-    RunEnded,
-    TextAdded,
-    ToolUsed,
-    TurnEnded,
-    TurnRestarted,
-    TurnStarted,
-    TurnWaiting,
-)
-from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Discussion, Turn
+from councillib.text import printable
+from discussions.formats.values import Format, Kind, TurnStatus
 from discussions.terminal import cards, remarks
 from discussions.terminal.questions import Interview
+from discussions.terminal.view import View
+from discussions.transcript.shape import Turn
 
 SUMMARY_LINES = 4
 BORDER_LINES = 2
 
 
-class LiveView:
-    def __init__(self, discussion: Discussion, *, can_ask: bool = False) -> None:
-        self._discussion, self._can_ask = discussion, can_ask
-        self._interview: asyncio.Task[None] | None = None
-        self._seats = {seat.pk: seat.number for seat in discussion.seats.all()}
-        self._console = Console()
+class LiveView(View):
+    def __init__(
+        self,
+        format: Format,
+        warn: Callable[[str], None],
+        *,
+        on_stderr: bool,
+        interview: Interview | None,
+    ) -> None:
+        super().__init__(warn)
+        self._format, self._interview = format, interview
+        self._console = Console(stderr=on_stderr)
+        self._open: dict[int, Turn] = {}
         # Replaced, never changed, because Rich's timer reads them from its own thread.
         self._speaking: tuple[Turn, ...] = ()
         self._summing_up: tuple[Turn, ...] = ()
@@ -48,63 +46,69 @@ class LiveView:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._interview:
+            self._interview.end()
         self._live.stop()
         self._print_speakers()
 
-    def __call__(self, event: Event) -> None:
-        match event:
-            case TurnStarted(turn):
-                self._started(turn)
-            case TurnRestarted(turn_id, reason):
-                self._delays[turn_id] = reason
-            case TurnWaiting(turn_id):
-                self._delays[turn_id] = remarks.waiting(event)
-            case TextAdded(turn_id):
-                self._delays.pop(turn_id, None)
-            case TurnEnded(turn):
-                self._ended(turn)
-            case ToolUsed() | RunEnded():
-                pass  # The next refresh reads the turn itself.
-            case _:
-                assert_never(event)
+    def started(self, turn: Turn) -> None:
+        self._open[turn["id"]] = turn
+        if turn["kind"] == Kind.ANSWERS and self._interview:
+            if turn["status"] == TurnStatus.RUNNING:
+                self._live.stop()
+                self._interview.begin()
+        elif turn["kind"] in (Kind.ROUND_SUMMARY, Kind.CONCLUSION):
+            self._summing_up += (turn,)
+        elif divider := remarks.divider(turn, self._format):
+            if divider != self._divider:
+                self._divider = divider
+                self._print(Rule(Text(printable(divider), style="bold"), style="bright_black"))
+            self._speaking += (turn,)
+
+    def text(self, turn_id: int, so_far: str) -> None:
+        self._open[turn_id]["content"] = so_far
+        self._delays.pop(turn_id, None)
+
+    def restarted(self, turn_id: int, reason: str) -> None:
+        self._open[turn_id]["content"], self._delays[turn_id] = "", reason
+
+    def waiting(self, turn_id: int, reason: str, seconds: float) -> None:
+        self._delays[turn_id] = remarks.waiting(reason, seconds)
+
+    def used_tool(self, turn_id: int, summary: str) -> None:
+        self._open[turn_id]["toolCalls"].append({"name": "", "summary": summary})
+
+    def ended(self, turn: Turn) -> None:
+        shown = self._open.pop(turn["id"], None)
+        self._summing_up = tuple(other for other in self._summing_up if other is not shown)
+        if turn["kind"] == Kind.ANSWERS and self._interview:
+            self._interview.end()
+            self._live.start()
+        elif any(other is shown for other in self._speaking):
+            self._speaking = tuple(turn if other is shown else other for other in self._speaking)
+            if not any(self._open.get(other["id"]) is other for other in self._speaking):
+                self._print_speakers()
+        elif turn["kind"] in (Kind.ROUND_SUMMARY, Kind.INTERJECTION):
+            self._print_row([turn])
+
+    def note(self, text: str) -> None:
+        if self._live.is_started:
+            self._console.print(Text(printable(text), style="yellow"))
+        else:
+            super().note(text)
 
     def show(self, markdown: str) -> None:
         self._console.print(
             cards.markdown(markdown), "", width=min(self._console.width, cards.WIDEST_CARD)
         )
 
-    def _started(self, turn: Turn) -> None:
-        if turn.seat_id not in self._seats and turn.seat:
-            self._seats[turn.seat.pk] = turn.seat.number
-        if turn.kind == Kind.ANSWERS and self._can_ask:
-            self._live.stop()
-            self._interview = asyncio.create_task(Interview(self._discussion, _write).hold())
-        elif turn.kind in (Kind.ROUND_SUMMARY, Kind.CONCLUSION):
-            self._summing_up += (turn,)
-        elif divider := remarks.divider(turn, self._discussion):
-            if divider != self._divider:
-                self._divider = divider
-                self._print(Rule(Text(divider, style="bold"), style="bright_black"))
-            self._speaking += (turn,)
-
-    def _ended(self, turn: Turn) -> None:
-        self._summing_up = tuple(other for other in self._summing_up if other.pk != turn.pk)
-        if turn.kind == Kind.ANSWERS and self._interview:
-            self._interview.cancel()
-            _write("\n")
-            self._live.start()
-        elif turn in self._speaking:
-            if all(other.status != TurnStatus.RUNNING for other in self._speaking):
-                self._print_speakers()
-        elif turn.kind in (Kind.ROUND_SUMMARY, Kind.INTERJECTION) and remarks.is_worth_showing(
-            turn
-        ):
-            self._print(self._row([turn]))
-
     def _print_speakers(self) -> None:
-        turns, self._speaking = list(filter(remarks.is_worth_showing, self._speaking)), ()
-        if turns:
-            self._print(self._row(turns))
+        turns, self._speaking = list(self._speaking), ()
+        self._print_row(turns)
+
+    def _print_row(self, turns: list[Turn]) -> None:
+        if worthy := list(filter(remarks.is_worth_showing, turns)):
+            self._print(self._row(worthy))
 
     def _print(self, renderable: RenderableType) -> None:
         if self._live.is_started:
@@ -114,8 +118,8 @@ class LiveView:
 
     def _foot(self) -> RenderableType:
         speaking, summing_up = list(self._speaking), self._summing_up
-        summaries = [turn for turn in summing_up if turn.kind == Kind.ROUND_SUMMARY]
-        speaking += [turn for turn in summing_up if turn.kind == Kind.CONCLUSION]
+        summaries = [turn for turn in summing_up if turn["kind"] == Kind.ROUND_SUMMARY]
+        speaking += [turn for turn in summing_up if turn["kind"] == Kind.CONCLUSION]
         height = self._console.height - 2
         parts = []
         if summaries:
@@ -128,17 +132,7 @@ class LiveView:
 
     def _row(self, turns: list[Turn], lines: int | None = None) -> RenderableType:
         panels = [
-            cards.card(
-                turn,
-                self._seats.get(turn.seat_id or 0, 1),
-                lines=lines,
-                waiting=self._delays.get(turn.pk, ""),
-            )
+            cards.card(turn, lines=lines, waiting=self._delays.get(turn["id"], ""))
             for turn in turns
         ]
         return cards.side_by_side(panels, self._console.width)
-
-
-def _write(text: str) -> None:
-    sys.stdout.write(text)
-    sys.stdout.flush()

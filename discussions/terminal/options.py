@@ -3,29 +3,31 @@
 import os
 from argparse import BooleanOptionalAction
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from councillib.commands import add_user_option
 from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from councillib.paths import typed_path
-from discussions import access
-from discussions.access import Permission
 from discussions.exports import FILE_FORMATS
 from discussions.start.options import Inherited, Option, Options, described, split_words
 from discussions.start.proposal import Proposal
 from discussions.terminal import stdin
+from discussions.terminal.output import DEFAULT_FOLDER
 from discussions.terminal.topic import read_topic
 
 # These, and the options but for `RESUMABLE`, shape a new discussion, so cannot change an old one.
-SHAPING = ("topic", "council", "attach", "continue")
+SHAPING = ("topic", "council", "attach", "diff", "continue")
 RESUMABLE = ("cost_cap", "infographic")
 ATTACH_HELP = (
     "a file or folder to read; repeatable. Piped input is attached anyway, and - waits for it"
 )
+DIFF_HELP = "review a git change: what is not yet committed, or all since REF. It needs no topic"
+DRY_RUN_HELP = "show the seats, sources, who would see them and the estimate, and call nothing"
+FAIL_ON_HELP = "exit 4 if one of these is recommended, and never 0 without a recommendation"
 NAMING = (
     "council",
     "councilors",
@@ -33,6 +35,7 @@ NAMING = (
     "backend",
     "model",
     "attach",
+    "fail_on",
     "continue",
     "resume",
     "output",
@@ -45,10 +48,14 @@ def add_options(parser: CommandParser) -> None:
     add("topic", nargs="?", metavar="TOPIC", help="text, a file, or - for standard input")
     add_described(parser, described())
     add("--attach", action="append", metavar="PATH", help=ATTACH_HELP)
+    add("--diff", nargs="?", const=True, metavar="REF", help=DIFF_HELP)
     add("--continue", metavar="ID|last", help="ask a follow-up to this discussion")
     add("--resume", metavar="ID|last", help="finish a discussion, or retry its failed turns")
-    add("-o", "--output", default="./output", metavar="DIR", help="default: ./output")
-    add("-f", "--format", choices=FILE_FORMATS, default="both", help="default: both (md and json)")
+    add("-o", "--output", metavar="DIR", help=f"default: {DEFAULT_FOLDER}; - is standard output")
+    add("-f", "--format", choices=FILE_FORMATS, help="default: both (md and json), or md with -o -")
+    add("--json", action="store_true", help="print the JSON export alone, and write no files")
+    add("--dry-run", action="store_true", help=DRY_RUN_HELP)
+    add("--fail-on", action="append", metavar="OPTION[,OPTION]", help=FAIL_ON_HELP)
     add("-q", "--quiet", action="store_true", help="print only the conclusion")
     add("-y", "--yes", action="store_true", help="agree to the built-in model, and to unread links")
     add_user_option(parser)
@@ -66,10 +73,13 @@ def check_none_empty(options: Mapping[str, Any]) -> None:
     for name in filter(options.__contains__, NAMING):
         values = options[name] if isinstance(options[name], list) else [options[name]]
         if any(value is not None and not value.strip(" \t\n,") for value in values):
-            raise CouncilError(f"--{name} is empty. Give it a value, or leave it out.")
+            flag = name.replace("_", "-")
+            raise CouncilError(f"--{flag} is empty. Give it a value, or leave it out.")
 
 
 def check_only_resuming(options: Mapping[str, Any]) -> None:
+    if options["dry_run"]:
+        raise CouncilError("--dry-run describes a new discussion or a follow-up, not a --resume.")
     shaping = {name: "a topic" if name == "topic" else f"--{name}" for name in SHAPING}
     shaping |= {each.name: _flags(each)[-1] for each in described() if each.name not in RESUMABLE}
     for name, given in shaping.items():
@@ -80,18 +90,16 @@ def check_only_resuming(options: Mapping[str, Any]) -> None:
             )
 
 
-def proposal_from(
-    options: Mapping[str, Any], user: User | None, warn: Callable[[str], None]
-) -> Proposal:
-    if options["topic"] is None:
+def proposal_from(options: Mapping[str, Any], warn: Callable[[str], None]) -> Proposal:
+    """Leaves out the discussion that it follows, which only the place where it runs can find."""
+    given, attached = options["topic"], options["attach"] or []
+    if given is None and options["diff"] is None:
         raise CouncilError(
             'There is no topic. Put it first: council discuss "Should we…?" Or give - to read it '
             "from standard input."
         )
-    earlier, attached = options["continue"], options["attach"] or []
-    parent = None if earlier is None else access.find(user, earlier, Permission.FOLLOW_UP)
-    uploads = _standard_input(options["topic"], attached, warn)
-    topic, source = read_topic(options["topic"])
+    uploads = _change(options["diff"]) + _standard_input(given, attached, warn)
+    topic, source = ("", "inline") if given is None else read_topic(given)
     return Proposal(
         topic,
         options_from(options),
@@ -99,7 +107,6 @@ def proposal_from(
         council_folder=typed_path(options["council"]) if options["council"] else None,
         paths=[typed_path(path) for path in attached if path not in stdin.SPELLINGS],
         uploads=uploads,
-        parent=parent,
         from_command=True,
     )
 
@@ -112,7 +119,20 @@ def options_from(options: Mapping[str, Any]) -> Options:
     return Options.of({**options, **lists})
 
 
-def _standard_input(topic: str, attached: list[str], warn: Callable[[str], None]) -> list[Upload]:
+def _change(ref: str | bool | None) -> list[Upload]:
+    """`ref` is True for a bare `--diff`."""
+    if ref is None:
+        return []
+    if isinstance(ref, str) and not ref.strip():
+        raise CouncilError("--diff has an empty REF. Name a commit, or give --diff alone.")
+    from discussions import changes
+
+    return changes.read(ref if isinstance(ref, str) else None, Path.cwd())
+
+
+def _standard_input(
+    topic: str | None, attached: list[str], warn: Callable[[str], None]
+) -> list[Upload]:
     is_attached = any(path in stdin.SPELLINGS for path in attached)
     if topic not in stdin.SPELLINGS:
         return stdin.attached() if is_attached else stdin.piped(warn)

@@ -1,57 +1,45 @@
 """The view for a pipe or a file: each turn whole, as it ends."""
 
-import os
-import sys
 from collections.abc import Callable
-from typing import Self
 
-from discussions.engine.events import Event, TurnEnded, TurnStarted, TurnWaiting
-from discussions.models import Discussion, Turn
+from discussions.formats.values import Format
 from discussions.terminal import remarks
+from discussions.terminal.view import View
+from discussions.transcript import shape
 
 # In seconds. Most runs with sources wait a moment for a provider's cache.
 SHORTEST_WAIT_SAID = 5
 
 
-class PlainView:
+class PlainView(View):
     def __init__(
-        self, discussion: Discussion, say: Callable[[str], None], warn: Callable[[str], None]
+        self, format: Format, say: Callable[[str], None], warn: Callable[[str], None]
     ) -> None:
-        self._discussion, self._say, self._warn = discussion, say, warn
+        super().__init__(warn)
+        self._format, self._say = format, say
         self._names: dict[int, str] = {}
         self._divider = ""
 
-    def __enter__(self) -> Self:
-        return self
+    def started(self, turn: shape.Turn) -> None:
+        self._names[turn["id"]] = turn["councilorName"]
 
-    def __exit__(self, *exception: object) -> None:
-        pass
+    def waiting(self, turn_id: int, reason: str, seconds: float) -> None:
+        if seconds >= SHORTEST_WAIT_SAID:
+            self.note(f"{self._names[turn_id]}: {remarks.waiting(reason, seconds)}")
 
-    def __call__(self, event: Event) -> None:
-        match event:
-            case TurnStarted(turn):
-                self._names[turn.pk] = turn.name
-            case TurnWaiting(turn_id, _, seconds) if seconds >= SHORTEST_WAIT_SAID:
-                self._warn(f"{self._names[turn_id]}: {remarks.waiting(event)}")
-            case TurnEnded(turn) if remarks.is_worth_showing(turn):
-                self._ended(turn)
-
-    def _ended(self, turn: Turn) -> None:
+    def ended(self, turn: shape.Turn) -> None:
+        if not remarks.is_worth_showing(turn):
+            return
         lines = []
-        divider = remarks.divider(turn, self._discussion)
+        divider = remarks.divider(turn, self._format)
         if divider and divider != self._divider:
             self._divider = divider
             lines += [f"== {divider} ==", ""]
         lines.append(f"{remarks.speaker(turn)}:")
-        lines += [f"  ({call['summary']})" for call in turn.tool_calls]
-        lines += [turn.text] if turn.text else []
+        lines += [f"  ({call['summary']})" for call in turn["toolCalls"]]
+        lines += filter(None, [turn["content"]])
         lines += [f"  ({warning})" for warning in remarks.warnings(turn)]
         self.show("\n".join(lines))
 
     def show(self, markdown: str) -> None:
-        try:
-            self._say(f"{markdown}\n\n")
-            sys.stdout.flush()
-        except BrokenPipeError:
-            # The reader, such as `head`, has gone. The discussion goes on, to write its files.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        self._say(f"{markdown}\n\n")

@@ -1,67 +1,74 @@
 """What is said before a discussion runs, and after."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
-from councillib.providers.defaults import BYTES_PER_TOKEN
-from councillib.providers.hosting import is_own_hardware
+from django.template.defaultfilters import filesizeformat
+
 from discussions.exports.markdown import (
     position_map_markdown,
     ranking_markdown,
     recommendation_markdown,
 )
-from discussions.models import Discussion
-from discussions.start.audience import audience_of
-from discussions.start.estimate import estimate
-from discussions.start.prepare import Prepared
+from discussions.formats.registry import ALL_FORMATS
+from discussions.models import Status
 from discussions.transcript import phrases
-from discussions.transcript.document import Document
-from settings_app.backends.catalog import Backends
+from discussions.transcript.shape import Document
+
+if TYPE_CHECKING:
+    from discussions.overview import Overview
+    from discussions.start.preview import Cost, Preview
 
 MOST_SOURCES_LISTED = 8
-COSTLY_TOKENS = 100_000
 
 
-def cautions(prepared: Prepared, *, rounds_given: bool) -> Iterator[str]:
-    discussion = prepared.discussion
-    yield from discussion.notices
-    if rounds_given and discussion.format.rounds:
-        yield f"--rounds is ignored: a {discussion.mode} always takes the same steps."
-    size = sum(row.weight for row in prepared.inherited) + sum(s.weight for s in prepared.sources)
-    yield from estimate(
-        prepared.seats,
-        discussion.options,
-        prepared.backends,
-        topic=discussion.topic,
-        source_bytes=size,
-    ).warnings
-    tokens = size // BYTES_PER_TOKEN
-    is_paid = any(
-        seat.backend and not is_own_hardware(prepared.backends.endpoint(seat.backend), seat.model)
-        for seat in prepared.seats
-    )
-    if tokens >= COSTLY_TOKENS and is_paid and discussion.options.cap is None:
-        yield (
-            f"The sources come to about {round(tokens, -4):,} tokens, and each turn pays for as "
-            "many as its model can hold. To spend less, attach less or set --cap."
-        )
-
-
-def opening(document: Document, discussion: Discussion, backends: Backends) -> Iterator[str]:
+def opening(document: Document, overview: "Overview") -> Iterator[str]:
     yield f"Discussion {document['id']}: {phrases.byline(document)}"
-    if discussion.casting:
+    if overview["picksPanel"]:
         yield "  The chair picks the councilors. If it picks none, these sit:"
-    for seat in (*document["councilors"], document["secretary"]):
-        if seat and seat["backend"]:
-            wanted = seat.get("standsInFor")
-            stand_in = f", a stand-in for {wanted} (no key)" if wanted else ""
-            yield f"  {seat['name']} on {phrases.voice(seat)}{stand_in}"
-    yield f"  {audience_of(discussion, backends)}"
+    yield from _seats(filter(None, [*document["councilors"], document["secretary"]]))
+    yield f"  {overview['audience']}"
     sources = document["sources"]
     if len(sources) > MOST_SOURCES_LISTED:
         characters = phrases.counted(sum(source["characters"] for source in sources), "character")
         yield f"  Read {phrases.counted(len(sources), 'source')}, {characters}"
     else:
         yield from (f"  Read {s['name']} ({phrases.source_phrase(s)})" for s in sources)
+
+
+def dry_run(planned: "Preview") -> Iterator[str]:
+    format = ALL_FORMATS[planned["mode"]]
+    rounds = phrases.rounds_phrase(format, planned["rounds"], Status.QUEUED, ())
+    yield f"Dry run: {' · '.join(filter(None, [format.label, rounds]))}"
+    if planned["options"]:
+        yield f"Options: {'; '.join(planned['options'])}"
+    picked = "The councilors are picked for the question. If none are, these sit:"
+    yield picked if planned["picksPanel"] else "Seats:"
+    yield from _seats(planned["seats"])
+    if planned["sources"] or planned["links"]:
+        yield "Sources:"
+    # Every one, since this is where a person checks what would leave the machine.
+    yield from (f"  {s['name']} ({filesizeformat(s['bytes'])})" for s in planned["sources"])
+    yield from (f"  {link} (not fetched, and not in the estimate)" for link in planned["links"])
+    yield planned["audience"]
+    yield _estimate(planned["estimate"])
+
+
+def _estimate(cost: "Cost") -> str:
+    parts = [f"{phrases.dollars(cost['low'])} to {phrases.dollars(cost['high'])}"]
+    if unpriced := ", ".join(cost["unpriced"]):
+        parts = [*parts[: bool(cost["high"])], f"an unknown price for {unpriced}"]
+    elif not cost["high"]:
+        parts = ["free"]
+    return f"Estimate: up to {phrases.counted(cost['calls'], 'call')}, {' plus '.join(parts)}."
+
+
+def _seats(seats: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    for seat in seats:
+        if seat["backend"]:
+            wanted = seat.get("standsInFor")
+            stand_in = f", a stand-in for {wanted} (no key)" if wanted else ""
+            yield f"  {seat['name']} on {seat['backend']}/{seat['model']}{stand_in}"
 
 
 def findings(document: Document) -> Iterator[str]:

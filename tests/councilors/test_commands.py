@@ -17,7 +17,7 @@ def test_one_broken_councilor_hides_no_other(team):
     replace_in(team / "medic/ABOUT.md", "small", r"\e[31m")
     output = run("list", "--council", team)
     assert "lawyer/ABOUT.md, line 4" in output
-    assert "medic  The Medic\n    Reads the [31m print\n    Interests: contracts, risk" in output
+    assert "medic  The Medic\n  Reads the [31m print\n  Interests: contracts, risk" in output
     assert "There is no key for anthropic" in output
 
 

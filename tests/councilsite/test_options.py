@@ -47,7 +47,7 @@ def test_the_command():
             arguments.append(action.option_strings[0 if value else -1])
             words = {bool: [], tuple: value, dict: ["scholar=critic"]}
             arguments += words.get(type(value), [str(value)])
-    assert proposal_from(vars(parser.parse_args(arguments)), None, print).options == EVERY_OPTION
+    assert proposal_from(vars(parser.parse_args(arguments)), print).options == EVERY_OPTION
 
 
 def test_the_admin(owner):

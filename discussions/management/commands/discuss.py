@@ -1,40 +1,33 @@
+import os
 import sys
-import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
+from councillib.client import UnreachableError
 from councillib.commands import CouncilCommand
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
-from councillib.paths import typed_path
-from discussions import access, infographics, services
-from discussions.access import Permission
-from discussions.actions import Action, Actions
-from discussions.engine import process
-from discussions.engine.events import Event
-from discussions.exports import FILE_FORMATS
-from discussions.exports.files import write_files
-from discussions.models import Discussion, Status
-from discussions.start.prepare import prepare
-from discussions.terminal import built_in, options, report
+from councillib.text import printable
+from discussions.formats.registry import ALL_FORMATS
+from discussions.models import Status
+from discussions.terminal import gate, options, report
+from discussions.terminal.output import Output, check_writable, print_export
 from discussions.terminal.plain import PlainView
+from discussions.terminal.runs import Consent, Run, Runs
+from discussions.terminal.view import View
 from discussions.transcript import phrases, recommendation, result
-from discussions.transcript.document import Document, document
-from settings_app.backends.catalog import Backends
+from discussions.transcript.shape import Document
 
-FAILED_TURNS, INTERRUPTED = 3, 130
-EXIT_STATUS: dict[str, int] = {Status.COMPLETE: 0, Status.FAILED: 1, Status.PARTIAL: FAILED_TURNS}
-
-
-class View(Protocol):
-    def __enter__(self) -> Self: ...
-    def __exit__(self, *exception: object) -> None: ...
-    def __call__(self, event: Event) -> None: ...
-    def show(self, markdown: str) -> None: ...
+FAILED, FAILED_TURNS, INTERRUPTED = 1, 3, 130
+EXIT_STATUS: dict[str, int] = {
+    Status.COMPLETE: 0,
+    Status.FAILED: FAILED,
+    Status.PARTIAL: FAILED_TURNS,
+}
 
 
 class Command(CouncilCommand):
@@ -45,93 +38,141 @@ class Command(CouncilCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         options.check_none_empty(given)
-        user, folder = acting_user(given["user"]), typed_path(given["output"])
-        begin = self._start if given["resume"] is None else self._resume
-        discussion = begin(user, folder, given)
-        quiet = given["quiet"]
-        if not quiet:
-            so_far = document(discussion, user, images=False)
-            self.say("\n".join(report.opening(so_far, discussion, Backends(user))) + "\n\n")
-        view = self._view(discussion)
-        if discussion.is_active:
-            with view:
-                process.run_here(discussion, (lambda event: None) if quiet else view)
-        discussion = access.find(user, discussion.pk)
-        drawn = self._draw(discussion, given)
-        whole = document(discussion, user, images=False)
-        said_anything = any(turn["content"] for turn in whole["turns"]) or whole["summary"]
-        self._conclude(whole, view, quiet=quiet)
-        files = (
-            write_files(discussion, user, folder, FILE_FORMATS[given["format"]])
-            if said_anything
-            else []
-        )
-        if not quiet:
-            self.say("\n".join([phrases.total_phrase(whole), *(f"Wrote {path}" for path in files)]))
-        if discussion.status != Status.COMPLETE:
-            self.warn(f"To go on from here: council discuss --resume {discussion.pk}")
-        if status := EXIT_STATUS.get(discussion.status, INTERRUPTED) or (
-            0 if drawn else FAILED_TURNS
-        ):
+        self._given, self._output = given, Output.of(given)
+        # Standard output holds the export alone, if it holds that.
+        self._screen = self.stdout if self._output.folder else self.stderr
+        self._said: set[str] = set()
+        if given["resume"] is not None:
+            options.check_only_resuming(given)
+        with closing(self._runs()) as runs:
+            if given["dry_run"]:
+                return self._preview(runs)
+            if self._output.folder:
+                check_writable(self._output.folder)
+            run = self._start(runs) if given["resume"] is None else self._resume(runs)
+            try:
+                status = self._see_through(run)
+            except (UnreachableError, KeyboardInterrupt) as error:
+                self._caution([str(error), _way_back(run)])
+                status = FAILED if isinstance(error, UnreachableError) else INTERRUPTED
+        if status:
             sys.exit(status)
 
-    def _start(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
+    def _runs(self) -> Runs:
+        # Each would slow the other's start.
+        if server := self.server(self._given):
+            from discussions.terminal.remote_runs import RemoteRuns
+
+            return RemoteRuns(server, self.warn)
+        from discussions.terminal.local_runs import LocalRuns
+
+        return LocalRuns(acting_user(self._given["user"]), self)
+
+    def _preview(self, runs: Runs) -> None:
+        given = self._given
+        planned = runs.preview(options.proposal_from(given, self.warn), given["continue"])
+        if given["fail_on"]:
+            gate.failing_options(given["fail_on"], planned["options"])
+        self._caution([*planned["notices"], *self._ignored(planned["mode"])])
+        if self._output.formats == ["json"] and not self._output.folder:
+            self.print_json(planned)
+        else:
+            self.say("\n".join(report.dry_run(planned)))
+
+    def _start(self, runs: Runs) -> Run:
+        given = self._given
         if given["ask_first"] is None:
-            given["ask_first"] = self._is_attended(given)
-        prepared = prepare(user, options.proposal_from(given, user, self.warn))
-        check_writable(folder)
-        for notice in report.cautions(prepared, rounds_given=given["rounds"] is not None):
-            self.warn(notice)
+            is_attended = self.has_terminal() and self._screen.isatty()
+            given["ask_first"] = is_attended and not (given["quiet"] or given["yes"])
+        proposal = options.proposal_from(given, self.warn)
+        if given["fail_on"]:
+            fixed: Sequence[str] = proposal.options.options or ()
+            if not fixed and given["diff"] is not None:
+                # A change brings options of its own. A pipe among the paths is read only once.
+                fixed = runs.preview(replace(proposal, paths=()), given["continue"])["options"]
+            gate.failing_options(given["fail_on"], fixed)
         can_ask = self.has_terminal() and not (given["yes"] or given["allow_unread_links"])
-        if prepared.unread_links and can_ask and not self.confirm("Go on without them?"):
+        consent = Consent(
+            to_built_in=given["yes"] or given["backend"] == "local",
+            to_unread_links=self._ask_about_links if can_ask else None,
+        )
+        return runs.start(proposal, given["continue"], consent)
+
+    def _ask_about_links(self, failures: Sequence[str]) -> None:
+        self._caution(failures)
+        if not self.confirm("Go on without them?"):
             raise CouncilError("Nothing was started. Fix the link, or attach the page as a file.")
-        for model in prepared.local_models:
-            built_in.get_ready(model, self, agreed=given["yes"] or given["backend"] == "local")
-        process.load_sdks(prepared.seats, prepared.backends)
-        return services.start(replace(prepared, unread_links=[]))
 
-    def _resume(self, user: User | None, folder: Path, given: dict[str, Any]) -> Discussion:
-        options.check_only_resuming(given)
-        # Its turns are printed as they come, so they must be the person's to read.
-        discussion = access.find(user, access.find(user, given["resume"]).pk, Permission.STEER)
-        check_writable(folder)
-        backends = Backends(user)
-        if given["infographic"]:
-            infographics.painters(backends)
-        # A command killed at the very end has a complete discussion, and only its files to write.
-        if discussion.status != Status.COMPLETE or Actions.of(discussion).allows(Action.RESUME):
-            if discussion.is_active:
-                self.warn(
-                    "Another process held this discussion a moment ago. Waiting for it to let go."
-                )
-            services.resume(discussion, on_server=False, cost_cap=given["cost_cap"])
-            process.load_sdks(discussion.seats.all(), backends)
-        return discussion
+    def _resume(self, runs: Runs) -> Run:
+        given = self._given
+        run = runs.find(given["resume"])
+        if given["fail_on"]:
+            advice = run.document()["recommendation"]
+            gate.failing_options(given["fail_on"], advice["options"] if advice else ())
+        run.resume(cost_cap=given["cost_cap"], infographic=bool(given["infographic"]))
+        return run
 
-    def _is_attended(self, given: dict[str, Any]) -> bool:
-        return self.has_terminal() and self.stdout.isatty() and not (given["quiet"] or given["yes"])
+    def _see_through(self, run: Run) -> int:
+        """Follows it to its end, hands over the result, and returns the exit status."""
+        quiet, so_far = self._given["quiet"], run.document()
+        self._open(run, so_far)
+        view = self._view(run, so_far)
+        with View(self.warn) if quiet else view as watching:
+            run.follow(watching)
+        whole = run.document()
+        drawn = True
+        if whole["status"] in (Status.COMPLETE, Status.PARTIAL):
+            drawn, whole = self._draw(run), run.document()
+        self._conclude(whole, view)
+        self._export(run, whole)
+        if whole["status"] != Status.COMPLETE:
+            self.warn(_way_back(run))
+        status = EXIT_STATUS.get(whole["status"], INTERRUPTED) or (0 if drawn else FAILED_TURNS)
+        if not self._given["fail_on"]:
+            return status
+        verdict, reason = gate.judge(self._given["fail_on"], whole)
+        self._caution([reason])
+        return verdict if verdict == gate.RECOMMENDED else status or verdict
 
-    def _view(self, discussion: Discussion) -> View:
-        if not self.stdout.isatty():
-            return PlainView(discussion, self.say, self.warn)
+    def _open(self, run: Run, so_far: Document) -> None:
+        overview = run.overview()
+        if self._given["resume"] is None:
+            ignored = self._ignored(so_far["mode"])
+            self._caution([*so_far["notices"], *ignored, *overview["costWarnings"]])
+        if not self._given["quiet"]:
+            self._tell("\n".join(report.opening(so_far, overview)) + "\n\n")
+
+    def _ignored(self, mode: str) -> list[str]:
+        if self._given["rounds"] is None or not ALL_FORMATS[mode].rounds:
+            return []
+        return [f"--rounds is ignored: a {mode} always takes the same steps."]
+
+    def _view(self, run: Run, so_far: Document) -> View:
+        format = ALL_FORMATS[so_far["mode"]]
+        if not self._screen.isatty():
+            return PlainView(format, self._tell, self.warn)
         from discussions.terminal.live import LiveView
+        from discussions.terminal.questions import Interview
 
-        return LiveView(discussion, can_ask=self.has_terminal())
+        interview = Interview(run, self._write) if self.has_terminal() else None
+        on_stderr = self._screen is self.stderr
+        return LiveView(format, self.warn, on_stderr=on_stderr, interview=interview)
 
-    def _draw(self, discussion: Discussion, given: dict[str, Any]) -> bool:
+    def _draw(self, run: Run) -> bool:
         """Draws any picture that is wanted. False if it could not be made."""
-        wanted = given["infographic"] or discussion.wants_infographic
-        if not wanted or discussion.status not in (Status.COMPLETE, Status.PARTIAL):
-            return True
-        if not given["quiet"]:
-            self.warn("Drawing the infographic.")
+        given = self._given
+        again = bool(given["infographic"]) and given["resume"] is not None
+        notes = [] if given["quiet"] else ["Drawing the infographic."]
         try:
-            return process.draw_here(discussion)
+            return run.draw(again=again, on_begin=lambda: self._caution(notes))
+        except UnreachableError:
+            raise
         except CouncilError as error:
             self.warn(str(error))
             return False
 
-    def _conclude(self, whole: Document, view: View, *, quiet: bool) -> None:
+    def _conclude(self, whole: Document, view: View) -> None:
+        quiet = self._given["quiet"]
         # The opening has named any stand-ins already.
         unsaid: Document = whole if quiet else {**whole, "councilors": [], "secretary": None}
         for warning in result.warnings(unsaid):
@@ -139,16 +180,38 @@ class Command(CouncilCommand):
         card = recommendation.card_in(whole)
         for warning in card.cautions if quiet and card else ():
             self.warn(warning)
+        if quiet and not self._output.folder:
+            return
         if text := result.answer(whole) if quiet else "\n\n".join(report.findings(whole)):
             view.show(text)
 
+    def _export(self, run: Run, whole: Document) -> None:
+        folder, formats, files = self._output.folder, self._output.formats, []
+        if not folder:
+            print_export(self, run.render(formats[0]))
+        elif any(turn["content"] for turn in whole["turns"]) or whole["summary"]:
+            files = run.write(folder, formats)
+        if not self._given["quiet"]:
+            lines = [phrases.total_phrase(whole), *(f"Wrote {path}" for path in files)]
+            self._tell("\n".join(lines) + "\n")
 
-def check_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise CouncilError(
-            f"Cannot write to the output folder {folder} ({error.strerror}). Choose another with "
-            "--output."
-        ) from error
+    def _caution(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            if warning and warning not in self._said:
+                self._said.add(warning)
+                self.warn(warning)
+
+    def _tell(self, text: str) -> None:
+        try:
+            self._write(text)
+        except BrokenPipeError:
+            # The reader, such as `head`, has gone. The discussion goes on, to write its files.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._screen.fileno())
+
+    def _write(self, text: str) -> None:
+        self._screen.write(printable(text), style_func=str, ending="")
+        self._screen.flush()
+
+
+def _way_back(run: Run) -> str:
+    return f"To go on from here: council discuss --resume {run.id}"

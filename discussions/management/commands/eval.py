@@ -18,11 +18,12 @@ from discussions.evaluation.estimate import forecast
 from discussions.evaluation.plan import Plan, make_plan, offered_options
 from discussions.evaluation.records import MAX_BYTES
 from discussions.evaluation.report import Report, as_json, report_of
-from discussions.management.commands.discuss import FAILED_TURNS, INTERRUPTED, check_writable
+from discussions.management.commands.discuss import FAILED_TURNS, INTERRUPTED
 from discussions.models import Evaluation
 from discussions.models.discussion import LEASE
 from discussions.terminal import built_in, options
 from discussions.terminal import evaluation as terminal
+from discussions.terminal.output import STANDARD_OUTPUT, check_writable
 
 EXIT_STATUS: dict[str, int] = {
     Evaluation.Status.COMPLETE: 0,
@@ -53,6 +54,8 @@ class Command(CouncilCommand):
         options.check_none_empty(given)
         folder = typed_path(given["output"])
         plan = _plan(given, folder)
+        if given["output"] in STANDARD_OUTPUT:
+            raise CouncilError("The report is a file. Name a folder, or print it with --json.")
         check_writable(folder)
         self._note(
             "\n  ".join(["One panel sits for every question:", *wording.panel(plan.panel.seats)])
@@ -117,6 +120,7 @@ class Command(CouncilCommand):
             self.say("\n".join(["", *terminal.lines(report)]))
         if report.rows:
             path = folder / f"{page.file_stem(report)}.html"
+            folder.mkdir(parents=True, exist_ok=True)
             write_atomically(path, page.as_html(report).encode())
             (self._note if as_data else self.say)(f"Wrote {path}")
 

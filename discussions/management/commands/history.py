@@ -1,21 +1,20 @@
-from pathlib import Path
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from councillib.commands import CouncilCommand, add_json_option, add_user_option
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
 from councillib.paths import typed_path
-from discussions import access, history
 from discussions.exports import FILE_FORMATS
-from discussions.models import Discussion
-from discussions.search import fulltext
+from discussions.history import Entry
+from discussions.terminal.archives import Archive, LocalArchive, Record, RemoteArchive
+from discussions.terminal.output import DEFAULT_FOLDER, STANDARD_OUTPUT, one_format, print_export
 from discussions.transcript import phrases
-from discussions.transcript.document import document
 
 DEFAULT_LIMIT, NO_LIMIT = 20, 10**9
+NONE_YET = 'No discussions yet. Start one with `council discuss "Your question"`.'
+IMPORTING = "To bring in those of the Node tool, run `council import_history`."
 
 
 class Command(CouncilCommand):
@@ -30,9 +29,7 @@ class Command(CouncilCommand):
         parser.add_argument(
             "--format", "-f", choices=FILE_FORMATS, help="print, or write, in this format"
         )
-        parser.add_argument(
-            "--output", "-o", type=typed_path, metavar="DIR", help="write files here"
-        )
+        parser.add_argument("--output", "-o", metavar="DIR", help="write files here; - prints")
         parser.add_argument("--delete", action="store_true", help="delete the discussion")
         parser.add_argument("--yes", "-y", action="store_true", help="delete without asking")
         add_json_option(parser)
@@ -40,72 +37,54 @@ class Command(CouncilCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         _check_together(options)
-        user = acting_user(options["user"])
+        server = self.server(options)
+        archive = RemoteArchive(server) if server else LocalArchive(acting_user(options["user"]))
         if options["id"] is None:
-            self._list(user, options["search"] or "", options["limit"], as_json=options["json"])
-            return
-        if options["delete"]:
-            discussion = access.find(user, options["id"], access.Permission.DELETE)
-            self._delete(discussion, agreed=options["yes"])
+            self._list(archive, options["search"] or "", options["limit"], as_json=options["json"])
+        elif options["delete"]:
+            self._delete(archive.find(options["id"], to_delete=True), agreed=options["yes"])
         else:
-            discussion = access.find(user, options["id"])
-            self._export(discussion, user, options["format"], options["output"], options["json"])
+            format = "json" if options["json"] else options["format"]
+            self._export(archive.find(options["id"]), format, options["output"])
 
-    def _delete(self, discussion: Discussion, *, agreed: bool) -> None:
-        # A listing needs neither the services nor the Markdown parser, and starts sooner without.
-        from discussions import services
-
-        if discussion.team_version:
-            self.warn(phrases.TEAM_GOES_TOO)
-        if discussion.follow_ups.exists():
-            self.warn(phrases.FOLLOW_UPS_KEEP)
-        if not (agreed or self.confirm(f"Delete “{discussion}” for good?")):
+    def _delete(self, record: Record, *, agreed: bool) -> None:
+        for warning in record.overview()["deletionWarnings"]:
+            self.warn(warning)
+        title = phrases.heading(record.document())
+        if not (agreed or self.confirm(f"Delete “{title}” for good?")):
             raise CouncilError("Nothing was deleted. To delete without being asked, add --yes.")
-        services.delete(discussion)
-        self.say(f"Deleted {discussion.pk}: {discussion}")
+        record.delete()
+        self.say(f"Deleted {record.id}: {title}")
 
-    def _list(self, user: User | None, words: str, limit: int | None, *, as_json: bool) -> None:
+    def _list(self, archive: Archive, words: str, limit: int | None, *, as_json: bool) -> None:
         limit = DEFAULT_LIMIT if limit is None else min(limit or NO_LIMIT, NO_LIMIT)
-        page = history.page(history.find(user, words, whose="mine"), words, limit)
+        entries, has_more = archive.entries(words, limit)
         if as_json:
-            self.print_json(page.entries(user))
-        elif not page.discussions:
-            empty = 'No discussions yet. Start one with `council discuss "Your question"`.'
-            self.say("No discussion holds all of those words." if page.words else empty)
-        elif page.words:
-            self.say("\n\n".join(map(_described, page.hits())))
+            self.print_json(entries)
+        elif words.strip():
+            self.say("\n\n".join(map(_hit, entries)) or "No discussion holds all of those words.")
+        elif entries:
+            self.print_table(("ID", "STARTED", "MODE", "STATUS", "TITLE"), map(_cells, entries))
         else:
-            header = ("ID", "STARTED", "MODE", "STATUS", "TITLE")
-            self.print_table(header, map(_cells, page.discussions))
-        if page.has_more:
+            self.say(f"{NONE_YET}\n{IMPORTING}" if isinstance(archive, LocalArchive) else NONE_YET)
+        if has_more:
             self.warn(f"These are the latest {limit}. `--limit 0` lists all.")
 
-    def _export(
-        self,
-        discussion: Discussion,
-        user: User | None,
-        format: str | None,
-        folder: Path | None,
-        as_json: bool,
-    ) -> None:
-        from discussions.exports.files import render, write_files
-
-        format = "json" if as_json else format
-        if folder or format == "both":
-            wanted = FILE_FORMATS[format or "both"]
-            for path in write_files(discussion, user, folder or Path("output"), wanted):
+    def _export(self, record: Record, format: str | None, place: str | None) -> None:
+        if place in STANDARD_OUTPUT:
+            print_export(self, record.render(one_format(format)))
+        elif place or format == "both":
+            folder = typed_path(place or DEFAULT_FOLDER)
+            for path in record.write(folder, FILE_FORMATS[format or "both"]):
                 self.say(str(path))
         elif format:
-            # A file's worth of text is UTF-8, whatever the terminal's encoding.
-            if reconfigure := getattr(self.stdout, "reconfigure", None):
-                reconfigure(encoding="utf-8")
-            self.say(render(discussion, user, format))
+            print_export(self, record.render(format))
         elif self.stdout.isatty():
             from discussions.terminal.pages import print_discussion
 
-            print_discussion(document(discussion, user, images=False))
+            print_discussion(record.document())
         else:
-            self.say(render(discussion, user, "md"))
+            self.say(record.render("md"))
 
 
 def _check_together(options: dict[str, Any]) -> None:
@@ -118,15 +97,17 @@ def _check_together(options: dict[str, Any]) -> None:
         raise CouncilError("Export first, and then delete with a second command.")
     if options["json"] and options["format"] not in (None, "json"):
         raise CouncilError("Choose either --json or --format.")
+    if options["output"] is not None and not options["output"].strip():
+        raise CouncilError("--output is empty. Give it a value, or leave it out.")
     if (options["limit"] or 0) < 0:
         raise CouncilError("--limit is a number from 1, or 0 for all.")
 
 
-def _cells(discussion: Discussion) -> tuple[str, ...]:
-    started = f"{discussion.created_at:%Y-%m-%d %H:%M} UTC"
-    return discussion.pk, started, discussion.mode, discussion.status, str(discussion)
+def _cells(entry: Entry) -> tuple[str, ...]:
+    started = f"{entry['startedAt']:%Y-%m-%d %H:%M} UTC"
+    return entry["id"], started, entry["mode"], entry["status"], entry["title"]
 
 
-def _described(hit: fulltext.Hit) -> str:
-    speaker = hit.snippet.speaker
-    return f"{'  '.join(_cells(hit.discussion))}\n  {speaker and speaker + ': '}{hit.snippet.text}"
+def _hit(entry: Entry) -> str:
+    speaker = f"{entry['snippetBy']}: " if entry["snippetBy"] else ""
+    return f"{'  '.join(_cells(entry))}\n  {speaker}{entry['snippet']}"

@@ -10,7 +10,7 @@ from django.test import AsyncClient
 from django.utils import timezone
 
 from councilsite.accounts.models import ApiToken
-from councilsite.api import events, listeners
+from councilsite.api import events, following, listeners
 from councilsite.api.sse import EventWriter
 from discussions import services
 from discussions.live.hub import hub
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(events, "FRAME_SECONDS", 0.005)
+    monkeypatch.setattr(following, "FRAME_SECONDS", 0.005)
     monkeypatch.setattr(listeners, "CHECK_SECONDS", 0.05)
 
 
@@ -114,8 +114,8 @@ def test_a_run_here_is_followed_without_reading_until_access_is_lost(api, other,
     discussion, turn = speaking(api.user, "One")
     monkeypatch.setitem(hub.runs, discussion.pk, {turn.pk: turn})
     services.share(discussion, other.user, Access.READ)
-    reads = Mock(wraps=events._read)
-    monkeypatch.setattr(events, "_read", reads)
+    reads = Mock(wraps=following._read)
+    monkeypatch.setattr(following, "_read", reads)
     lose = {
         "token": ApiToken.objects.all().delete,
         "account": lambda: User.objects.filter(pk=other.user.pk).update(is_active=False),
@@ -161,7 +161,7 @@ def test_a_stream_gives_back_the_thread_that_asgiref_keeps_for_its_request():
 
 
 def test_a_turn_that_starts_over_empties_its_text():
-    writer, turn = EventWriter({}), Turn(pk=1, status="running", text="A false start")
+    writer, turn = EventWriter(), Turn(pk=1, status="running", text="A false start")
 
     def after(**changes):
         vars(turn).update(changes)

@@ -2,12 +2,13 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from threading import Barrier
+from unittest.mock import Mock
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
-from councilsite.api import bodies, start
+from councilsite.api import bodies, idempotency, start
 from discussions.models import Discussion
 from tests.councilsite.api.conftest import Caller, refusal
 from tests.discussions.driving import TOPIC, discuss, propose, run
@@ -163,6 +164,8 @@ def test_a_key_is_refused_for_any_other_request(api):
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(("last_topic", "statuses"), [("a", [201, 201]), ("b", [201, 409])])
 def test_simultaneous_repeats_start_one(api, monkeypatch, last_topic, statuses):
+    # As in two processes, which share no lock.
+    monkeypatch.setattr(idempotency, "_starting", Mock(setdefault=lambda key, lock: lock))
     both_prepared, prepare = Barrier(2, timeout=20), start.prepare
     monkeypatch.setattr(start, "prepare", lambda *a: (prepare(*a), both_prepared.wait())[0])
     api.get("councilors")

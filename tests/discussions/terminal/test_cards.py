@@ -5,6 +5,7 @@ from rich.console import Console
 
 from discussions.models import Turn
 from discussions.terminal import cards
+from discussions.transcript.document import turn_entry
 
 UNSPACED = "微" * 120
 
@@ -16,7 +17,7 @@ UNSPACED = "微" * 120
 def test_a_word_wider_than_its_card_is_wrapped_and_never_cut(width, shape):
     turn = Turn(kind="speech", status="failed", text=shape.format(UNSPACED), error=UNSPACED)
     console = Console(file=io.StringIO(), width=width)
-    console.print(cards.side_by_side([cards.card(turn, seat) for seat in (1, 2, 3)], width))
+    console.print(cards.side_by_side([cards.card(turn_entry(turn, None)) for _ in range(3)], width))
     assert console.file.getvalue().count("微") == 3 * 2 * len(UNSPACED)
 
 
@@ -57,7 +58,7 @@ def test_a_table_with_more_columns_than_fit_loses_nothing():
 
 def test_an_interjection_is_not_markdown():
     turn = Turn(kind="interjection", status="complete", text="# Is *a* [red]in[/] `b`?")
-    assert turn.text in shown(cards.card(turn, 1))
+    assert turn.text in shown(cards.card(turn_entry(turn, None)))
 
 
 def test_a_turn_in_progress_lays_out_only_its_end():

@@ -1,0 +1,22 @@
+"""Settings for a command that works through COUNCIL_SERVER. They name no home and no database.
+
+The apps are here only so that the code which words and draws an export can be imported.
+"""
+
+INSTALLED_APPS = [
+    "councilsite",
+    "decisions",
+    "discussions",
+    "councilors",
+    "settings_app",
+    "billing",
+    "audit",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+]
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+USE_TZ = True
+TIME_ZONE = "UTC"
+USE_I18N = False
+LOGGING_CONFIG = None
