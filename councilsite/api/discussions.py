@@ -29,6 +29,7 @@ router = Router(tags=["Discussions"])
 WOULD_ASK = documented(Question, files=True)
 ASKS = WOULD_ASK | idempotency.DOCUMENTED
 AS_TEXT = {FORMATS[name]: {"schema": {"type": "string"}} for name in ("md", "html")}
+AS_TEXT[FORMATS["sarif"]] = {"schema": {"type": "object"}}
 Mode = StrEnum("Mode", list(MODES))  # type: ignore[misc]
 
 
@@ -75,7 +76,7 @@ def list_discussions(
     openapi_extra={"responses": {200: {"content": AS_TEXT}}},
 )
 def read_discussion(
-    request: Call, id: str, format: Literal["json", "md", "html"] = "json"
+    request: Call, id: str, format: Literal["json", "md", "html", "sarif"] = "json"
 ) -> HttpResponse:
     """The export. It is finished when `status` is neither `queued` nor `running`."""
     discussion = find_discussion(request, id, Permission.SEE_QUESTION)

@@ -127,7 +127,7 @@ def _entry(turn: Turn) -> shape.Turn:
 
 
 def _had(turns: Iterable[Turn], last_id: str) -> list[Turn]:
-    """Finds the ended turns that an id stands for. They were told as they ended, or as they began."""
+    """Finds the turns that an id stands for. They were told as they ended, or as they began."""
     count = last_id.partition("-")[0]
     ended = [turn for turn in turns if turn.status != TurnStatus.RUNNING]
     if count.isdecimal() and len(count) < 10:

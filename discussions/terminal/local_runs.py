@@ -18,7 +18,7 @@ from discussions.start.preview import Preview, preview
 from discussions.start.proposal import Proposal
 from discussions.terminal import built_in
 from discussions.terminal.archives import LocalRecord
-from discussions.terminal.runs import Consent, Run
+from discussions.terminal.runs import CONCLUDED, Consent, Run
 from discussions.terminal.view import View
 from discussions.transcript.document import turn_entry
 from settings_app.backends.catalog import Backends
@@ -84,7 +84,8 @@ class LocalRun(LocalRecord):
         services.answer(self._discussion, answers, options, done=done)
 
     def draw(self, *, again: bool, on_begin: Callable[[], None]) -> bool:
-        if not (again or self._discussion.wants_infographic):
+        is_wanted = again or self._discussion.wants_infographic
+        if not is_wanted or self._discussion.status not in CONCLUDED:
             return True
         on_begin()
         return process.draw_here(self._discussion)

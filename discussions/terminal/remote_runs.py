@@ -20,7 +20,7 @@ from discussions.start.options import PUBLISHED_AS
 from discussions.start.proposal import Proposal
 from discussions.terminal.archives import RemoteArchive, RemoteRecord, path_of
 from discussions.terminal.interruption import Interruption
-from discussions.terminal.runs import Consent, Run
+from discussions.terminal.runs import CONCLUDED, Consent, Run
 from discussions.terminal.view import View
 from discussions.transcript import outline, shape
 
@@ -115,6 +115,7 @@ class RemoteRun(RemoteRecord):
         # When each turn ended that is not to be shown, or not again.
         self._shown: dict[int, str] = {}
         self._pictures_before = 0
+        self._status = ""
 
     def stop_if_interrupted(self) -> None:
         self._interruption.catch(self._stop)
@@ -141,6 +142,7 @@ class RemoteRun(RemoteRecord):
         try:
             for event in self._server.events(f"{self._path}/events", detail="true"):
                 teller.tell(event)
+                self._status = event.data["status"] if event.name == "end" else ""
         finally:
             teller.close()
             self._server.on_drop, self._settled = warn, None
@@ -152,6 +154,8 @@ class RemoteRun(RemoteRecord):
             self._server.request("POST", f"{self._path}/answers", json=body)
 
     def draw(self, *, again: bool, on_begin: Callable[[], None]) -> bool:
+        if self._status not in CONCLUDED:
+            return True
         if again:
             body = {"known": self._pictures_before}
             self._server.request("POST", f"{self._path}/infographics", json=body)
@@ -159,7 +163,6 @@ class RemoteRun(RemoteRecord):
             on_begin()
             while self.overview()["isDrawing"]:
                 time.sleep(DRAWING_POLL_SECONDS)
-        self._settled = None
         pictures = self.document()["infographicDetails"][self._pictures_before :]
         return not any(each["error"] for each in pictures)
 

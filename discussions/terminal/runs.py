@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from discussions.models import Status
 from discussions.start.proposal import Proposal
 from discussions.terminal.archives import Record
 from discussions.terminal.view import View
 
 if TYPE_CHECKING:
     from discussions.start.preview import Preview
+
+CONCLUDED = (Status.COMPLETE, Status.PARTIAL)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Run(Record, Protocol):
         """Raises `WrongStateError` if the chair is no longer waiting."""
 
     def draw(self, *, again: bool, on_begin: Callable[[], None]) -> bool:
-        """Sees to any picture that is due, or orders one more. False if one was not made."""
+        """Once it has concluded, sees to a picture that is due, or one more. False if one fails."""
 
 
 class Runs(Protocol):

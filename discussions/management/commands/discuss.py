@@ -46,7 +46,8 @@ class Command(CouncilCommand):
             options.check_only_resuming(given)
         with closing(self._runs()) as runs:
             if given["dry_run"]:
-                return self._preview(runs)
+                self._preview(runs)
+                return
             if self._output.folder:
                 check_writable(self._output.folder)
             run = self._start(runs) if given["resume"] is None else self._resume(runs)
@@ -119,10 +120,8 @@ class Command(CouncilCommand):
         view = self._view(run, so_far)
         with View(self.warn) if quiet else view as watching:
             run.follow(watching)
+        drawn = self._draw(run)
         whole = run.document()
-        drawn = True
-        if whole["status"] in (Status.COMPLETE, Status.PARTIAL):
-            drawn, whole = self._draw(run), run.document()
         self._conclude(whole, view)
         self._export(run, whole)
         if whole["status"] != Status.COMPLETE:
