@@ -15,7 +15,7 @@ from discussions.transcript.document import turn_entry
 Stage = tuple[datetime, str]
 
 
-def event(name: str, **data: object) -> str:
+def event(name: str, /, **data: object) -> str:
     # ASCII, because some clients also break lines at U+2028 and its kin.
     return f"event: {name}\ndata: {json.dumps(data)}\n\n"
 

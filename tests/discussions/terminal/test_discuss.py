@@ -297,7 +297,7 @@ def test_a_cap_too_small_for_one_call_is_said_beforehand(discuss, monkeypatch):
 
 def test_a_turn_that_is_held_back_says_so(discuss, monkeypatch):
     def held_back(discussion, sink):
-        sink(TurnStarted(Turn(pk=1, name="The Critic")))
+        sink(TurnStarted(Turn(pk=1, name="The Critic", status="running")))
         sink(TurnWaiting(1, "waiting for Google", 19.2))
 
     monkeypatch.setattr("discussions.engine.process.run_here", held_back)
