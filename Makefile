@@ -12,7 +12,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Council needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,scale]'
-	$(BIN)/python -m compileall -q audit billing councillib councilsite councilors decisions discussions settings_app
+	$(BIN)/python -m compileall -q audit billing councillib councilsite councilors decisions discussions settings_app tool_servers
 	touch $@
 
 run: install

@@ -7,7 +7,7 @@ from django.core.management import get_commands, load_command_class
 
 from councillib.commands import CouncilCommand
 
-OUR_APPS = {"councilsite", "councilors", "decisions", "discussions", "settings_app"}
+OUR_APPS = {"councilsite", "councilors", "decisions", "discussions", "settings_app", "tool_servers"}
 # What a newcomer needs first. The rest follow by name.
 LEADING = ["discuss", "serve", "list", "councilor", "history", "decisions"]
 

@@ -31,6 +31,7 @@ INSTALLED_APPS = [
     "decisions",
     "discussions",
     "councilors",
+    "tool_servers",
     "settings_app",
     "billing",
     "audit",

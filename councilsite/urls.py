@@ -15,6 +15,7 @@ urlpatterns = [
     path("councilors/", include("councilors.urls")),
     path("settings/audit/", include("audit.urls")),
     path("settings/usage/", include("billing.urls")),
+    path("settings/tools/", include("tool_servers.urls")),
     path("settings/", include("settings_app.urls")),
     path("accounts/", include("councilsite.accounts.urls")),
     path("admin/login/", admin_sign_in),

@@ -33,6 +33,7 @@ PACKAGES = (
     "councilors/",
     "discussions/",
     "settings_app/",
+    "tool_servers/",
 )
 RESOURCES = ("templates/", "council/", "skills/")
 OWNER = ("--noinput", "--username=owner", "--email=owner@example.com")

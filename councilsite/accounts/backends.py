@@ -7,7 +7,7 @@ from councilsite.accounts.passwords import may_use_password
 PATH = f"{__name__}.StaffBackend"
 
 # Their admin classes decide which rows each member of staff may see.
-STAFF_APPS = {"billing", "councilors", "decisions", "discussions", "settings_app"}
+STAFF_APPS = {"billing", "councilors", "decisions", "discussions", "settings_app", "tool_servers"}
 
 
 class StaffBackend(ModelBackend):

@@ -1,0 +1,1 @@
+"""MCP servers that staff connect, whose read-only tools councilors may call."""

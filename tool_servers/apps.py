@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class ToolServersConfig(AppConfig):
+    name = "tool_servers"
+    verbose_name = "Tools"

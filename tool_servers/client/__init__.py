@@ -1,0 +1,1 @@
+"""Speaks to one MCP server, which may hang, die or flood. No Django."""
