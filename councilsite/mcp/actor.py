@@ -8,6 +8,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 from django.contrib.auth.models import User
 from django.db import connection
 
+from audit.origin import Origin, Via, coming_from
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -24,7 +26,8 @@ class Actor:
         def run() -> T:
             try:
                 # Looked up each time: a server may outlast the set-up, account or token.
-                return work(self.who(), *args, **kwargs)
+                with coming_from(Origin(Via.MCP, self.who)):
+                    return work(self.who(), *args, **kwargs)
             finally:
                 connection.close()
 

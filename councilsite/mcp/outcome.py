@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.utils.text import Truncator
 from pydantic import BaseModel, Field
 
+from audit.log import record_export
 from councillib.errors import CouncilError
 from councilsite import conclusions
 from discussions import access, history
@@ -39,6 +40,7 @@ def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> 
     transcript, advice = None, _advice(whole)
     if transcript_page:
         transcript, advice = _page(as_markdown(whole), transcript_page)
+        record_export(user, f"discussion {whole['id']}", "Transcript")
     return Outcome(
         id=whole["id"],
         status=Status(whole["status"]),
