@@ -96,9 +96,10 @@ def group_ids(user: User) -> QuerySet[Group, dict[str, int]]:
     return User.groups.through.objects.filter(user=user).values("group")
 
 
-def offered_groups(user: User) -> QuerySet[Group]:
+def offered_groups(user: User, also: Iterable[Group] = ()) -> QuerySet[Group]:
     """Selects those to suggest: the person's own, or all of them for staff."""
-    rows = Group.objects.all() if user.is_staff else user.groups.all()
+    theirs = Q(pk__in=group_ids(user)) | Q(pk__in=[group.pk for group in also])
+    rows = Group.objects.all() if user.is_staff else Group.objects.filter(theirs)
     return rows.order_by(Lower("name"), "pk")
 
 

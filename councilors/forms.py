@@ -1,15 +1,18 @@
 """Forms over the library's services, for the admin and the portal alike."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, cast
 
 from django import forms
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
+from django.db import transaction
 
 from councillib.errors import CouncilError
-from councillib.fields import CommaListField, FilesField, FilesInput
+from councillib.fields import CommaListField, FilesField, FilesInput, VersionedForm
+from councillib.names import offered_groups
 from councilors import services
-from councilors.models import Councilor, is_trusted
+from councilors.models import Collection, Councilor, is_trusted
 from councilors.services import agents
 from councilors.storage import about, avatars
 from settings_app.backends.catalog import Backends
@@ -29,6 +32,42 @@ class ServiceForm(forms.Form):
 
     def save(self) -> None:
         raise NotImplementedError
+
+
+class GroupsForm(VersionedForm, ServiceForm):
+    """Shares councilors or collections with the groups that are ticked, and with nobody else."""
+
+    groups = forms.ModelMultipleChoiceField(
+        Group.objects.none(),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Members can see, seat and copy it, but not edit it. With none, it is private.",
+    )
+
+    def __init__(self, data: Any, rows: Sequence[Councilor | Collection], user: User) -> None:
+        present = sorted({group for row in rows for group in row.groups.all()}, key=str)
+        super().__init__(data, initial={"groups": present if len(rows) == 1 else []})
+        self.rows, self.user = rows, user
+        field = cast("forms.ModelMultipleChoiceField[Group]", self.fields["groups"])
+        field.queryset = offered_groups(user, also=present)
+        self.has_choices = field.queryset.exists()
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{row} is shared with the site, and saving takes it from everyone else. "
+            + " ".join(services.dependents(row, self.user))
+            for row in self.rows
+            if row.shared
+        ]
+
+    @transaction.atomic
+    def save(self) -> None:
+        groups = list(self.cleaned_data["groups"])
+        for row in self.rows:
+            if isinstance(row, Collection):
+                services.share_collection(row, self.user, False, groups)
+            else:
+                services.share(row, self.user, False, groups)
 
 
 class AboutForm(ServiceForm):

@@ -1,15 +1,17 @@
 """The library's index. The files are the truth; a row is what they said when last read."""
 
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import Group, User
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 from django.utils.text import get_text_list
 
+from audit.log import Action, record
 from councillib.errors import CouncilError
 from councillib.names import group_ids
 from councilors.storage.files import library_dir
@@ -21,6 +23,18 @@ if TYPE_CHECKING:
 def is_trusted(user: User | None) -> bool:
     """Says whether this is staff. `None` is whoever runs a command before there are accounts."""
     return user is None or user.is_staff or user.is_superuser
+
+
+def check_reach(shared: bool, groups: Sequence[Group]) -> None:
+    if shared and groups:
+        raise CouncilError("Share it with the site or with groups, not both.")
+
+
+def reach_phrase(shared: bool, groups: Iterable[Group]) -> str:
+    if shared:
+        return "shared with the site"
+    names = sorted(map(str, groups), key=str.casefold)
+    return f"shared with {get_text_list(list(names), 'and')}" if names else "private"
 
 
 # The rows whose owner `is_trusted`.
@@ -83,14 +97,20 @@ class Owned(models.Model):
 
     @property
     def reach(self) -> str:
-        if self.shared:
-            return "shared with the site"
-        groups = sorted(map(str, self.groups.all()), key=str.casefold)
-        return f"shared with {get_text_list(list(groups), 'and')}" if groups else "private"
+        return reach_phrase(self.shared, self.groups.all())
 
     @property
     def trusted(self) -> bool:
         return is_trusted(self.owner)
+
+    @transaction.atomic
+    def set_reach(self, actor: User | None, shared: bool, groups: Sequence[Group]) -> None:
+        """Shares it with the site, or with these groups, or with nobody."""
+        check_reach(shared, groups)
+        self.shared = shared
+        self.save(update_fields=["shared"])
+        self.groups.set(groups)
+        record(actor, Action.SHARING, f"{self._meta.model_name} {self}", f"Now {self.reach}")
 
     def may_edit(self, user: User | None) -> bool:
         if user is None:

@@ -140,6 +140,7 @@ class RetryForm(StrictForm):
 class PanelForm(StrictForm):
     panel_name = forms.CharField(max_length=Panel._meta.get_field("name").max_length)
     share_panel = forms.BooleanField(required=False)
+    panel_groups = ListField(required=False)
     councilors = ListField(error_messages={"required": "Choose some before saving a panel."})
 
 

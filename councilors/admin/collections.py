@@ -15,9 +15,18 @@ from councilors.models import Collection, Councilor
 
 @admin.register(Collection)
 class CollectionAdmin(LibraryAdmin):
-    list_display = ["name", "kind", "size", "last_sync", "location", "branch", "shared"]
+    list_display = [
+        "name",
+        "kind",
+        "size",
+        "last_sync",
+        "location",
+        "branch",
+        "shared",
+        "group_names",
+    ]
     ordering = ["name"]
-    actions = ["sync", "push", "share", "unshare"]
+    actions = ["sync", "push", "share", "share_with_groups", "unshare"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         collections: QuerySet[Any] = (

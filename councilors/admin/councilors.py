@@ -30,11 +30,11 @@ class CollectionFilter(admin.SimpleListFilter):
 
 @admin.register(Councilor)
 class CouncilorAdmin(LibraryAdmin):
-    list_display = ["handle", "identity", "status", "backend", "model", "is_shared"]
+    list_display = ["handle", "identity", "status", "backend", "model", "is_shared", "group_names"]
     list_filter = [CollectionFilter, "backend", "shared"]
     search_fields = ["handle", "name", "description", "tags"]
     show_facets = admin.ShowFacets.NEVER
-    actions = ["duplicate", "share", "unshare", "reset"]
+    actions = ["duplicate", "share", "share_with_groups", "unshare", "reset"]
 
     @admin.display(description="Name", ordering="name")
     def identity(self, row: Councilor) -> str:

@@ -16,6 +16,7 @@ from django.urls import URLPattern, path
 from councillib.admin import ExplainingAdmin
 from councillib.errors import CouncilError
 from councilors import pages, services
+from councilors.forms import GroupsForm
 
 
 def user_of(request: HttpRequest) -> User:
@@ -28,7 +29,7 @@ class LibraryAdmin(ExplainingAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows: QuerySet[Any] = self.model.objects.overseen_by(user_of(request))
-        return rows.select_related("owner")
+        return rows.select_related("owner").prefetch_related("groups")
 
     def route(self, pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
         name = f"councilors_{self.opts.model_name}_{name}"
@@ -90,9 +91,22 @@ class LibraryAdmin(ExplainingAdmin):
 
         self.for_each(request, rows, share_one)
 
+    @admin.action(description="Share with groups", permissions=["change"])
+    def share_with_groups(self, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse | None:
+        sent = request.POST if "version" in request.POST else None
+        form = GroupsForm(sent, list(rows), user_of(request))
+        if not form.submit():
+            return self.page(request, "groups.html", form, title="Share with groups")
+        self.for_each(request, form.rows, lambda row: f"{row} is {row.reach}.")
+        return None
+
+    @admin.display(description="Groups")
+    def group_names(self, row: Any) -> str:
+        return ", ".join(sorted(map(str, row.groups.all())))
+
     @admin.action(description="Make private to the maker", permissions=["change"])
     def unshare(self, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse | None:
-        user, shared = user_of(request), rows.filter(shared=True)
+        user, shared = user_of(request), [row for row in rows if not row.is_private]
         warnings = [each for row in shared for each in services.dependents(row, user)]
         if not pages.has_seen(request, warnings):
             context = pages.warning_context(warnings) | {"title": "Make private?", "chosen": rows}

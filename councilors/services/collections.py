@@ -1,8 +1,9 @@
 """Adding, sharing and removing collections of councilors."""
 
 import shutil
+from collections.abc import Sequence
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import transaction
 
 from councillib.errors import CouncilError
@@ -57,13 +58,15 @@ def find_collection(name: str, user: User | None) -> Collection:
     return collections[name]
 
 
-def share_collection(collection: Collection, user: User | None, shared: bool) -> None:
+def share_collection(
+    collection: Collection, user: User | None, shared: bool, groups: Sequence[Group] = ()
+) -> None:
     """Shares or hides all its councilors, and those that it gains later."""
     _require_added(collection, user)
     with transaction.atomic():
-        collection.shared = shared
-        collection.save(update_fields=["shared"])
+        collection.set_reach(user, shared, groups)
         collection.councilors.update(shared=shared)
+        index.copy_groups(collection, collection.councilors.all())
 
 
 def remove_collection(collection: Collection, user: User | None) -> None:
@@ -89,7 +92,7 @@ def _add_again(collection: Collection, user: User | None, shared: bool | None) -
         share_collection(collection, user, False)
         return "It was already in the library, and is now private."
     # A box that starts out ticked must not publish what was private.
-    reach = "shared" if collection.shared else "private"
+    reach = "private" if collection.is_private else "shared"
     return f"It was already in the library, and stays {reach}."
 
 

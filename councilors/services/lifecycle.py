@@ -1,9 +1,9 @@
 """Making, copying, sharing and removing one councilor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 
 from councillib.errors import CouncilError
 from councilors.models import Collection, Councilor, is_trusted
@@ -51,12 +51,13 @@ def duplicate(councilor: Councilor, user: User | None) -> Councilor:
     return create(user, about.revise(text, {"name": name}), extra_files=extras, shared=shared)
 
 
-def share(councilor: Councilor, user: User | None, shared: bool) -> None:
+def share(
+    councilor: Councilor, user: User | None, shared: bool, groups: Sequence[Group] = ()
+) -> None:
     councilor.require_editor(user)
     if councilor.collection.kind == Collection.Kind.VERDICT and not shared:
         raise CouncilError(f"{councilor} must stay shared, because every verdict needs it.")
-    councilor.shared = shared
-    councilor.save(update_fields=["shared"])
+    councilor.set_reach(user, shared, groups)
 
 
 def remove(councilor: Councilor, user: User | None) -> None:

@@ -12,7 +12,7 @@ from councillib.errors import CouncilError
 from councillib.owner import site_owner
 from councillib.paths import real_path
 from councillib.text import printable
-from councilors.models import Collection, Councilor
+from councilors.models import Collection, Councilor, CouncilorQuerySet
 from councilors.storage import avatars, files, folders, names, references, remotes
 from settings_app.config_file import read_config
 
@@ -104,6 +104,17 @@ def enrol(collection: Collection, rows: Sequence[Councilor]) -> None:
         row.handle = row.full_id if is_taken or collection.kind == Kind.ADVISERS else row.slug
     # Another process may have found the same folders a moment ago.
     Councilor.objects.bulk_create(rows, ignore_conflicts=True)
+    if collection.is_added:
+        copy_groups(collection, collection.councilors.filter(slug__in=[row.slug for row in rows]))
+
+
+def copy_groups(collection: Collection, councilors: CouncilorQuerySet) -> None:
+    """Shares these councilors with their collection's groups, and with no others."""
+    link, groups = Councilor.groups.through, list(collection.groups.all())
+    link.objects.filter(councilor__in=councilors).delete()
+    ids = councilors.values_list("pk", flat=True) if groups else ()
+    links = (link(councilor_id=pk, group=group) for pk in ids for group in groups)
+    link.objects.bulk_create(links, ignore_conflicts=True)
 
 
 def refresh(councilors: Iterable[Councilor]) -> list[Councilor]:

@@ -41,7 +41,7 @@ def share(request: SignedInRequest, pk: int) -> HttpResponse:
     if not shared and (
         page := ask_first(
             request,
-            services.dependents(found, request.user) if found.shared else [],
+            [] if found.is_private else services.dependents(found, request.user),
             question=f"Make {found} private?",
             outcome="Only whoever added it will be able to see and seat its councilors.",
             button="Make private",

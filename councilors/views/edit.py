@@ -79,7 +79,7 @@ def share(request: SignedInRequest, councilor: Councilor) -> HttpResponse:
     if not shared and (
         page := ask_first(
             request,
-            services.dependents(councilor, request.user) if councilor.shared else [],
+            [] if councilor.is_private else services.dependents(councilor, request.user),
             question=f"Make {councilor.name} private?",
             outcome="Only its maker will be able to see it and seat it.",
             button="Make private",

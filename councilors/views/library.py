@@ -28,7 +28,7 @@ LONGEST_PREVIEW = 50_000
 @page_for("is_active")
 def browse(request: SignedInRequest) -> HttpResponse:
     searching = request.htmx.target == "results"
-    rows = Councilor.objects.visible_to(request.user)
+    rows = Councilor.objects.visible_to(request.user).prefetch_related("groups")
     if not searching:
         services.discover_all()
         # A search cannot find a folder that has never been read.

@@ -8,10 +8,11 @@ from ninja import Router, Schema, Status
 from pydantic import ConfigDict, Field
 
 from councillib.errors import CouncilError
+from councillib.names import find_groups
 from councillib.text import printable
 from councilors import services
 from councilors.describe import backend_problem, is_role
-from councilors.models import Councilor
+from councilors.models import Councilor, check_reach
 from councilors.readiness import readiness_of
 from councilors.storage import names
 from councilors.storage.about import MAX_LENGTHS, Effort
@@ -71,6 +72,7 @@ class CouncilorChanges(Persona):
     model_config = ConfigDict(json_schema_extra=_as_changes)
 
     shared: bool | None = None
+    groups: Labels | None = Field(None, description="Names of the only groups to share it with.")
     version: str | None = Field(None, description="Refuse the edit unless this is still current.")
 
 
@@ -81,7 +83,7 @@ class ListedCouncilor(Schema):
     backend: str
     model: str
     interests: list[str]
-    shared: bool
+    shared: bool = Field(description="With the whole site.")
     editable: bool
     state: str = Field(description="Of its files: ready, warning, broken, conflict or missing.")
     problem: str
@@ -97,6 +99,7 @@ class WholeCouncilor(ListedCouncilor):
     effort: str = ""
     skills: list[str] = []
     version: str | None = None
+    groups: list[str] = Field([], description="For its editors: those that it is shared with.")
     removal_warnings: list[str] = Field(
         [], description="For its editors: the panels and edits that deleting it would affect."
     )
@@ -111,7 +114,7 @@ class Councilors(Schema):
 def list_councilors(
     request: Call, q: Words = "", limit: Limit = PAGE_SIZE, offset: Offset = 0
 ) -> dict[str, Any]:
-    """Your own, and those shared with the site."""
+    """Your own, and those shared with the site or your groups."""
     found = services.up_to_date(Councilor.objects.visible_to(request.auth)).search(printable(q))
     page, backends = found.advisers_last()[offset : offset + limit], Backends(request.auth)
     return {"count": found.count(), "items": [_listed(row, request.auth, backends) for row in page]}
@@ -153,13 +156,16 @@ def edit_councilor(request: Call, id: str) -> dict[str, Any]:
         raise services.EditConflictError(
             f"{councilor} has changed since you read it. Read it again, and repeat your edit."
         )
-    if changes.shared is False:
+    groups = find_groups(changes.groups or ())
+    check_reach(bool(changes.shared), groups)
+    # An empty list of groups takes nothing from the site.
+    if not groups and (changes.shared is False or (changes.groups == [] and not councilor.shared)):
         services.share(councilor, user, False)
     if fields:
         services.update_fields(councilor, user, fields, version=file.version if file else None)
     # Last, so that an edit that is refused publishes nothing.
-    if changes.shared:
-        services.share(councilor, user, True)
+    if changes.shared or groups:
+        services.share(councilor, user, not groups, groups)
     return _whole(councilor, user)
 
 
@@ -217,6 +223,7 @@ def _listed(councilor: Councilor, user: User, backends: Backends) -> dict[str, A
 def _whole(councilor: Councilor, user: User) -> dict[str, Any]:
     whole = _listed(councilor, user, Backends(user))
     if councilor.may_edit(user):
+        whole["groups"] = sorted(map(str, councilor.groups.all()))
         whole["removal_warnings"] = services.removal_warnings(councilor, user)
     file = None if councilor.missing else services.read(councilor, user)
     if file and (fields := file.fields):

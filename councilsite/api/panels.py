@@ -6,6 +6,7 @@ from ninja import Router, Schema, Status
 from pydantic import ConfigDict, Field
 
 from councillib.errors import CouncilError
+from councillib.names import find_groups
 from councilors.panels import MAX_SEATS
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, documented, read_json
@@ -25,6 +26,9 @@ class PanelContents(Body):
         Field(min_length=1, max_length=MAX_SEATS, description="Ids, or BACKEND:MODEL."),
     ]
     shared: bool | None = Field(None, description="By default as it was. A new one is private.")
+    groups: list[Name] | None = Field(
+        None, description="Names of the only groups to share it with."
+    )
 
 
 class ListedPanel(Schema):
@@ -32,6 +36,7 @@ class ListedPanel(Schema):
     councilors: list[str]
     kind: str = Field(description="private, shared or built in.")
     editable: bool
+    groups: list[str] = Field([], description="Only for your own, if it is shared with any.")
 
 
 class Panels(Schema):
@@ -39,9 +44,9 @@ class Panels(Schema):
     items: list[ListedPanel]
 
 
-@router.get("", response={200: Panels, **problems()})
+@router.get("", response={200: Panels, **problems()}, exclude_unset=True)
 def list_panels(request: Call) -> dict[str, object]:
-    """Your own, the built-in ones, and those shared with the site."""
+    """Your own, the built-in ones, and those shared with the site or your groups."""
     found = saved_panels.available(request.auth)
     return {"count": len(found), "items": [saved_panels.described(p, request.auth) for p in found]}
 
@@ -50,11 +55,15 @@ def list_panels(request: Call) -> dict[str, object]:
     "/{path:name}",
     response={200: ListedPanel, **problems(400, 413)},
     openapi_extra=documented(PanelContents),
+    exclude_unset=True,
 )
 def save_panel(request: Call, name: str) -> Described:
     """Makes a panel, or replaces yours of that name."""
     given = read_json(request, PanelContents)
-    panel = saved_panels.save(request.auth, name, given.councilors, shared=given.shared)
+    groups = None if given.groups is None else find_groups(given.groups)
+    panel = saved_panels.save(
+        request.auth, name, given.councilors, shared=given.shared, groups=groups
+    )
     return saved_panels.described(panel, request.auth)
 
 

@@ -23,15 +23,16 @@ class PanelForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Panel
-        fields = ["name", "councilor_ids", "shared"]
+        fields = ["name", "councilor_ids", "shared", "groups"]
+        widgets = {"groups": forms.CheckboxSelectMultiple}
 
     def clean(self) -> dict[str, Any]:
         given: dict[str, Any] = super().clean()
         if not self.errors:
-            values = {name: given[name] for name in PanelForm.Meta.fields}
+            values = {name: given[name] for name in ("name", "councilor_ids", "shared")}
             panel = Panel(pk=self.instance.pk, owner=self.instance.owner, **values)
             try:
-                saved_panels.check(panel)
+                saved_panels.check(panel, list(given["groups"]))
             except CouncilError as error:
                 raise forms.ValidationError(str(error)) from error
             given["councilor_ids"] = panel.councilor_ids
@@ -66,6 +67,12 @@ class PanelAdmin(VersionedAdmin, ExplainingAdmin):
                     self.instance.owner = person(request)
 
         return OwnedForm
+
+    def save_model(self, request: HttpRequest, obj: Panel, form: Any, change: bool) -> None:
+        before = saved_panels.reach_of(Panel.objects.filter(pk=obj.pk).first() or Panel())
+        obj.save()
+        obj.groups.set(form.cleaned_data["groups"])
+        saved_panels.log_sharing(person(request), obj, before)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         context = {"title": "Panels", "built_in": saved_panels.built_in()}

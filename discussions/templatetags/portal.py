@@ -7,10 +7,12 @@ from urllib.parse import urlencode
 
 from django import template
 from django.conf import settings
+from django.contrib.auth.models import Group, User
 from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
+from councillib.names import offered_groups
 from councilors.appearance import hue_of
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Seat, Status, Turn
@@ -39,6 +41,11 @@ def most_files() -> int | None:
 @register.simple_tag
 def what_deleting_does() -> str:
     return f"{phrases.TEAM_GOES_TOO} {phrases.FOLLOW_UPS_KEEP}"
+
+
+@register.filter
+def groups_to_offer(user: User) -> Iterable[Group]:
+    return offered_groups(user)
 
 
 @register.filter

@@ -9,6 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from councillib.errors import CouncilError
+from councillib.names import find_groups
 from councillib.text import printable
 from councilors import panels
 from councilors import services as library
@@ -87,7 +88,8 @@ def edit_panels(request: HttpRequest) -> HttpResponse:
         else:
             given = PanelForm(request.POST).checked()
             name, refs = given["panel_name"], given["councilors"]
-            saved_panels.save(user, name, refs, shared=given["share_panel"])
+            groups = find_groups(given["panel_groups"] or ())
+            saved_panels.save(user, name, refs, shared=given["share_panel"], groups=groups)
     except CouncilError as error:
         problem = error
     context = {"panels": saved_panels.available(user), "panel_problem": problem}

@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.names import find_groups
 from councillib.owner import acting_user
 from discussions import saved_panels
 
@@ -31,6 +32,12 @@ class Command(CouncilCommand):
         shared: Options = {"dest": "shared", "default": None}
         reach.add_argument("--share", action="store_true", help="share it with the site", **shared)
         reach.add_argument("--private", action="store_false", help="stop sharing it", **shared)
+        reach.add_argument(
+            "--group",
+            action="append",
+            metavar="NAME",
+            help="share it with this group only; repeat it for more",
+        )
         remove = action("remove", "forget a panel of yours; its councilors stay")
         remove.add_argument("name", metavar="NAME")
 
@@ -47,7 +54,8 @@ class Command(CouncilCommand):
 
     def _save(self, options: Options, user: User | None) -> None:
         name, refs = options["name"], options["councilors"]
-        panel = saved_panels.save(user, name, refs, shared=options["shared"])
+        groups = find_groups(options["group"]) if options["group"] else None
+        panel = saved_panels.save(user, name, refs, shared=options["shared"], groups=groups)
         self.say(f"Saved {panel} ({panel.reach}): {', '.join(panel.councilor_ids)}.")
 
     def _remove(self, options: Options, user: User | None) -> None:
