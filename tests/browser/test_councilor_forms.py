@@ -127,6 +127,19 @@ ROW, FOUND = COUNCILORS + "{pk}/", COUNCILORS + "?q={n}"
 SET = COLLECTIONS + "{collection}/"
 
 
+A_GROUP = "from django.contrib.auth.models import Group; Group.objects.create(name=row.slug)"
+FOR_A_GROUP = "SELECT count(*) FROM councilors_councilor_groups WHERE councilor_id = {pk}"
+
+
+def tick_group(page, values):
+    confirmed(action("share_with_groups"))(page, values)
+    page.get_by_role("checkbox", name=values["n"], exact=True).check()
+
+
+def for_a_group(name, path, prepare):
+    return case(name, path, "Save", "shared with {n}", FOR_A_GROUP, prepare, reveal=tick_group)
+
+
 def case(name, path, button, shows, count, prepare=None, **options):
     options |= {"prepare": prepare} if prepare else {}
     return FormCase(name, path, button, shows, count, **options)
@@ -248,6 +261,8 @@ class TestPortalForms(FormChecks):
             SETTLED,
             collection(EDITED, upstream="Theirs", synced=True),
         ),
+        for_a_group("to a group", PAGE + "groups/", councilor(A_GROUP)),
+        for_a_group("all to a group", SOURCE + "groups/", collection(A_GROUP)),
         case("hide all", SOURCE + "share/", "Make private", "are private", PRIVATE, collection()),
         case("remove", SOURCE + "remove/", "Remove", "Removed {n}", ADDED, collection(EDITED)),
     )
@@ -287,6 +302,7 @@ class TestAdminForms(FormChecks):
             councilor(IN_A_PANEL),
             reveal=confirmed(action("unshare")),
         ),
+        for_a_group("to a group", FOUND, councilor(A_GROUP)),
         case("delete", ROW + "delete/", "Yes, I’m sure", "deleted successfully", THIS, councilor()),
         case(
             "add",

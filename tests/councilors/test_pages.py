@@ -23,7 +23,9 @@ from tests.councilors.helpers import (
 ROLES = ("maker", "stranger", "staff", "owner", "anonymous")
 READING = {"detail": "get", "duplicate": "post"}
 CHANGING = {"edit": "get", "conflict": "get", "share": "post", "reset": "post", "delete": "post"}
+CHANGING |= {"groups": "get"}
 OF_A_COLLECTION = {"collection": "get", "share_collection": "post", "remove_collection": "post"}
+OF_A_COLLECTION |= {"collection_groups": "get"}
 FOR_ALL = ("list", "create", "draft", "agents", "collections")
 
 

@@ -83,7 +83,7 @@ def test_the_page_shares_only_with_groups_that_it_offers(client, legal, ada, peo
 def test_the_api_shares_a_councilor_and_takes_it_back(legal, member, ada):
     services.create(member, FIELDS)
     api = Caller(member)
-    assert api.patch("councilors/coach", {"groups": ["legal"], "shared": True}).status_code == 400
+    assert api.patch("councilors/coach", {"groups": ["legal"], "shared": True}).status_code == 422
     assert api.patch("councilors/coach", {"groups": ["legal"]}).json()["groups"] == ["Legal"]
     api.patch("councilors/coach", {"description": "Asks twice"})
     assert Caller(ada).get("councilors/coach").json()["groups"] == []

@@ -122,7 +122,7 @@ def test_the_api_shares_with_a_group_and_unshares_the_deactivated(
     assert access.level_of(ada, discussion) == Access.READ
     services.share(discussion, di, Access.READ)
     User.objects.filter(pk=di.pk).update(is_active=False)
-    assert api.post(address, {"user": "di", "access": "comment"}).status_code == 400
+    assert api.post(address, {"user": "di", "access": "comment"}).status_code == 422
     assert api.post(address, {"user": "di", "access": "none"}).status_code == 201
     assert not discussion.shares.filter(user=di).exists()
 

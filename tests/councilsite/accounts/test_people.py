@@ -93,5 +93,5 @@ def test_staff_use_the_admin_but_cannot_edit_users(client, staff, member):
     assert client.get(reverse("admin:index")).status_code == 200
     assert client.get(reverse("admin:settings_app_connection_changelist")).status_code == 200
     assert client.get(reverse("admin:auth_user_change", args=[staff.pk])).status_code == 403
-    assert client.get(reverse("admin:auth_group_add")).status_code == 403
+    assert client.get(reverse("admin:auth_user_add")).status_code == 403
     assert not member.has_perm("councilors.view_councilor")

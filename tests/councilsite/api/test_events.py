@@ -108,18 +108,20 @@ def test_it_is_kept_alive_until_access_is_lost(api, other, monkeypatch, code):
     assert (name, data["code"]) == ("error", code)
 
 
-@pytest.mark.parametrize("loss", ["token", "account", "share"])
+@pytest.mark.parametrize("loss", ["token", "account", "share", "group"])
 def test_a_run_here_is_followed_without_reading_until_access_is_lost(api, other, monkeypatch, loss):
     monkeypatch.setattr(events, "KEEP_ALIVE_SECONDS", 0)
     discussion, turn = speaking(api.user, "One")
     monkeypatch.setitem(hub.runs, discussion.pk, {turn.pk: turn})
-    services.share(discussion, other.user, Access.READ)
+    group = other.user.groups.create(name="Legal")
+    services.share(discussion, group if loss == "group" else other.user, Access.READ)
     reads = Mock(wraps=following._read)
     monkeypatch.setattr(following, "_read", reads)
     lose = {
         "token": ApiToken.objects.all().delete,
         "account": lambda: User.objects.filter(pk=other.user.pk).update(is_active=False),
         "share": lambda: services.share(discussion, other.user, Access.NONE),
+        "group": other.user.groups.clear,
     }[loss]
     assert listen(other, discussion, (": still here\n\n" * 6, lose))[-1][0] == "error"
     assert reads.call_count == 3

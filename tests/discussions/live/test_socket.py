@@ -133,6 +133,16 @@ async def test_a_revoked_socket_is_closed(discussion, member, how):
 
 
 @with_hub
+async def test_leaving_a_group_closes_its_pages(discussion, stranger):
+    group = await stranger.groups.acreate(name="Legal")
+    await sync_to_async(services.share)(discussion, group, Access.READ)
+    async with watching(discussion, stranger) as page:
+        await page.until(lambda: page.access == "read")
+        await stranger.groups.aclear()
+        assert await page.closing() == NOT_FOUND
+
+
+@with_hub
 async def test_a_reader_made_a_participant_is_told(discussion, member):
     async with watching(discussion, member) as page:
         await page.until(lambda: page.access == "read")
