@@ -4,12 +4,15 @@ import json
 import sqlite3
 import tarfile
 from contextlib import closing
+from urllib.parse import urljoin
 
 import psycopg
 import pytest
+import requests
 
 from councilsite.home import DATABASE_FILE
 from tests.councilors.helpers import SVG
+from tests.oidc import CALLBACK, provider
 from tests.released_home import API_KEY, unpack
 from tests.scale.servers import Postgres
 from tests.site import Site
@@ -99,7 +102,56 @@ def copy_rows(old, new):
     ],
 )
 def test_everything_in_a_released_home_is_found(request, kept, loopback):
-    site = request.getfixturevalue(kept)
+    assert_everything_is_found(request.getfixturevalue(kept), loopback)
+
+
+class Browser(requests.Session):
+    """Sends forms, and follows no redirect."""
+
+    def __init__(self, site):
+        super().__init__()
+        self.site = site
+
+    def get(self, path):
+        return super().get(urljoin(self.site.url, path), allow_redirects=False, timeout=60)
+
+    def post(self, path, fields):
+        self.get(path)
+        fields = fields | {"csrfmiddlewaretoken": self.cookies["csrftoken"]}
+        return super().post(self.site.url + path, fields, allow_redirects=False, timeout=60)
+
+    def topics(self):
+        history = self.get("/history/").text
+        return [name for name in FINISHED if f"{name}: " in history]
+
+
+@pytest.mark.slow
+def test_a_released_site_moves_to_postgresql_and_single_sign_on(moved_to_postgresql, loopback):
+    with provider() as idp, moved_to_postgresql as site:
+        idp.register(site.url + CALLBACK)
+        before, browsers = {}, {name: Browser(site) for name in ("owner", "member")}
+        for name, browser in browsers.items():
+            browser.post("/accounts/sign-in/", {"username": name, "password": f"{name}-password"})
+            before[name] = browser.topics()
+        settings = idp.fields | {"groups_claim": "groups", "join_domains": "example.com"}
+        browsers["owner"].post("/accounts/sso/", settings)
+        for name, browser in browsers.items():
+            idp.link(browser, f"{name}-password", f"subject-of-{name}")
+        browsers["owner"].post("/accounts/sso/", settings | {"passwords_off": "on"})
+
+        password = {"username": "member", "password": "member-password"}
+        assert "do not match" in Browser(site).post("/accounts/sign-in/", password).text
+        for name in browsers:
+            idp.sign_in(browser := Browser(site), f"subject-of-{name}")
+            assert browser.topics() == before[name] != []
+        assert_everything_is_found(site, loopback)
+
+        idp.sign_in(newcomer := Browser(site), "owner")
+        assert "called owner2" in newcomer.get("/").text
+        assert newcomer.topics() == []
+
+
+def assert_everything_is_found(site, loopback):
     found = json.loads(site.shell("import tests.released_home.reading"))
     discussions = found.pop("discussions")
     assert found == {
