@@ -128,6 +128,10 @@ class FieldsForm(AboutForm):
     effort = forms.ChoiceField(required=False, help_text="How long a reasoning model thinks.")
     interests = CommaListField(required=False, help_text="Separated by commas.")
     skills = CommaListField(required=False, help_text="Names, separated by commas.")
+    tool_servers = CommaListField(
+        required=False,
+        help_text="Names, separated by commas. Empty for all of those that a discussion chooses.",
+    )
     avatar = forms.CharField(required=False, help_text="An image in their folder, or a URL.")
     image = forms.FileField(
         label="Upload an avatar",

@@ -262,6 +262,7 @@ def _persona(name: str, choice: _Choice) -> Persona:
         model=about.model,
         temperature=about.temperature,
         effort=contents.effort,
+        tool_servers=about.tool_servers,
         prompt=contents.prompt,
         avatar=contents.avatar,
         avatar_url=about.avatar if avatars.is_url(about.avatar) else "",

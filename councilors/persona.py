@@ -28,6 +28,8 @@ class Persona:
     avatar_url: str = ""
     warnings: tuple[str, ...] = ()
     effort: str = ""  # "low", "medium" or "high". Empty leaves it to the discussion.
+    # If any, it uses only these of a discussion's tool servers.
+    tool_servers: tuple[str, ...] = ()
     # What finds it again from any working folder: `collection/id`, a path, or `backend:model`.
     ref: str = field(default="", compare=False)
 

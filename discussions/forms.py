@@ -12,11 +12,13 @@ from councillib.errors import CouncilError
 from discussions.formats.registry import FORMATS, PRESELECTED, QUICK, ROLES, takes
 from discussions.formats.values import Format
 from discussions.models import Access, Discussion, Panel
-from discussions.start.fields import ListField, option_fields, options_in
+from discussions.start import tools
+from discussions.start.fields import ListField, offer_tools, option_fields, options_in
 from discussions.start.options import DEFAULT_ROUNDS, Options, described
 from discussions.start.proposal import Proposal
 from settings_app.backends.catalog import Backends
 from settings_app.preferences import Preferences
+from tool_servers.models import NONE
 
 VERBATIM = {"autocapitalize": "none", "spellcheck": "false"}
 
@@ -37,6 +39,7 @@ class DiscussionForm(StrictForm):
     NOT_SHOWN = ("panel", "ask_first", "ask", "private")
 
     parent: Discussion | None = None
+    _hidden: tuple[str, ...] = ()
 
     topic = forms.CharField(required=False)
     # Sent by a page that ticked nobody, and has no script to tick the default panel later.
@@ -54,6 +57,10 @@ class DiscussionForm(StrictForm):
         """Fills in the choices, and what the page opens with."""
         choices = [("", "Each councilor’s own"), *_usable(backends)]
         self.fields["backend"].widget = forms.Select(choices=choices)
+        if servers := tools.choices(backends.user):
+            offer_tools(self.fields["tools"], servers)
+        else:
+            self._hidden = ("tools",)
         format = FORMATS.get(backends.preferences.saved_mode, PRESELECTED)
         self.initial = {"mode": format.name, "rounds": DEFAULT_ROUNDS, **self.initial}
 
@@ -69,7 +76,8 @@ class DiscussionForm(StrictForm):
     @property
     def more(self) -> list[forms.BoundField]:
         names = (each.name for each in described() if each.name in self.fields)
-        return [self[name] for name in names if name not in self.LAID_OUT + self.NOT_SHOWN]
+        elsewhere = self.LAID_OUT + self.NOT_SHOWN + self._hidden
+        return [self[name] for name in names if name not in elsewhere]
 
     def proposal(self, preferences: Preferences) -> Proposal:
         proposal, given = self._as_sent(), self.cleaned_data
@@ -107,7 +115,7 @@ class FollowUpForm(DiscussionForm):
     def offer(self, backends: Backends) -> None:
         kept = Proposal("", parent=self.parent).with_inherited(Options(), self._user, backends)
         self.inherited = kept
-        self.initial.update(mode=kept.mode, rounds=kept.rounds or DEFAULT_ROUNDS)
+        self.initial.update(mode=kept.mode, rounds=kept.rounds or DEFAULT_ROUNDS, tools=kept.tools)
         super().offer(backends)
         choices = [("", "As before"), *_usable(backends)]
         self.fields["backend"].widget = forms.Select(choices=choices)
@@ -117,6 +125,10 @@ class FollowUpForm(DiscussionForm):
         if Proposal("", parent=self.parent).keeps_seats(format, self._user):
             return "the same council, unless you choose another"
         return super().unless_chosen(format, preferences)
+
+    def clean_tools(self) -> list[str]:
+        """The page ticks those that would be inherited, so no tick means none."""
+        return self.cleaned_data["tools"] or ([NONE] if self.parent.options.tools else [])
 
     def _format(self) -> Format:
         return QUICK if self.cleaned_data["ask"] else super()._format()

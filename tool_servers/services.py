@@ -1,4 +1,4 @@
-"""Listing a server's tools, turning them on and off, and finding the servers that a person names."""
+"""Listing a server's tools, turning them on and off, and finding the servers that people name."""
 
 import asyncio
 import json

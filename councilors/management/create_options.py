@@ -33,6 +33,9 @@ def add_create_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", help="the backend's default if left out")
     parser.add_argument("--temperature", type=float, help="0 to 2")
     parser.add_argument("--effort", choices=about.EFFORTS, help="how long a reasoning model thinks")
+    parser.add_argument(
+        "--tool-servers", default="", help="the only ones that it uses, separated by commas"
+    )
     parser.add_argument("--interests", default="", help="tags, separated by commas")
 
 
@@ -62,5 +65,8 @@ def draft_from_options(options: dict[str, Any], user: User | None) -> tuple[Coun
 
 def _fields(options: dict[str, Any]) -> dict[str, Any]:
     named = ("name", "description", "backend", "model", "temperature", "effort")
-    interests = [tag.strip() for tag in options["interests"].split(",") if tag.strip()]
-    return {name: options[name] for name in named} | {"interests": interests}
+    lists = {
+        name: [item.strip() for item in options[name].split(",") if item.strip()]
+        for name in ("interests", "tool_servers")
+    }
+    return {name: options[name] for name in named} | lists

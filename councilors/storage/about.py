@@ -20,7 +20,8 @@ from councillib.text import printable
 MAX_FRONTMATTER = 64_000
 MAX_LENGTHS = {"name": 200, "description": 4000, "backend": 100, "model": 200, "avatar": 2000}
 REQUIRED = ("name", "description", "backend")
-LISTS = ("interests", "skills")
+LISTS = ("interests", "skills", "tool_servers")
+NOT_A_NAME = "(not a name)"
 Effort = Literal["low", "medium", "high"]
 EFFORTS = get_args(Effort)
 
@@ -47,6 +48,8 @@ class About:
     interests: tuple[str, ...] = ()
     avatar: str = ""
     skills: tuple[str, ...] = ()
+    # Names, as typed. Anything else matches no server.
+    tool_servers: tuple[str, ...] = ()
     prompt: str = ""
 
 
@@ -204,6 +207,8 @@ def _mapping(document: _Document, loader: Any) -> list[tuple[yaml.Node, yaml.Nod
 
 
 def _value(document: _Document, key: str, node: yaml.Node) -> Any:
+    if key == "tool_servers" and not _is_plain(node):
+        return (NOT_A_NAME,)
     if key in LISTS:
         if isinstance(node, yaml.SequenceNode):
             items = [_text(document, key, item) for item in node.value]
@@ -216,6 +221,11 @@ def _value(document: _Document, key: str, node: yaml.Node) -> Any:
     if key == "temperature":
         return _temperature(document, node, text) if text else None
     return text.lower() if key in ("backend", "effort") else text
+
+
+def _is_plain(node: yaml.Node) -> bool:
+    items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+    return all(isinstance(each, yaml.ScalarNode) for each in items)
 
 
 def _text(document: _Document, key: str, node: yaml.Node) -> str:

@@ -12,6 +12,7 @@ from councillib.paths import real_path
 from councillib.text import decode, printable
 from councilors.storage import about, avatars, files
 from councilors.storage.about import About
+from tool_servers.models import NAME as SERVER_NAME
 
 ABOUT = "ABOUT.md"
 MAX_BYTES = 20 * files.MEGABYTE
@@ -78,6 +79,11 @@ class Contents:
             self._warn("The prompt is empty. Write it below the second `---`.")
         if parsed.avatar:
             self.avatar = self._avatar(parsed.avatar)
+        if not all(re.match(SERVER_NAME, name) for name in parsed.tool_servers):
+            self._warn(
+                "`tool_servers` takes the names of servers that staff have connected, in lower "
+                "case. Anything else, such as a command or an address, is never used."
+            )
         if parsed.effort in about.EFFORTS:
             self.effort = parsed.effort
         elif parsed.effort:

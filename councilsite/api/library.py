@@ -39,6 +39,7 @@ class Persona(Body):
     effort: Literal["", Effort] = Field("", description="How long a reasoning model thinks.")
     interests: Labels = []
     skills: Labels = []
+    tool_servers: Labels = Field([], description="If any, it uses only these of those chosen.")
 
 
 class NewCouncilor(Persona):
@@ -98,6 +99,7 @@ class WholeCouncilor(ListedCouncilor):
     temperature: float | None = None
     effort: str = ""
     skills: list[str] = []
+    tool_servers: list[str] = []
     version: str | None = None
     groups: list[str] = Field([], description="For its editors: those that it is shared with.")
     removal_warnings: list[str] = Field(
@@ -227,6 +229,6 @@ def _whole(councilor: Councilor, user: User) -> dict[str, Any]:
         whole["removal_warnings"] = services.removal_warnings(councilor, user)
     file = None if councilor.missing else services.read(councilor, user)
     if file and (fields := file.fields):
-        named = ("prompt", "temperature", "effort", "skills")
+        named = ("prompt", "temperature", "effort", "skills", "tool_servers")
         whole |= {name: getattr(fields, name) for name in named} | {"version": file.fingerprint}
     return whole

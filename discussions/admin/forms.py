@@ -12,9 +12,11 @@ from councilors.services import up_to_date
 from discussions.formats.registry import ROLES
 from discussions.forms import StrictForm
 from discussions.models import Discussion
-from discussions.start.fields import option_fields, options_in
+from discussions.start import tools
+from discussions.start.fields import offer_tools, option_fields, options_in
 from discussions.start.lineup import AUTO
 from discussions.start.proposal import Proposal
+from tool_servers.models import NONE
 
 
 class LongSelect(forms.SelectMultiple):
@@ -76,6 +78,7 @@ class StartForm(forms.Form):
         super().__init__(*args)
         self._parent = parent
         self.fields |= option_fields(follow_up=parent is not None)
+        offer_tools(self.fields["tools"], [*tools.choices(user), (NONE, "None")])
         library = up_to_date(Councilor.objects.visible_to(user)).values_list("handle", "name")
         self.fields["councilors"] = forms.MultipleChoiceField(
             required=False,

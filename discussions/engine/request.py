@@ -28,6 +28,7 @@ from councillib.providers.defaults import BYTES_PER_TOKEN
 from councillib.providers.gateway import Gateway
 from discussions import privacy
 from discussions.engine.open_turn import OpenTurn
+from discussions.engine.servers import RunServers, SeatServers
 from discussions.engine.store import Store
 from discussions.evidence.selection import Evidence
 from discussions.evidence.tools import MAX_OUTPUT_CHARS, MAX_TOOL_CALLS, Toolbox
@@ -43,6 +44,9 @@ USUAL_TURN = 700
 # A small model reads slowly.
 SMALL_MODEL_SOURCES = 700
 OLLAMA_LEAST_CONTEXT = 8_192
+OLLAMA_CONTEXT_WITH_SERVERS = 32_768
+# The descriptions of servers' tools may take one part in this many of a prompt.
+DESCRIPTIONS_SHARE = 6
 MOST_TOOL_TOKENS = MAX_TOOL_CALLS * MAX_OUTPUT_CHARS // BYTES_PER_TOKEN
 CHANGE_TOO_LONG = (
     "A change is read whole or not at all. This one takes over {:,} tokens, and the model has "
@@ -85,16 +89,35 @@ class _Material:
     sent: Sent = field(default_factory=Sent)
 
 
+@dataclass(frozen=True)
+class _Served:
+    """What a turn has of the tool servers."""
+
+    # None if the model is not told of their tools.
+    servers: SeatServers | None = None
+    # Goes before the instruction.
+    text: str = ""
+    tokens: int = 0
+    notes: tuple[str, ...] = ()
+    sent: Sent = field(default_factory=Sent)
+
+    @property
+    def may_call(self) -> bool:
+        return bool(self.servers and self.servers.allowed)
+
+
 class RequestBuilder:
     def __init__(self, store: Store, gateway: Gateway) -> None:
         self._store, self._gateway = store, gateway
         self._topic = store.discussion.topic
         self._evidence = Evidence(store.sources)
+        self._servers = RunServers(store)
         self._systems: dict[tuple[int, int, bool], tuple[str, str]] = {}
         self._materials: dict[tuple[int, bool], _Material] = {}
 
-    def close(self) -> None:
-        """Lets go of the sources now, since the garbage collector may not come for a while."""
+    async def close(self) -> None:
+        """Ends the tool servers, and lets go of the sources without waiting for the collector."""
+        await self._servers.close()
         self._evidence.database.close()
         self._evidence = Evidence(())
         self._store.sources.clear()
@@ -119,25 +142,31 @@ class RequestBuilder:
         if reads and self._evidence.texts:
             material = await self._material(traits, room, tokens_in(system), tools=has_tools)
         left = room - tokens_in(system) - tokens_in(material.text)
+        served = _Served()
+        if reads and options.tools and task.may_use_tools:
+            served = await self._served(step, traits, room, left, material, tools=has_tools)
+            left -= served.tokens
 
         searches = bool(options.web_search) and task.may_search and reads
         # Tools come before the sources in a provider's cache, so all seats declare the same ones.
         for_a_researcher = self._store.discussion.format.has_researcher and bool(material.text)
         uses_tools = material.has_more or task.researches or (searches and traits.web_search)
+        uses_tools |= served.may_call
         toolbox = None
-        if has_tools and (uses_tools or for_a_researcher):
+        if has_tools and (uses_tools or for_a_researcher or served.servers):
             for_results = min(left // 2, MOST_TOOL_TOKENS)
-            toolbox = self._toolbox(for_results, searches=searches and traits.web_search)
+            toolbox = self._toolbox(for_results, served, searches=searches and traits.web_search)
             left -= for_results if uses_tools else 0
         may_call = uses_tools and task.schema is None
 
         fitted = self._message(open_turn, left, small=traits.small)
+        parts = (*fitted.parts[:-1], "\n\n".join(filter(None, [served.text, fitted.parts[-1]])))
         images, blind = self._images(traits) if reads else ((), "")
         request = Request(
             model=turn.model,
             shared=material.text,
             system=system,
-            messages=(Message("user", fitted.parts, images),),
+            messages=(Message("user", parts, images),),
             max_tokens=longest if roomy else min(longest, _output_limit(task, traits)),
             effort=cast(
                 Effort | None, "low" if task.is_routine else options.effort or seat.effort or None
@@ -153,10 +182,46 @@ class RequestBuilder:
         )
         cannot_search = searches and not traits.web_search and step.kind == Kind.SPEECH
         no_search = f"{turn.backend} has no web search." if cannot_search else ""
-        notes = (clipped, unseen, material.notice, fitted.notice, blind, no_search)
+        notes = (clipped, unseen, material.notice, fitted.notice, blind, no_search, *served.notes)
         usable, is_tight = toolbox if may_call else None, request.max_tokens < longest
-        sent = self._sent(open_turn, with_images=bool(images)) | material.sent
+        sent = self._sent(open_turn, with_images=bool(images)) | material.sent | served.sent
         return CallPlan(voice.endpoint, request, traits.small, usable, notes, is_tight, sent)
+
+    async def _served(
+        self,
+        step: Step,
+        traits: ModelTraits,
+        room: int,
+        left: int,
+        material: _Material,
+        *,
+        tools: bool,
+    ) -> _Served:
+        """Offers the servers' tools where the web would be, and shows the chair their results."""
+        servers, task = self._servers, step.task
+        await servers.load()
+        wanted = task.may_search and task.schema is None
+        notes, paragraphs, sent = [*servers.notes] if wanted else [], [], Sent()
+        named = self._store.seats[step.speaker.seat].tool_servers
+        seat: SeatServers | None = None
+        size = tokens_in(str(servers.tools))
+        offered = servers.of_seat(named, may_call=wanted)
+        if servers.tools and tools and size <= room // DESCRIPTIONS_SHARE:
+            # A seat that may call none is told of them only to keep the sources' cache.
+            if offered.allowed or material.text:
+                seat = offered
+                paragraphs.append(prompts.about_servers(offered.allowed, offered.withheld))
+        elif offered.allowed:
+            lack = "has too small a context for them" if traits.tools else "cannot call tools"
+            notes.append(f"It went without the tool servers, because this model {lack}.")
+        if step.kind == Kind.CONCLUSION and servers.has_results:
+            share = SMALL_MODEL_SOURCES if traits.small else left // 3
+            found = await asyncio.to_thread(servers.gathered, self._topic, share * BYTES_PER_TOKEN)
+            paragraphs.insert(0, prompts.results(found.text))
+            notes.append(found.notice)
+            sent = self.sources_sent(found.shown)
+        text = "\n\n".join(filter(None, paragraphs))
+        return _Served(seat, text, tokens_in(text) + (size if seat else 0), tuple(notes), sent)
 
     def sources_sent(self, names: Iterable[str], *, listed: bool = False) -> Sent:
         ids = self._store.source_ids
@@ -214,16 +279,19 @@ class RequestBuilder:
             needed = context_needed(
                 store.discussion, store.seats.values(), store.sources, store.earlier
             )
+            if store.options.tools:
+                needed = max(needed, OLLAMA_CONTEXT_WITH_SERVERS)
             window = min(window, needed)
         return _Voice(endpoint, traits, window)
 
-    def _toolbox(self, tokens: int, *, searches: bool) -> Toolbox:
+    def _toolbox(self, tokens: int, served: _Served, *, searches: bool) -> Toolbox:
         return Toolbox(
             self._evidence,
             links=links_in(self._topic),
             allow_private=self._store.discussion.trusted,
             max_chars=max(1_000, tokens * BYTES_PER_TOKEN // MAX_TOOL_CALLS),
             searches=searches,
+            servers=served.servers,
             read_before=self._store.sources,
             read=partial(read_link, visit=partial(privacy.visit, self._store.discussion)),
             keep=lambda page: persistently(self._store.keep_page, page),

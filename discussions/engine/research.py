@@ -44,7 +44,8 @@ class Research:
         made = [each for each in self._open.turn.tool_calls if "arguments" in each]
         self._calls = len(made)
         return [
-            f"You have already called {each['name']} with {_written(each['arguments'])}, which gave:\n"
+            f"You have already called {each['name']} with {_written(each['arguments'])}, "
+            "which gave:\n"
             + await self._result(toolbox, ToolCall("", each["name"], each["arguments"]))
             for each in made
         ]

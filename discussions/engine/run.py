@@ -47,7 +47,7 @@ class Run:
                     await in_database(self._store.save, open_turn)
             raise
         finally:
-            self._builder.close()
+            await self._builder.close()
         return status
 
     def obey(self, requests: Requests) -> None:

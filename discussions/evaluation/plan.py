@@ -28,7 +28,7 @@ from discussions.start.proposal import Proposal
 
 MODE = "decide"
 # The file or the evaluation itself settles these.
-NOT_OFFERED = ("mode", "options", "ask_first", "summary", "infographic", "private")
+NOT_OFFERED = ("mode", "options", "ask_first", "summary", "infographic", "private", "tools")
 OWN_HELP = {
     "councilors": "Whom to seat: ids, or models as BACKEND:MODEL. By default the default panel.",
     "rounds": "The most rounds for a question, with its openings.",

@@ -129,7 +129,9 @@ DIRECT_ANSWER = Task(
 
 def steps(agenda: Agenda, transcript: Transcript) -> list[Step] | None:
     captain = agenda.in_role(CAPTAIN)
-    if captain and not agenda.options.always_debate and not transcript.settled(TRIAGE_KEY):
+    # A direct answer would pass over the tools that the person chose.
+    debates = agenda.options.always_debate or agenda.options.tools
+    if captain and not debates and not transcript.settled(TRIAGE_KEY):
         sees = transcript.view([])
         return [Step(TRIAGE_KEY, Kind.TRIAGE, 0, 1, captain, sees, TRIAGE, captain.seat)]
     if _answered_directly(transcript):

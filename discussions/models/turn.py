@@ -41,6 +41,7 @@ class Seat(models.Model):
     stands_in_for = models.TextField(blank=True, help_text="The backend/model that had no key.")
     temperature = models.FloatField(null=True, blank=True)
     effort = models.CharField(max_length=8, blank=True)
+    tool_servers = models.JSONField(default=list, blank=True, help_text="If any, only these.")
     avatar = models.TextField(blank=True)
     avatar_url = models.TextField(blank=True)
     character = models.ForeignKey(

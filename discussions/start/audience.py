@@ -10,6 +10,7 @@ from councillib.errors import CouncilError
 from councillib.providers.defaults import LABELS
 from discussions import infographics
 from discussions.models import Discussion, Seat
+from discussions.start import tools
 from discussions.start.chairs_pick import ChairsPick
 from settings_app.backends.catalog import Backends
 
@@ -21,6 +22,7 @@ def audience(
     also: Iterable[str],
     picks_on: Sequence[str],
     suggests_on: str = "",
+    servers: Sequence[str] = (),
 ) -> str:
     """Words it. `also` has backends that are no seat's, and `picks_on` those the chair may use."""
     sure = [name for name in (*(seat.backend for seat in seats), *also) if name]
@@ -28,6 +30,8 @@ def audience(
     if picks_on:
         # Any of the seats may give way to the chair's picks.
         said = f"The text may go to {_listed([*sure, *picks_on], backends)}"
+    if servers:
+        said += f". Councilors may send any of it to {get_text_list([*servers], 'and')}"
     if suggests_on and suggests_on not in (*sure, *picks_on):
         said += f". Suggest would send the question to {_label(suggests_on, backends)}"
     return f"{said}."
@@ -35,13 +39,15 @@ def audience(
 
 def audience_of(discussion: Discussion, backends: Backends) -> str:
     called = Charge.objects.filter(discussion_id=discussion.pk).values_list("backend", flat=True)
+    called = called.exclude(purpose=Charge.Purpose.TOOL)
     drawing: list[str] = []
     # If its key has gone since the start, nothing is drawn.
     with suppress(CouncilError):
         drawing = infographics.painters(backends) if discussion.wants_infographic else []
     picks_on = ChairsPick.of(discussion.casting).backends
     seats = list(discussion.seats.all())
-    return audience(seats, backends, also=[*called, *drawing], picks_on=picks_on)
+    servers = tools.labels(discussion.options)
+    return audience(seats, backends, also=[*called, *drawing], picks_on=picks_on, servers=servers)
 
 
 def _listed(names: Iterable[str], backends: Backends) -> str:

@@ -30,6 +30,11 @@ def option_fields(*, follow_up: bool = False) -> dict[str, forms.Field]:
     return fields
 
 
+def offer_tools(field: forms.Field, choices: list[tuple[str, str]]) -> None:
+    field.widget = forms.CheckboxSelectMultiple(choices=choices)
+    field.help_text = "Councilors may call their tools, and so send them what they have read."
+
+
 def options_in(cleaned: dict[str, Any]) -> Options:
     roles = {role: cleaned[role] for role in ROLES if cleaned[role]}
     return Options.of(cleaned | {"roles": roles})
@@ -51,6 +56,8 @@ def _field(option: Option, inherits: bool) -> forms.Field:
         least, most = option.limits
         number = forms.IntegerField if option.type is int else forms.FloatField
         return number(widget=forms.NumberInput({"min": least, "max": most, "step": least}), **shown)
+    if option.name == "tools":
+        return ListField(required=False, label=option.label)
     if option.is_list_of_words:
         return WordsField(**shown)
     return ListField(**shown) if option.type is tuple else forms.CharField(**shown)

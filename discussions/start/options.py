@@ -150,6 +150,13 @@ class Options:
         Inherited.BY_THE_SAME_PERSON,
         flags=("--web",),
     )
+    tools: tuple[str, ...] | None = option(
+        "Tool servers",
+        "The connected MCP servers whose tools councilors may call, or `none`.",
+        Inherited.BY_THE_SAME_PERSON,
+        metavar="NAME,NAME",
+        is_list_of_words=True,
+    )
     always_debate: bool | None = option(
         "Debate even a simple question", "Skip the triage of a verdict.", Inherited.NEVER
     )

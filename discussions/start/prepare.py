@@ -21,7 +21,7 @@ from discussions.evidence.tables.database import Database
 from discussions.formats.registry import format_for
 from discussions.formats.secretary import LONGEST_TITLE
 from discussions.models import Attachment, Discussion, Seat
-from discussions.start import chairs_pick, lineup
+from discussions.start import chairs_pick, lineup, tools
 from discussions.start.change_defaults import for_a_change
 from discussions.start.options import DEFAULT_ROUNDS, Options
 from discussions.start.proposal import Proposal
@@ -108,7 +108,7 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
             seats, warnings = _picked(proposal, options, backends, discussion)
         except CouncilError as error:
             warnings.append(f"The default panel sits, because none was picked. {error}")
-    discussion.notices = warnings + remarks
+    discussion.notices = warnings + tools.notices(seats, options, user) + remarks
     return Prepared(
         discussion, seats, read.sources, inherited, read.failures, backends, visits.rows
     )

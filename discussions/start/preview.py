@@ -16,7 +16,7 @@ from councillib.providers.defaults import BYTES_PER_TOKEN
 from councillib.providers.hosting import is_own_hardware
 from discussions import infographics
 from discussions.models import Discussion, Seat
-from discussions.start import lineup, voices
+from discussions.start import lineup, tools, voices
 from discussions.start.audience import audience
 from discussions.start.chairs_pick import ChairsPick
 from discussions.start.estimate import Estimate, estimate
@@ -88,7 +88,13 @@ def preview(user: User | None, proposal: Proposal) -> Preview:
         picksPanel=bool(picks_on),
         sources=[PlannedSource(name=n, kind=k, bytes=b, characters=c) for n, k, b, c in sources],
         links=list(dict.fromkeys(map(link_name, links_in(discussion.topic)))),
-        audience=audience(seats, backends, also=drawing, picks_on=picks_on),
+        audience=audience(
+            seats,
+            backends,
+            also=drawing,
+            picks_on=picks_on,
+            servers=tools.labels(discussion.options),
+        ),
         estimate=Cost(
             calls=cost.calls, low=float(cost.low), high=float(cost.high), unpriced=cost.unpriced
         ),

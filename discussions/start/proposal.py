@@ -14,7 +14,7 @@ from discussions import privacy, threads
 from discussions.formats.registry import FORMATS, QUICK, format_for, takes
 from discussions.formats.values import Format
 from discussions.models import Discussion
-from discussions.start import voices
+from discussions.start import tools, voices
 from discussions.start.options import Option, Options, described
 from settings_app.backends.catalog import Backends
 
@@ -86,6 +86,7 @@ class Proposal:
             options = Options(**{n: v for n, v in options.given.items() if takes(QUICK, n)})
         options = self.with_inherited(options, user, backends)
         self._check_against(format_for(options))
+        options = tools.settled(options, self.outline(user))
         self._check_local(backends)
         # By its own name, so that a thread stays there when the default backend changes.
         forced = (options.backend or options.model) and backends.resolve(options.backend or "")

@@ -87,6 +87,7 @@ def seat_of(persona: Persona, role: str = Role.COUNCILOR) -> Seat:
         avatar=persona.avatar,
         avatar_url=persona.avatar_url,
         effort=persona.effort,
+        tool_servers=list(persona.tool_servers),
         character=Content.of(persona.prompt),
     )
 

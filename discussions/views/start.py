@@ -21,7 +21,7 @@ from discussions import access, forms, infographics, saved_panels, services, sha
 from discussions.access import Permission
 from discussions.formats.registry import FORMATS, format_for, takes
 from discussions.models import Discussion
-from discussions.start import chairs_pick, lineup, notes, suggestion, voices
+from discussions.start import chairs_pick, lineup, notes, suggestion, tools, voices
 from discussions.start.audience import audience
 from discussions.start.estimate import estimate as estimate_cost
 from discussions.start.options import Options, described
@@ -72,6 +72,7 @@ def estimate(request: PageRequest) -> HttpResponse:
         proposal = form.proposal(backends.preferences)
         options = proposal.settled_options(user, backends)
         seats, context["warnings"] = take_seats(user, proposal, options, backends)
+        context["warnings"] += tools.notices(seats, options, user)
         # A forced backend replaces the councilors' own, and whatever is wrong with those.
         chosen = () if options.backend else options.councilors or ()
         context["obstacles"] = picker.obstacles(user, backends, chosen)
@@ -83,6 +84,7 @@ def estimate(request: PageRequest) -> HttpResponse:
             backends,
             also=drawing,
             picks_on=picks_on,
+            servers=tools.labels(options),
             suggests_on=_suggester(proposal, options, backends),
         )
         if not picks_on and lineup.chair_picks(proposal, options, backends):

@@ -30,7 +30,7 @@ class Address:
         return sorted((w for w in words if len(w) >= SHORTEST_SECRET), key=len, reverse=True)
 
     def cleaned(self, text: str, longest: int) -> str:
-        """Returns the start of the server's text, without its own secrets or any shaped like one."""
+        """Returns the start of the server's text, with its secrets and any others masked."""
         text = printable(text)
         for word in self.secret_words:
             text = text.replace(word, "[masked key]")
