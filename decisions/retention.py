@@ -121,7 +121,7 @@ def _tell_owners() -> None:
         ),
         batch_size=1_000,
     )
-    causes.expiring(owners)
+    causes.expiring(owners, now)
 
 
 @transaction.atomic

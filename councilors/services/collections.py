@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
+from audit.log import Action, record
 from councillib.errors import CouncilError
 from councillib.paths import real_path
 from councillib.text import printable
@@ -78,6 +79,7 @@ def remove_collection(collection: Collection, user: User | None) -> None:
         elif collection.is_cloned:
             shutil.rmtree(collection.path)
         collection.delete()
+    record(user, Action.DELETION, f"collection {collection}")
 
 
 def _require_added(collection: Collection, user: User | None) -> None:

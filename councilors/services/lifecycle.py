@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import Group, User
 
+from audit.log import Action, record
 from councillib.errors import CouncilError
 from councilors.models import Collection, Councilor, is_trusted
 from councilors.services import collections, edit
@@ -69,11 +70,11 @@ def remove(councilor: Councilor, user: User | None) -> None:
             if councilor.path.exists():
                 files.move_to_trash(councilor.path)
             councilor.delete()
-        return
-    if takes_its_collection(councilor, user):
+    elif takes_its_collection(councilor, user):
         collections.remove_collection(collection, user)
     else:
         Councilor.objects.filter(pk=councilor.pk).update(handle=None)
+    record(user, Action.DELETION, f"councilor {councilor}")
 
 
 def takes_its_collection(councilor: Councilor, user: User | None) -> bool:

@@ -1,7 +1,7 @@
 """Writes notifications, and their deliveries, in the transaction of whatever caused them."""
 
 from collections.abc import Collection, Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -83,8 +83,10 @@ def reviews_due() -> None:
         )
 
 
-def expiring(owner_ids: Iterable[int]) -> None:
-    _store([Notification(user_id=owner, kind=Kind.EXPIRY) for owner in owner_ids])
+def expiring(owner_ids: Iterable[int], told_at: datetime) -> None:
+    _store(
+        [Notification(user_id=owner, kind=Kind.EXPIRY, created_at=told_at) for owner in owner_ids]
+    )
 
 
 def _store(rows: list[Notification], *, pause: bool = False) -> None:

@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('discussions', '0014_changed_at'),
+        ("discussions", "0014_changed_at"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='seat',
-            name='tool_servers',
-            field=models.JSONField(blank=True, default=list, help_text='If any, only these.'),
+            model_name="seat",
+            name="tool_servers",
+            field=models.JSONField(blank=True, default=list, help_text="If any, only these."),
         ),
     ]

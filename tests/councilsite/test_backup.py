@@ -114,6 +114,14 @@ def test_a_backup_is_in_the_audit_log(old):
     assert Entry.objects.get().detail == f"Backup, to {BACKUP.absolute()}"
 
 
+def test_a_restore_withdraws_every_notice_of_deletion(old, move):
+    sql(old, "CREATE TABLE decisions_expiry AS SELECT id FROM discussions_discussion")
+    back_up(BACKUP)
+    new = move()
+    restore(BACKUP)
+    assert sql(new, "SELECT * FROM decisions_expiry") == []
+
+
 def test_a_move_that_fails_half_way_is_undone(old, move, monkeypatch):
     back_up(BACKUP)
     new, replace = move(), Path.replace
