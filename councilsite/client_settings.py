@@ -9,6 +9,7 @@ INSTALLED_APPS = [
     "discussions",
     "councilors",
     "settings_app",
+    "tool_servers",
     "billing",
     "audit",
     "django.contrib.auth",
