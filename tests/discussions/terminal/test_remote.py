@@ -92,7 +92,7 @@ def test_a_folder_is_uploaded_by_the_local_rules_and_files_are_written_here(coun
     assert (status, result["topicSource"], len(result["sources"])) == (0, "file", 120)
     assert "src/pkg7/café.py" in [source["name"] for source in result["sources"]]
     assert all(name in err for name in ("src/.env", "src/blob.bin"))
-    assert all(shown in out for shown in ("== Round 1 ==", "goes to Anthropic", result["summary"]))
+    assert all(shown in out for shown in ("== Round 1 ==", "The text goes to", result["summary"]))
 
 
 def test_history_follow_ups_and_list(council):
@@ -200,7 +200,7 @@ def test_ctrl_c_stops_it_on_the_server_and_no_home_is_made(proxy, loopback, monk
 
 
 def test_the_chair_asks_at_the_terminal_while_json_goes_to_a_pipe(proxy, loopback):
-    frame = {"question": "Ship?", "questions": [{"ask": "How many clinics?", "assume": "Ten."}]}
+    frame = {"options": [], "questions": [{"ask": "How many clinics?", "assume": "Ten."}]}
     decide = answering("Answer: Ship (80%)")
     loopback.script = lambda call: frame if call.schema else decide(call)
     person, terminal = pty.openpty()
