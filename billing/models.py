@@ -216,8 +216,11 @@ class PrivacyRule(models.Model):
     def __str__(self) -> str:
         return str(self.group or "The whole site")
 
+    @property
+    def in_words(self) -> str:
+        said = ["Local only is required."] if self.local_only else []
+        said += [f"Only {', '.join(self.backends)} may be used."] if self.backends else []
+        return " ".join(said) or "No restriction."
+
     def if_group_deleted(self) -> str:
-        lifted = ["to local only"] * self.local_only + [f"to {', '.join(self.backends)}"] * bool(
-            self.backends
-        )
-        return f"Its members will no longer be held {' or '.join(lifted)}." if lifted else ""
+        return f"Its privacy rule will no longer hold: {self.in_words}"

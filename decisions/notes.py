@@ -13,7 +13,7 @@ from councillib import names
 from decisions import background, export, shape
 from decisions.forms import InvitationForm
 from decisions.models import Decision
-from discussions import access
+from discussions import access, privacy
 from discussions.models import Discussion
 from discussions.sharing import Circle
 from discussions.start.notes import Note, ticked
@@ -36,6 +36,8 @@ def of_decision(decision: Decision) -> Note:
     }
     text = "\n".join(f"{label}: {fact}" for label, fact in facts.items() if fact)
     hint = f"Decided on {day}: {Truncator(decision.option).chars(80)}"
+    if marking := privacy.marking(discussion):
+        text, hint = f"{marking}\n{text}", f"For local-only discussions. {hint}"
     return Note(f"decision-{discussion.pk}.txt", str(discussion), text, hint)
 
 
@@ -52,7 +54,8 @@ def of_team(
     ]
     if not said:
         return None
-    return Note(f"team-{discussion.pk}.txt", "What the team said", "\n\n".join(said))
+    text = "\n\n".join(filter(None, [privacy.marking(discussion), *said]))
+    return Note(f"team-{discussion.pk}.txt", "What the team said", text)
 
 
 def exposures(request: HttpRequest, circle: Circle, thread: str) -> Iterator[str]:

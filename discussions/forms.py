@@ -1,5 +1,6 @@
 """Forms only read what was sent. `Proposal` and the services judge it, for every front end."""
 
+import secrets
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +34,15 @@ class StrictForm(forms.Form):
 
 class DiscussionForm(StrictForm):
     # The front page has a place for these. Any other option waits under "More options".
-    LAID_OUT = ("mode", "rounds", "councilors", "cost_cap", "infographic", "allow_unread_links")
+    LAID_OUT = (
+        "mode",
+        "rounds",
+        "councilors",
+        "cost_cap",
+        "infographic",
+        "allow_unread_links",
+        "local_only",
+    )
 
     # The page seats a panel by ticking its councilors, and is always there to answer the chair.
     NOT_SHOWN = ("panel", "ask_first", "ask", "private")
@@ -44,6 +53,8 @@ class DiscussionForm(StrictForm):
     topic = forms.CharField(required=False)
     # Sent by a page that ticked nobody, and has no script to tick the default panel later.
     or_default = forms.BooleanField(required=False)
+    # Ties the suggestions that this form asks for to the discussion that comes of it.
+    draft = forms.RegexField(r"^[0-9a-f]{24}$", required=False, widget=forms.HiddenInput)
     source_bytes = forms.IntegerField(required=False, min_value=0)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -62,6 +73,8 @@ class DiscussionForm(StrictForm):
         else:
             self._hidden = ("tools",)
         format = FORMATS.get(backends.preferences.saved_mode, PRESELECTED)
+        self.is_held_local = backends.boundary.local_only
+        self.initial.setdefault("draft", secrets.token_hex(12))
         self.initial = {"mode": format.name, "rounds": DEFAULT_ROUNDS, **self.initial}
 
     def unless_chosen(self, format: Format, preferences: Preferences) -> str:

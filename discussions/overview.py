@@ -8,12 +8,11 @@ from django.db.models import Sum
 from typing_extensions import TypedDict
 
 from councillib.errors import CouncilError
-from discussions import infographics, threads
+from discussions import infographics, privacy, threads
 from discussions.models import Discussion, Status
 from discussions.start.audience import audience_of
 from discussions.start.preview import cost_warnings
 from discussions.transcript import phrases
-from settings_app.backends.catalog import Backends
 
 
 class Overview(TypedDict):
@@ -31,7 +30,7 @@ class Overview(TypedDict):
 
 
 def overview(discussion: Discussion) -> Overview:
-    backends, warnings = Backends(discussion.owner), []
+    backends, warnings = privacy.backends_for(discussion), []
     if discussion.is_active:
         sources = threads.attachments(discussion, discussion.owner)
         size = sources.aggregate(size=Sum("weight"))["size"] or 0

@@ -16,8 +16,8 @@ from discussions.models import Discussion
 from settings_app.backends.catalog import Backends
 
 OPENING = 400
-# Converters wrap lines, and Markdown may escape the comma.
-_MARKING = re.compile(r"Local\s+only\W{1,4}Council\s+discussion\s+[0-9a-f]{12}")
+# Converters wrap lines, Markdown may escape the comma, and a brief has it in capitals.
+_MARKING = re.compile(r"L(?i:ocal\s+only\W{1,4}Council\s+discussion\s+[0-9a-f]{12})")
 _ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{12}(?![0-9a-f])")
 
 

@@ -221,4 +221,5 @@ def _why_absent(ref: str, backends: Backends) -> str:
             backends.check_local_model(model.model)
         except CouncilError as error:
             return str(error)
-    return backends.problem(model.backend)
+    # One that is ruled out gets a stand-in.
+    return "" if backends.refusal(model.backend) else backends.problem(model.backend)

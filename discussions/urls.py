@@ -1,6 +1,16 @@
 from django.urls import include, path
 
-from discussions.views import actions, detail, follow_up, history, picker, shares, sources, start
+from discussions.views import (
+    actions,
+    detail,
+    follow_up,
+    history,
+    picker,
+    recipients,
+    shares,
+    sources,
+    start,
+)
 
 app_name = "discussions"
 
@@ -10,6 +20,7 @@ one_discussion = [
     path("sources/", sources.sources, name="sources"),
     path("sources/<int:source_id>/image", sources.source_image, name="source_image"),
     path("source/", sources.source, name="source"),
+    path("recipients/", recipients.recipients, name="recipients"),
     path("interject/", actions.interject, name="interject"),
     path("answers/", actions.answer, name="answer"),
     path("follow-up/", follow_up.follow_up, name="follow_up"),

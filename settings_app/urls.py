@@ -1,6 +1,6 @@
 from django.urls import path
 
-from settings_app.views import backends, site, welcome
+from settings_app.views import backends, privacy, site, welcome
 
 app_name = "settings_app"
 
@@ -14,6 +14,10 @@ urlpatterns = [
     path("site/connections/new/", site.connection, name="add_connection"),
     path("site/connections/<int:pk>/", site.connection, name="edit_connection"),
     path("site/connections/<int:pk>/delete/", site.delete_connection, name="delete_connection"),
+    path("privacy/", privacy.overview, name="privacy"),
+    path("privacy/addresses/<int:pk>/delete/", privacy.unmark, name="unmark"),
+    path("privacy/site/", privacy.rule, name="site_rule"),
+    path("privacy/groups/<int:pk>/", privacy.rule, name="group_rule"),
     path("welcome/", welcome.welcome, name="welcome"),
     path("welcome/download/", welcome.download, name="download"),
 ]

@@ -22,6 +22,7 @@ from councilsite.api import (
     library,
     notifications,
     panels,
+    recipients,
     reference,
     server,
     team,
@@ -54,6 +55,7 @@ api.add_decorator(refusing_unknown_parameters)
 for router in (discussions.router, events.router, actions.router, team.router):
     api.add_router("discussions", router)
 api.add_router("discussions", briefs.router)
+api.add_router("discussions", recipients.router)
 api.add_router("", decisions.router)
 api.add_router("councilors", library.router)
 api.add_router("notifications", notifications.router)

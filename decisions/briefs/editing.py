@@ -1,7 +1,8 @@
 """A brief as it stands: the draft, with the owner's edits laid over it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
@@ -11,6 +12,7 @@ from decisions.briefs.draft import Draft
 from decisions.briefs.parts import Brief, Part, Sheet, mark
 from decisions.changes import changing
 from decisions.models import BriefEdit
+from discussions import privacy
 from discussions.errors import WrongStateError
 from discussions.models import Discussion, Seat, Turn
 
@@ -34,13 +36,15 @@ class State:
 class Standing:
     states: dict[str, State]
     is_decided: bool
+    # Looked up only for a file or a page, and not for each export.
+    marking: Callable[[], str]
 
     @property
     def parts(self) -> list[Part]:
         return [each.shown for each in self.states.values()]
 
     def sheet(self) -> Sheet:
-        return parts.sheet(self.parts, timezone.localdate())
+        return parts.sheet(self.parts, timezone.localdate(), self.marking())
 
     def export(self) -> Brief:
         return Brief(
@@ -91,7 +95,7 @@ def standing_from(discussion: Discussion, seats: Sequence[Seat], turns: Sequence
 
     states = {each["key"]: state(each) for each in draft.parts()}
     states["sources"] = state(draft.sources([each.shown for each in states.values()]))
-    return Standing(states, is_decided=draft.decision is not None)
+    return Standing(states, draft.decision is not None, partial(privacy.marking, discussion))
 
 
 def save(discussion: Discussion, changes: Iterable[Change]) -> None:

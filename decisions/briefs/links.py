@@ -9,11 +9,14 @@ from django.db.models import F, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from billing.models import Charge
+from billing.sent import Sent
 from councillib.errors import CouncilError
 from councillib.text import printable
 from decisions.briefs import editing, parts
 from decisions.changes import changing
 from decisions.models import BriefLink
+from discussions import privacy
 from discussions.errors import WrongStateError
 from discussions.models import Discussion
 from settings_app.models import SiteSettings
@@ -21,10 +24,14 @@ from settings_app.models import SiteSettings
 LIFETIMES = {1: "1 day", 7: "7 days", 30: "30 days", 90: "90 days"}
 MOST_LINKS = 50
 TURNED_OFF = "Staff have turned off outside links on this site. Send the PDF or the Word file."
+LOCAL_ONLY = "This discussion is local only, so it has no outside links."
 
 
-def are_allowed() -> bool:
-    return not SiteSettings.load().brief_links_off
+def why_not(discussion: Discussion) -> str:
+    """Says why it can have no links, or "" if it can."""
+    if privacy.is_local_only(discussion):
+        return LOCAL_ONLY
+    return TURNED_OFF if SiteSettings.load().brief_links_off else ""
 
 
 def working() -> QuerySet[BriefLink]:
@@ -39,15 +46,16 @@ def working() -> QuerySet[BriefLink]:
 
 
 def find(token: str) -> BriefLink | None:
-    return working().filter(digest=_digest(token)).first()
+    link = working().filter(digest=_digest(token)).first()
+    return None if link is None or privacy.is_local_only(link.discussion) else link
 
 
 def make(discussion: Discussion, owner: User, *, days: int, note: str, seen: str) -> str:
     """Returns the new link's path, which is not stored. `seen` marks the brief that was read."""
     # Taken first, so that links turned off a moment from now end this one too.
     now, token = timezone.now(), secrets.token_urlsafe(32)
-    if not are_allowed():
-        raise CouncilError(TURNED_OFF)
+    if reason := why_not(discussion):
+        raise CouncilError(reason)
     with changing(discussion):
         sent = editing.standing(discussion).parts
         if parts.mark(*sent) != seen:
@@ -59,6 +67,8 @@ def make(discussion: Discussion, owner: User, *, days: int, note: str, seen: str
         own.exclude(pk__in=working().values("pk")).delete()
         if own.count() >= MOST_LINKS:
             raise CouncilError(f"A brief can have {MOST_LINKS} links at once. Revoke one first.")
+        sent_out = Sent(question=True, title=True)
+        privacy.permit(discussion, "", Charge.Purpose.BRIEF, sent=sent_out)
         BriefLink.objects.create(
             discussion=discussion,
             made_by=owner,

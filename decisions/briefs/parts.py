@@ -114,7 +114,7 @@ def embedded(words: str) -> str:
     return f"{edge}{words}{edge}"
 
 
-def sheet(parts: Iterable[Part], day: date) -> Sheet:
+def sheet(parts: Iterable[Part], day: date, marking: str = "") -> Sheet:
     """Leaves out the parts that are empty."""
     written = {each["key"]: each for each in parts if each["text"]}
     everything = "".join(each["text"] for each in written.values())
@@ -126,7 +126,7 @@ def sheet(parts: Iterable[Part], day: date) -> Sheet:
     is_japanese = regex.search(r"[\p{Hiragana}\p{Katakana}]", everything)
     return Sheet(
         _line(title),
-        f"{day.day} {day:%B %Y}",
+        " · ".join(filter(None, [f"{day.day} {day:%B %Y}", marking])),
         blocks,
         _is_mostly_rtl(everything),
         "ja" if is_japanese else "ko" if regex.search(r"\p{Hangul}", everything) else "zh",

@@ -8,17 +8,21 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
 
+from billing.models import Charge
+from billing.sent import Sent
 from councillib.db import in_database, persistently
 from councillib.errors import CouncilError
-from decisions.models import Delivery, Mailbox, Webhook
+from decisions.models import Delivery, Mailbox, Notification, Webhook
 from decisions.notifications import inbox, mail, webhooks
-from decisions.notifications.messages import message_of
+from decisions.notifications.messages import Message, message_of
+from discussions import privacy
 from discussions.engine.jobs.registry import Due
 
 logger = logging.getLogger(__name__)
@@ -69,14 +73,28 @@ def _sender(delivery_id: str) -> Callable[[], Awaitable[None]] | None:
         return None
     user = delivery.notification.user
     if row := inbox.notifications(user).filter(pk=delivery.notification_id).first():
-        message = message_of(row)
-        if delivery.webhook_id is None:
-            if address := mail.mailboxes([user])[0].recipient:
+        hook = Webhook.objects.filter(pk=delivery.webhook_id).select_related("user").first()
+        # What may not leave is dropped, and stays in the inbox.
+        with suppress(privacy.LocalOnlyError):
+            if hook:
+                message = _cleared(row, webhooks.url_of(hook), Charge.Purpose.WEBHOOK)
+                return partial(webhooks.send, hook, delivery_id, message)
+            if not delivery.webhook_id and (address := mail.mailboxes([user])[0].recipient):
+                message = _cleared(row, mail.server_url(), Charge.Purpose.MAIL)
                 return partial(asyncio.to_thread, mail.send, address, delivery_id, message)
-        elif hook := Webhook.objects.filter(pk=delivery.webhook_id).select_related("user").first():
-            return partial(webhooks.send, hook, delivery_id, message)
     delivery.delete()
     return None
+
+
+def _cleared(row: Notification, url: str, purpose: Charge.Purpose) -> Message:
+    """Returns what may be sent to the address, once the ledger has it."""
+    if not (discussion := row.discussion):
+        return message_of(row)
+    # Even the organisation's own mail server passes a message on to any address.
+    titled = purpose != Charge.Purpose.MAIL or not privacy.is_local_only(discussion)
+    if url or privacy.is_local_only(discussion):
+        privacy.permit(discussion, url, purpose, sent=Sent(title=titled and bool(discussion.title)))
+    return message_of(row, titled=titled)
 
 
 @transaction.atomic

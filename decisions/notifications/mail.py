@@ -40,6 +40,12 @@ def mailboxes(people: Collection[User]) -> list[Mailbox]:
     return [stored.get(person.pk) or Mailbox(user=person) for person in people]
 
 
+def server_url() -> str:
+    """Returns the mail server's address in the form in which staff mark it."""
+    host, port = settings.COUNCIL_SMTP.get("host", ""), settings.COUNCIL_SMTP.get("port")
+    return f"smtp://{f'[{host}]' if ':' in host else host}:{port}"
+
+
 def send(address: str, message_id: str, message: Message) -> None:
     """Blocks until the server has taken it, or raises what its recipient may be told."""
     if not settings.COUNCIL_SMTP:

@@ -35,13 +35,14 @@ class Message:
     created_at: datetime
 
 
-def message_of(row: Notification) -> Message:
+def message_of(row: Notification, *, titled: bool = True) -> Message:
     """Words a row that came from `inbox.notifications`."""
     # Never `str(discussion)`, which falls back to the question.
     title = cast(Any, row).title
+    what = f"“{title}”" if title else "an untitled discussion"
     sentence = SENTENCES[row.kind].format(
         who=name_of(row.actor) if row.actor else "Someone",
-        what=f"“{title}”" if title else "an untitled discussion",
+        what=what if titled else "a local-only discussion",
         day=dateformat.format(row.created_at + NOTICE, "j F Y"),
     )
     line = printable(" ".join(sentence.split()))

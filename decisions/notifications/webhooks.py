@@ -41,7 +41,7 @@ def add(user: User, url: str, site: str) -> str:
     with transaction.atomic():
         lock_account(user)
         theirs = list(Webhook.objects.filter(user=user))
-        if any(_leads_to(webhook, url) for webhook in theirs):
+        if any(url_of(webhook) == url for webhook in theirs):
             raise CouncilError("You have this webhook already. Remove it to get a new secret.")
         if len(theirs) >= MOST_WEBHOOKS:
             raise CouncilError(f"You can have {MOST_WEBHOOKS} webhooks. Remove one first.")
@@ -70,6 +70,13 @@ def send_test(webhook: Webhook) -> str:
 
 def note_result(webhook_id: int, error: str) -> None:
     Webhook.objects.filter(pk=webhook_id).update(tried_at=timezone.now(), error=error)
+
+
+def url_of(webhook: Webhook) -> str:
+    """Returns its address, or "" if that cannot be decrypted."""
+    with suppress(CouncilError):
+        return decrypt(webhook.encrypted_url)
+    return ""
 
 
 async def send(webhook: Webhook, message_id: str, message: Message) -> None:
@@ -111,9 +118,3 @@ def _host_of(url: str) -> str:
         if is_whole and " " not in url and 0 < len(host) <= LONGEST_HOST:
             return host
     raise CouncilError(NOT_AN_ADDRESS)
-
-
-def _leads_to(webhook: Webhook, url: str) -> bool:
-    with suppress(CouncilError):
-        return decrypt(webhook.encrypted_url) == url
-    return False

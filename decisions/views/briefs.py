@@ -47,11 +47,11 @@ def show(request: PageRequest, pk: str) -> HttpResponse:
     }
     if context["is_owner"]:
         seen = parts.mark(*brief.parts)
-        own = links.working().filter(discussion=discussion)
+        own, reason = links.working().filter(discussion=discussion), links.why_not(discussion)
         context |= {
             "empty": [brief.states[k].name for k in EXPECTED if not brief.states[k].shown["text"]],
-            "link_form": LinkForm(initial={"seen": seen}) if links.are_allowed() else None,
-            "turned_off": links.TURNED_OFF,
+            "link_form": None if reason else LinkForm(initial={"seen": seen}),
+            "turned_off": reason,
             "links": [(link, parts.mark(*link.parts) != seen) for link in own],
         }
     return render(request, "decisions/briefs/page.html", context)

@@ -18,7 +18,7 @@ from discussions.exports.html import report_context
 from discussions.formats.values import TurnStatus
 from discussions.models import AdminReading, Discussion
 from discussions.start.reply_form import ReplyForm
-from discussions.transcript import outline, phrases
+from discussions.transcript import outline, phrases, recipient_phrases
 from discussions.transcript.document import document
 
 
@@ -33,6 +33,7 @@ def page(request: HttpRequest, pk: str) -> HttpResponse:
         "title": str(discussion),
         "discussion": discussion,
         "is_shared": access.may(request.user, Permission.READ, discussion),
+        **recipient_phrases.page_context(discussion, reader),
         **_buttons(request, discussion),
         "pictures": [
             reverse("admin:discussions_discussion_infographic", args=[pk, each["id"]])

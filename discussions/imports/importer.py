@@ -95,6 +95,9 @@ def _store(file: HistoryFile, name: str, owner: User | None) -> Outcome:
     same_file = own.filter(request_key=key).exclude(request_key="")[:1]
     if earlier := next(map(Copy.of, same_file), None) or copies.stored_copy(new, owner):
         has_grown = copies.top_up(earlier, new)
+        if file.local_only and not earlier.discussion.options.local_only:
+            earlier.discussion.stored_options["local_only"] = has_grown = True
+            earlier.discussion.save(update_fields=["stored_options"])
         return Outcome(name, "updated" if has_grown else "already there", earlier.discussion.pk)
     rows.discussion.owner, rows.discussion.request_key = owner, key
     rows.discussion.save(force_insert=True)

@@ -17,6 +17,7 @@ from discussions.imports import schema
 from discussions.models import Discussion, Infographic, Seat, Status, Turn
 from discussions.models.discussion import ACTIVE
 from discussions.services import MAX_TITLE_CHARACTERS
+from discussions.start.options import Options
 from discussions.transcript.shape import PERSON_ID
 
 SECRETARY = schema.Councilor(id=Role.SECRETARY, name="Secretary", role=Role.SECRETARY)
@@ -45,7 +46,9 @@ class Rows:
             topic_source=file.topic_source,
             mode=file.mode,
             rounds=file.rounds or max((turn.round for turn in file.turns), default=1),
-            stored_options={"mode": file.mode} if file.mode in FORMATS else {},
+            stored_options=Options(
+                mode=file.mode if file.mode in FORMATS else None, local_only=file.local_only or None
+            ).given,
             status=self._status(),
             stop_reason=file.stop_reason,
             notices=file.notices,

@@ -235,6 +235,7 @@ class HistoryFile(Entry):
     continued_from: str = ""
     follows: Earlier | None = None
     notices: list[str] = []
+    local_only: bool = False
     summary: str = ""
     councilors: list[Councilor] = Field(
         [], validation_alias=_also_spelled("councilors"), max_length=MAX_TURNS
@@ -250,6 +251,7 @@ class HistoryFile(Entry):
     infographic_details: list[Picture] = []
     # Counted again from the turns.
     blind: Any = None
+    marking: Any = None
     recommendation: Any = None
     findings: Any = None
     verdict: Any = None

@@ -34,11 +34,11 @@ def audience(
         said += f". Councilors may send any of it to {get_text_list([*servers], 'and')}"
     if suggests_on and suggests_on not in (*sure, *picks_on):
         said += f". Suggest would send the question to {_label(suggests_on, backends)}"
-    return f"{said}."
+    return f"{'Local only. ' * backends.boundary.local_only}{said}."
 
 
 def audience_of(discussion: Discussion, backends: Backends) -> str:
-    called = Charge.objects.filter(discussion_id=discussion.pk).values_list("backend", flat=True)
+    called = Charge.objects.filter(discussion_id=discussion.pk).exclude(state=Charge.State.FREE)
     called = called.exclude(purpose=Charge.Purpose.TOOL)
     drawing: list[str] = []
     # If its key has gone since the start, nothing is drawn.
@@ -47,7 +47,13 @@ def audience_of(discussion: Discussion, backends: Backends) -> str:
     picks_on = ChairsPick.of(discussion.casting).backends
     seats = list(discussion.seats.all())
     servers = tools.labels(discussion.options)
-    return audience(seats, backends, also=[*called, *drawing], picks_on=picks_on, servers=servers)
+    return audience(
+        seats,
+        backends,
+        also=[*called.values_list("backend", flat=True), *drawing],
+        picks_on=picks_on,
+        servers=servers,
+    )
 
 
 def _listed(names: Iterable[str], backends: Backends) -> str:

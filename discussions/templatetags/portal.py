@@ -20,6 +20,7 @@ from discussions.start.options import CENT
 from discussions.transcript import phrases, shape
 from discussions.transcript.markup import Citation, render_markdown, render_typed
 from discussions.transcript.position_map import position_map_svg
+from settings_app.backends.catalog import with_reason
 
 register = template.Library()
 
@@ -31,6 +32,11 @@ TONES: dict[str, str] = {
     Status.INTERRUPTED: "warn",
     Status.FAILED: "bad",
 }
+
+
+@register.filter
+def and_why(stands_in_for: str) -> str:
+    return with_reason(stands_in_for, ", which has no key")
 
 
 @register.simple_tag

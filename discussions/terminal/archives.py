@@ -23,6 +23,7 @@ from discussions.transcript.shape import Document
 # methods here import what they use.
 if TYPE_CHECKING:
     from discussions.overview import Overview
+    from discussions.recipients import Recipients
 
 
 class Record(Protocol):
@@ -32,6 +33,8 @@ class Record(Protocol):
         """Returns the export as it is now. It may lack the pictures."""
 
     def overview(self) -> "Overview": ...
+
+    def recipients(self) -> "Recipients": ...
 
     def render(self, format: str) -> str: ...
 
@@ -61,6 +64,11 @@ class LocalRecord:
         from discussions.overview import overview
 
         return overview(self._discussion)
+
+    def recipients(self) -> "Recipients":
+        from discussions.recipients import recipients
+
+        return recipients(self._discussion, self._user)
 
     def render(self, format: str) -> str:
         from discussions.exports.files import render
@@ -111,6 +119,9 @@ class RemoteRecord:
 
     def overview(self) -> "Overview":
         return cast("Overview", self._server.json("GET", f"{self._path}/overview"))
+
+    def recipients(self) -> "Recipients":
+        return cast("Recipients", self._server.json("GET", f"{self._path}/recipients"))
 
     def render(self, format: str) -> str:
         from discussions.exports.files import render_document

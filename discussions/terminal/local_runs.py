@@ -8,7 +8,7 @@ from typing import assert_never
 from django.contrib.auth.models import User
 
 from councillib.commands import CouncilCommand
-from discussions import access, infographics, services
+from discussions import access, infographics, privacy, services
 from discussions.access import Permission
 from discussions.actions import Action, Actions
 from discussions.engine import events, process
@@ -65,7 +65,7 @@ class LocalRun(LocalRecord):
     def resume(self, *, cost_cap: float | None, infographic: bool) -> None:
         discussion, backends = self._discussion, Backends(self._user)
         if infographic:
-            infographics.painters(backends)
+            infographics.painters(privacy.backends_for(discussion))
         # A command killed at the very end has a complete discussion, and only its files to write.
         if discussion.status != Status.COMPLETE or Actions.of(discussion).allows(Action.RESUME):
             if discussion.is_active:

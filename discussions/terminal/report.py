@@ -14,7 +14,6 @@ from discussions.formats.registry import ALL_FORMATS
 from discussions.models import Status
 from discussions.transcript import phrases
 from discussions.transcript.shape import Document
-from settings_app.backends.catalog import with_reason
 
 if TYPE_CHECKING:
     from discussions.overview import Overview
@@ -68,7 +67,7 @@ def _seats(seats: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     for seat in seats:
         if seat["backend"]:
             wanted = seat.get("standsInFor")
-            stand_in = f", a stand-in for {with_reason(wanted, ' (no key)')}" if wanted else ""
+            stand_in = f", a stand-in for {phrases.stood_in_for(wanted)}" if wanted else ""
             yield f"  {seat['name']} on {seat['backend']}/{seat['model']}{stand_in}"
 
 

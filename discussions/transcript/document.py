@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from discussions import access, replies, threads
+from discussions import access, privacy, replies, threads
 from discussions.access import Permission
 from discussions.actions import is_outdated
 from discussions.formats.values import Kind, TurnStatus
@@ -54,6 +54,7 @@ def document(
     if advice and blind:
         advice["options"] = list(replies.settled_frame(discussion).options)
     standing = [] if blind else team().positions(discussion)
+    marking = privacy.marking(discussion)
     whole = Document(
         id=discussion.pk,
         title=discussion.title,
@@ -68,6 +69,8 @@ def document(
         continuedFrom=discussion.parent_id,
         follows=_follows(discussion, reader),
         notices=discussion.notices,
+        localOnly=bool(marking),
+        marking=marking or None,
         blind=blind,
         summary=conclusion.text if conclusion else None,
         recommendation=advice,

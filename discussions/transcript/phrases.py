@@ -13,6 +13,7 @@ from discussions.formats.values import Format, Kind, TurnStatus
 from discussions.models import Status
 from discussions.models.discussion import ACTIVE
 from discussions.transcript import outline, shape
+from settings_app.backends.catalog import with_reason
 
 ONE_MODEL = "Every seat ran on the same model, so their agreement is not independent."
 NO_BALLOTS = "No valid ballot was cast, so there is no ranking."
@@ -84,12 +85,17 @@ def byline(document: shape.Document) -> str:
         rounds_phrase(format, document["rounds"], document["status"], document["turns"]),
         f"{started.day} {started:%B %Y, %H:%M} UTC",
         document["continuedFrom"] and f"follows {document['continuedFrom']}",
+        document.get("marking"),
     ]
     return " · ".join(filter(None, facts))
 
 
 def voice(speaker: shape.Councilor | shape.Turn) -> str:
     return "/".join(filter(None, (speaker["backend"], speaker["model"])))
+
+
+def stood_in_for(wanted: str) -> str:
+    return with_reason(wanted, " (no key)")
 
 
 def call_phrase(turn: shape.Turn) -> str:
@@ -136,7 +142,7 @@ def caveats(document: shape.Document) -> Iterator[str]:
     yield from _failures(outline.all_turns(document))
     for seat in (*document["councilors"], document["secretary"]):
         if seat and "standsInFor" in seat:
-            yield f"{seat['name']}: {voice(seat)} stood in for {seat['standsInFor']} (no key)."
+            yield f"{seat['name']}: {voice(seat)} stood in for {stood_in_for(seat['standsInFor'])}."
     if document["verdict"]:
         yield from (f"A rule was missed. {miss}" for miss in document["verdict"]["misses"])
     elif document["recommendation"]:

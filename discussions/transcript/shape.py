@@ -195,6 +195,9 @@ class Document(TypedDict):
     continuedFrom: str | None
     follows: Earlier | None
     notices: list[str]
+    localOnly: bool
+    # The words by which Council knows a copy of a local-only discussion, if it is attached.
+    marking: str | None
     # The reader has yet to give their own view, so all that anyone said is left out.
     blind: bool
     summary: str | None

@@ -7,16 +7,16 @@ from django.views.decorators.http import require_safe
 from audit import log
 from councillib.errors import CouncilError
 from councillib.views import PageRequest
-from discussions import replies, services
+from discussions import privacy, replies, services
 from discussions.access import Permission
 from discussions.actions import Action, Actions
 from discussions.errors import TooLateError
 from discussions.forms import ResumeForm, RetryForm
 from discussions.models import Discussion
+from discussions.start import voices
 from discussions.start.reply_form import ReplyForm
 from discussions.views import follow_up
 from discussions.views.access import action, find, go_to, person
-from settings_app.backends.catalog import Backends
 
 
 @action(Permission.INTERJECT)
@@ -65,7 +65,8 @@ def retry_form(request: PageRequest, pk: str, turn_id: int) -> HttpResponse:
     turn = get_object_or_404(discussion.turns, pk=turn_id)
     form = RetryForm(initial={"backend": turn.backend}, auto_id="retry-%s")
     try:
-        form.offer(Backends(discussion.owner), discussion.options.backend)
+        backends = privacy.backends_for(discussion)
+        form.offer(backends, voices.within_bounds(discussion.options, backends).backend)
     except CouncilError as error:
         return render(request, "discussions/problem.html", {"problem": error})
     context = {"discussion": discussion, "turn": turn, "form": form}

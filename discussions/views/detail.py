@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 
-from discussions import access, threads
+from discussions import access, privacy, threads
 from discussions.access import Permission
 from discussions.exports import files
 from discussions.exports.downloads import as_download, as_picture
@@ -38,6 +38,7 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
     context = {
         "discussion": discussion,
         "scene": scene,
+        "local_only": privacy.is_local_only(discussion),
         "regions": {name: mark_safe("".join(parts)) for name, parts in regions.items()},
         "team": team().section(request, discussion),
         "access": level.name.lower(),

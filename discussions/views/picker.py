@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
+from billing.boundary import boundary_of
 from councillib.errors import CouncilError
 from councillib.names import find_groups
 from councillib.text import printable
@@ -35,9 +36,9 @@ def choices(request: HttpRequest) -> HttpResponse:
     try:
         if "panel" in request.GET:
             panel = saved_panels.find(user, printable(request.GET["panel"]))
-            chosen, remarks = saved_panels.members(user, panel, Backends(user))
+            chosen, remarks = saved_panels.members(user, panel, _backends(request))
         elif "vendors" in request.GET:
-            chosen, remarks = _one_of_each(Backends(user))
+            chosen, remarks = _one_of_each(_backends(request))
     except CouncilError as error:
         remarks = [str(error)]
     context = picker(user, chosen, request.GET.get("q", "")) | {"remarks": remarks}
@@ -50,8 +51,11 @@ def suggest(request: HttpRequest) -> HttpResponse:
     user, chosen = person(request), request.POST.getlist("councilors")
     context: dict[str, Any] = {}
     try:
-        proposal, backends = sent_form(request).without_panel(), Backends(user)
-        picked = suggestion.suggest(proposal, proposal.settled_options(user, backends), backends)
+        form = sent_form(request)
+        proposal = form.without_panel()
+        backends = proposal.backends(user)
+        options, draft = proposal.settled_options(user, backends), form.cleaned_data["draft"]
+        picked = suggestion.suggest(proposal, options, backends, draft=draft)
         chosen, context["suggestion"] = [offer.id for offer, _ in picked.reasons], picked
     except CouncilError as error:
         context["remarks"] = [str(error)]
@@ -63,7 +67,7 @@ def readiness(request: HttpRequest) -> HttpResponse:
     """Gives the chips their badges. It may wait for a model server, so no page waits for it."""
     user = person(request)
     try:
-        found = _readiness(user, Backends(user), request.GET.getlist("councilors"))
+        found = _readiness(user, _backends(request), request.GET.getlist("councilors"))
     except CouncilError:
         # The estimate says what is wrong.
         found = []
@@ -117,6 +121,11 @@ def obstacles(user: User, backends: Backends, chosen: Sequence[str]) -> list[str
     """Says why some of the chosen cannot run, for those who cannot hover over a chip."""
     found = _readiness(user, backends, chosen)
     return [f"{each.councilor.name} cannot run. {each.obstacle}" for each in found if each.obstacle]
+
+
+def _backends(request: HttpRequest) -> Backends:
+    user = person(request)
+    return Backends(user, boundary_of(user, local_only="local_only" in request.GET))
 
 
 def _readiness(user: User, backends: Backends, chosen: Sequence[str]) -> list[Readiness]:

@@ -52,7 +52,7 @@ def submit(
     show_again: Callable[[CouncilError], HttpResponse],
 ) -> HttpResponse:
     try:
-        return _start(request, form.proposal(preferences()))
+        return _start(request, form.proposal(preferences()), form.cleaned_data["draft"])
     except CouncilError as error:
         if request.htmx:
             # Only the message is swapped in, so that the chosen files stay chosen.
@@ -68,8 +68,8 @@ def estimate(request: PageRequest) -> HttpResponse:
     if limit.monthly_budget is not None:
         context["left"] = max(limit.monthly_budget - allowances.spent_this_month(user), 0)
     try:
-        backends = Backends(user)
-        proposal = form.proposal(backends.preferences)
+        proposal = form.proposal(preferences())
+        backends = proposal.backends(user)
         options = proposal.settled_options(user, backends)
         seats, context["warnings"] = take_seats(user, proposal, options, backends)
         context["warnings"] += tools.notices(seats, options, user)
@@ -126,11 +126,12 @@ def _suggester(proposal: Proposal, options: Options, backends: Backends) -> str:
     return ""
 
 
-def _start(request: PageRequest, proposal: Proposal) -> HttpResponse:
+def _start(request: PageRequest, proposal: Proposal, draft: str) -> HttpResponse:
     uploads = forms.contents(request.FILES.getlist("files"))
     uploads += [note.upload for note in notes.ticked(request.POST)]
     invite = team().invitation(request)
     discussion = services.start(prepare(person(request), replace(proposal, uploads=uploads)))
+    suggestion.adopt(discussion, draft)
     if invite:
         invite(discussion)
     return go_to(request, discussion.get_absolute_url())
@@ -160,7 +161,7 @@ def form_page(
     if form.is_bound:
         context["notes"] = notes.ticked(request.POST)
     try:
-        backends = Backends(user)
+        backends = Proposal("", parent=form.parent).backends(user)
     except CouncilError as error:
         return render(request, template, {**context, "problem": error})
     form.offer(backends)

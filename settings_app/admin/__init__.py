@@ -1,3 +1,3 @@
-from settings_app.admin import connections, keys, site_settings
+from settings_app.admin import connections, keys, privacy, site_settings
 
-__all__ = ["connections", "keys", "site_settings"]
+__all__ = ["connections", "keys", "privacy", "site_settings"]

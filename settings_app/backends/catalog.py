@@ -114,6 +114,10 @@ class Backends:
                 lookup.learn_where_it_runs(place, model)
         return self.boundary.refusal(place, model, self._marks)
 
+    def address(self, name: str) -> str:
+        """Returns where its calls go, as it may be shown."""
+        return self._addresses[name].shown_url or hosting.url_of(self._place(name))
+
     def uses_own_key(self, name: str) -> bool:
         key = self._keys.get(name)
         return key is not None and key.source == OWN_KEY

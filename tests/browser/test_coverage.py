@@ -21,6 +21,7 @@ NO_FORM = re.compile(
     | admin:discussions_discussion_(change|export|infographic)
     | admin:discussions_evaluation_(change|report)
     | admin:settings_app_(models|sitesettings_(add|delete|changelist))
+    | admin:billing_ownaddress_change
     | admin:decisions_webhook_(add|change)
     | decisions:mark_seen  # A script sends it, and a repeat changes nothing.
     | councilors:(list|detail|avatar)

@@ -30,6 +30,9 @@ class Command(CouncilCommand):
             "--format", "-f", choices=FILE_FORMATS, help="print, or write, in this format"
         )
         parser.add_argument("--output", "-o", metavar="DIR", help="write files here; - prints")
+        parser.add_argument(
+            "--recipients", action="store_true", help="list who outside was sent what"
+        )
         parser.add_argument("--delete", action="store_true", help="delete the discussion")
         parser.add_argument("--yes", "-y", action="store_true", help="delete without asking")
         add_json_option(parser)
@@ -41,11 +44,21 @@ class Command(CouncilCommand):
         archive = RemoteArchive(server) if server else LocalArchive(acting_user(options["user"]))
         if options["id"] is None:
             self._list(archive, options["search"] or "", options["limit"], as_json=options["json"])
+        elif options["recipients"]:
+            self._recipients(archive.find(options["id"]), as_json=options["json"])
         elif options["delete"]:
             self._delete(archive.find(options["id"], to_delete=True), agreed=options["yes"])
         else:
             format = "json" if options["json"] else options["format"]
             self._export(archive.find(options["id"]), format, options["output"])
+
+    def _recipients(self, record: Record, *, as_json: bool) -> None:
+        from discussions.transcript.recipient_phrases import as_text
+
+        if as_json:
+            self.print_json(record.recipients())
+        else:
+            self.say(as_text(record.recipients(), record.id))
 
     def _delete(self, record: Record, *, agreed: bool) -> None:
         for warning in record.overview()["deletionWarnings"]:
@@ -89,10 +102,12 @@ class Command(CouncilCommand):
 
 def _check_together(options: dict[str, Any]) -> None:
     given = {name for name, value in options.items() if value is not None and value is not False}
-    if "id" not in given and (misplaced := given & {"format", "output", "delete"}):
+    if "id" not in given and (misplaced := given & {"format", "output", "delete", "recipients"}):
         raise CouncilError(f"--{min(misplaced)} needs a discussion. Give its id, or `last`.")
     if "id" in given and (misplaced := given & {"search", "limit"}):
         raise CouncilError(f"--{min(misplaced)} is for the list. Leave out the id.")
+    if "recipients" in given and (misplaced := given & {"format", "output", "delete"}):
+        raise CouncilError(f"--recipients only prints its list. Leave out --{min(misplaced)}.")
     if "delete" in given and given & {"format", "output", "json"}:
         raise CouncilError("Export first, and then delete with a second command.")
     if options["json"] and options["format"] not in (None, "json"):

@@ -96,14 +96,26 @@ async function showReadiness() {
   asking = true;
   for (const box of boxes) box.dataset.asked = "";
   const query = new URLSearchParams(boxes.map((box) => [box.name, box.value]));
+  if (form.elements.local_only.checked) query.set("local_only", "true");
   const response = await request(`${choices.dataset.readiness}?${query}`);
   const badges = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html");
   for (const badge of badges.querySelectorAll(".badge")) {
     const chip = boxes.find((box) => box.value === badge.dataset.of).parentElement;
-    chip.title += ` ${badge.title}`;
+    chip.dataset.about ??= chip.title;
+    chip.title = `${chip.dataset.about} ${badge.title}`;
+    chip.querySelector(".badge[data-of]")?.remove();
     chip.append(badge);
   }
   asking = false;
+  showReadiness();
+}
+
+function askReadinessAgain() {
+  for (const badge of choices.querySelectorAll(".badge[data-of]")) {
+    badge.parentElement.title = badge.parentElement.dataset.about;
+    badge.remove();
+  }
+  for (const box of choices.querySelectorAll("input[data-asked]")) delete box.dataset.asked;
   showReadiness();
 }
 
@@ -146,6 +158,7 @@ function listen() {
   form.addEventListener("change", (event) => {
     hasChosen ||= event.target.name === "councilors";
     if (event.target.name === "mode") followMode();
+    if (event.target.name === "local_only") askReadinessAgain();
     showChoices();
   });
   choices.addEventListener("htmx:afterSwap", (event) => {

@@ -16,6 +16,7 @@ ROUTES = {
     "detail": ("get", READ, None),
     "download": ("get", READ, "format"),
     "sources": ("get", READ, None),
+    "recipients": ("get", READ, None),
     "source": ("get", READ, None),
     "source_image": ("get", READ, "source"),
     "infographic": ("get", READ, "infographic"),
