@@ -87,6 +87,8 @@ def test_the_commands_run_in_order(path, council, loopback, monkeypatch, tmp_pat
     loopback.use("anthropic")
     loopback.script = lambda call: DRAFT if call.system == draft.SYSTEM else None
     Path("notes.md").write_text("Some things are up to us, and some are not.\n")
+    # That file is also the uncommitted work for `--diff`.
+    subprocess.run(["git", "init", "--quiet"], check=True)
     for statement in statements(path):
         arguments = arguments_of(statement)
         if statement[0].startswith(FILE_COMMANDS):

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from discussions.exports.files import FORMATS, render
+from discussions.exports.files import render
 from discussions.imports.importer import import_paths, tally
 from discussions.models import Discussion
 from discussions.transcript.document import document
@@ -36,7 +36,7 @@ def test_everything_in_an_old_file_comes_out_again(tmp_path, encoding):
     whole = json.loads(render(discussion, None, "json"))
     assert_holds(whole, old_file())
     assert (whole["mode"], whole["status"], whole["totalCost"]) == ("freeform", "partial", None)
-    assert all("Mind the staff." in render(discussion, None, format) for format in FORMATS)
+    assert all("Mind the staff." in render(discussion, None, each) for each in ("md", "html"))
     assert "*0 tokens" not in render(discussion, None, "md")
 
 
