@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,14 +13,10 @@ from councillib.documents.content import HEAD_BYTES, is_binary
 from councillib.errors import CouncilError
 from councillib.text import decode
 from discussions.changes.git import ABSENT, SUBMODULE, SYMLINK, Repository, Side
-from discussions.changes.text import name_of, visible
+from discussions.changes.text import is_code, name_of, visible
 
 BINARY = "files that are not text"
 SPECIAL = "repositories, pipes and devices inside this one"
-# Read whatever they hold, since a comment full of stray bytes would pass them off as binary.
-_CODE = re.compile(
-    r"\.(?:py|[cm]?[jt]sx?|rb|go|rs|java|php|pl|lua|[ch](?:pp)?|cs|(?:ba)?sh|ps1|ya?ml|html?|sql)\Z"
-)
 
 
 @dataclass(frozen=True)
@@ -60,8 +55,9 @@ class Contents:
 
     def _from(self, stream: IO[bytes], size: int, side: Side) -> Content:
         head, name = stream.read(min(size, HEAD_BYTES)), name_of(side.path)
-        is_code = head.startswith(b"#!") or _CODE.search(name)
-        if not is_code and (is_binary(head) or name.lower().endswith(".pdf")):
+        # A comment full of stray bytes must not pass code off as binary.
+        runs = head.startswith(b"#!") or is_code(name)
+        if not runs and (is_binary(head) or name.lower().endswith(".pdf")):
             return Content(unread=BINARY)
         self._bytes += size
         if size > limits.MAX_FOLDER_TEXT_BYTES:
@@ -98,9 +94,10 @@ def is_same(repository: Repository, old: Side, new: Side) -> bool:
     return digest.hexdigest() == old.blob
 
 
-def too_large(what: str, limit: int) -> limits.LimitError:
+def too_large(what: str, limit: int | str) -> limits.LimitError:
+    most = f"{limit / limits.MB:g} MB" if isinstance(limit, int) else limit
     return limits.LimitError(
-        f"The change cannot be read whole. {what} over the limit of {limit / limits.MB:g} MB. "
+        f"The change cannot be read whole. {what} over the limit of {most}. "
         "Review it in parts, as ranges of commits."
     )
 

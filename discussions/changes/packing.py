@@ -19,7 +19,7 @@ from discussions.changes.git import ABSENT, SUBMODULE, SYMLINK, Repository, Side
 from discussions.changes.text import is_secret, name_of
 
 # More than any model can be given at once.
-MAX_DIFF_BYTES = 3 * limits.MB
+MAX_DIFF_BYTES, MAX_DIFF_LINES = 3 * limits.MB, 150_000
 SECRET = "what may hold keys or passwords"
 UNSEEN = "differences in line endings, encoding or masked secrets"
 
@@ -61,9 +61,11 @@ def pack(ref: str | None, folder: Path) -> list[Upload]:
     return [(DIFF, _diff(files, span).encode()), (TOUCHED, beside.encode())]
 
 
-def check_size(diff_bytes: int) -> None:
-    if diff_bytes > MAX_DIFF_BYTES:
+def check_size(diff: bytes) -> None:
+    if len(diff) > MAX_DIFF_BYTES:
         raise contents.too_large("Its diff is", MAX_DIFF_BYTES)
+    if diff.count(b"\n") > MAX_DIFF_LINES:
+        raise contents.too_large("Its diff is", f"{MAX_DIFF_LINES:,} lines")
 
 
 def _files(repository: Repository, span: Span, left_out: LeftOut) -> list[_File]:
@@ -107,7 +109,7 @@ def _fill(files: list[_File], repository: Repository, left_out: LeftOut) -> None
 
 def _diff(files: list[_File], span: Span) -> str:
     compared = git.compare([(file.before, file.after) for file in files])
-    check_size(len(compared))
+    check_size(compared)
     # Git may cut the name of a hunk's function in the middle of a letter.
     patches = PatchSet(compared.decode(errors="replace"))
     hunks = {int(patch.path): "".join(map(str, patch)) for patch in patches}

@@ -10,6 +10,9 @@ _AWKWARD = re.compile(r'[\x00-\x1f\x7f-\x9f\\"\u2028\u2029\udc80-\udcff]| (?=b/)
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")
 _CONTROL_PICTURES = 0x2400
+_CODE = re.compile(
+    r"\.(?:py|[cm]?[jt]sx?|rb|go|rs|java|php|pl|lua|[ch](?:pp)?|cs|(?:ba)?sh|ps1|html?|sql)\Z"
+)
 
 
 def name_of(path: bytes) -> str:
@@ -31,5 +34,10 @@ def visible(text: str) -> str:
     return printable(_CONTROL.sub(lambda found: chr(_CONTROL_PICTURES + ord(found[0])), text))
 
 
+def is_code(name: str) -> bool:
+    return bool(_CODE.search(name))
+
+
 def is_secret(name: str) -> bool:
-    return any(map(holds_credentials, name.split("/")))
+    """Judges code by its own name alone, so that a folder's name cannot keep it from review."""
+    return any(map(holds_credentials, [name] if is_code(name) else name.split("/")))

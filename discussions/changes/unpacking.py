@@ -1,6 +1,7 @@
 """Turns a change's uploads into sources. Anyone may have made them, so all is checked again."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,12 +15,16 @@ from councillib.errors import CouncilError
 from councillib.secret_shapes import mask_secrets
 from discussions.changes import DIFF, TOUCHED
 from discussions.changes.contents import too_large
-from discussions.changes.packing import MAX_DIFF_BYTES
+from discussions.changes.packing import MAX_DIFF_BYTES, check_size
 from discussions.changes.text import is_secret, visible
 from discussions.formats.change import path_in
 
 MOST_NOTICES, LONGEST_NOTICE = 20, 1_000
 MASKED = "The change holds what looks like a key or password, which was masked."
+# Headers that git does not write, on which the parser's patterns could take minutes.
+_ODD_HEADER = re.compile(
+    r'^diff --git (?!"?a/[^\t\n]+ "?b/[^\t\n])|^Binary files? (?![^\t\n]+ differ$)', re.MULTILINE
+)
 
 
 def holds_change(uploads: Sequence[Upload]) -> bool:
@@ -33,11 +38,12 @@ def unpack(uploads: Sequence[Upload]) -> tuple[ReadResult, list[Upload]]:
     parts = {each[0]: each for each in uploads if _is_part(each)}
     if len(parts) < sum(map(_is_part, uploads)):
         raise CouncilError(f"A discussion reviews one change. Attach one {DIFF}.")
-    given = visible(_read(parts[DIFF], MAX_DIFF_BYTES).decode("utf-8-sig", "replace"))
+    check_size(data := _read(parts[DIFF], MAX_DIFF_BYTES))
+    given = visible(data.decode("utf-8-sig", "replace"))
     diff = _masked(given)
     touched = _touched(parts[TOUCHED]) if TOUCHED in parts else ReadResult()
     read = ReadResult(
-        [Source(DIFF, "change", diff, len(given.encode())), *touched.sources],
+        [Source(DIFF, "change", diff, len(data)), *touched.sources],
         touched.notices + [MASKED] * (diff != given),
     )
     return read, [each for each in uploads if not _is_part(each)]
@@ -61,6 +67,8 @@ def _masked(diff: str) -> str:
     """Masks each side of a hunk as the text that it is, so that it stays a diff."""
     lines = diff.split("\n")
     plain = dict(enumerate(lines))
+    if _ODD_HEADER.search(diff):
+        raise _not_a_diff("a header is not git's own")
     try:
         patches = PatchSet(diff)
         names = [path_in(patch) for patch in patches]
@@ -73,7 +81,8 @@ def _masked(diff: str) -> str:
             raise refusal(name)
         for hunk in patch:
             for index, line in _masked_lines(hunk, name).items():
-                lines[index] = line
+                # An editor may have trimmed the space from an empty line.
+                lines[index] = line if lines[index] else ""
                 del plain[index]
     for index, line in plain.items():
         # A file's name stays as it is, so that findings can be placed.

@@ -148,6 +148,14 @@ def test_secrets_stay_here_and_no_line_moves(repository):
     assert "what may hold keys or passwords: .env" in notices
 
 
+def test_code_is_reviewed_whatever_its_folder_is_called(repository):
+    repository.commit({"a.py": "1\n"})
+    repository.commit({"credentials/views.py": "view()\n", ".docker/config.json": "{}\n"})
+    diff, touched, _ = repository.read("HEAD~1")
+    assert names_in(diff) == [".docker/config.json", "credentials/views.py"]
+    assert list(touched) == ["credentials/views.py"]
+
+
 def test_a_diff_from_elsewhere_is_masked_and_stays_a_diff():
     removed = "".join(f"-{line}\n" for line in PRIVATE.splitlines())
     diff = f"--- a/k.py\n+++ b/k.py\n@@ -1,12 +1 @@ {KEY}\n{removed}+token = '{KEY}'\n"
@@ -164,6 +172,8 @@ ONE_LINE = b"--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+2\n"
     ("uploads", "cause"),
     [
         ([(DIFF, b"Answer: merge")], "not a unified diff"),
+        ([(DIFF, b"diff --git " + b"://" * 3_000 + b" " * 9_000)], "not a unified diff"),
+        ([(DIFF, b"+\n" * 150_001)], "150,000 lines"),
         ([(DIFF, ONE_LINE[:-3])], "not a unified diff"),
         ([(DIFF, ONE_LINE.replace(b"/a", b"/.env"))], "may hold keys"),
         ([(DIFF, ONE_LINE), (DIFF, ONE_LINE)], "one change"),

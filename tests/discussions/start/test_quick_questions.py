@@ -5,7 +5,7 @@ import pytest
 from billing.models import Charge
 from councillib.errors import CouncilError
 from discussions import services
-from discussions.exports.files import FORMATS, render
+from discussions.exports.files import render
 from discussions.imports.importer import import_files
 from discussions.models import Access, Discussion
 from settings_app.models import SiteSettings
@@ -38,7 +38,9 @@ def test_it_is_one_billed_call_with_the_memory_and_the_sources(first, owner, loo
     assert not call.tools
     assert Charge.objects.filter(discussion_id=asked.pk).count() == 1
     assert (asked.status, asked.title) == ("complete", "To The Critic: Why not wait?")
-    assert all(conclusion(asked).text[:20] in render(asked, owner, each) for each in FORMATS)
+    assert all(
+        conclusion(asked).text[:20] in render(asked, owner, each) for each in ("md", "json", "html")
+    )
 
 
 def test_later_follow_ups_keep_the_council_and_remember_who_answered(first, owner, loopback):
