@@ -148,7 +148,8 @@ class Repository:
     def _environment(self) -> dict[str, str]:
         # Not `-c`, which cannot name a filter that has "=" in its name.
         given = os.environ.get("GIT_CONFIG_COUNT", "")
-        first, added = int(given) if given.isdecimal() else 0, {}
+        first = int(given) if given.isdecimal() else 0
+        added: dict[str, str] = {}
         for number, (key, value) in enumerate(self._settings.items(), first):
             added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         count = {"GIT_CONFIG_COUNT": str(first + len(self._settings))}

@@ -117,7 +117,8 @@ def _request_key(file: HistoryFile) -> str:
 @transaction.atomic
 def _link_follow_ups(owner: User | None) -> None:
     """Joins imported follow-ups to the discussions that they name, whichever came in first."""
-    imported, ids = copies.imported_by(owner), {}
+    imported = copies.imported_by(owner)
+    ids: dict[str, str] = {}
     for pk, first, names in imported.values_list(
         "pk", "imported__keys__importedId", "imported__names"
     ):

@@ -153,7 +153,7 @@ class Data(Entry):
     kept_if_null: ClassVar = ("answer",)
 
     answer: Answer | None = None
-    findings: list[Finding] = Field([], max_length=MOST_FINDINGS)
+    findings: list[Finding] = Field(default=[], max_length=MOST_FINDINGS)
     question: str = ""
     options: list[str] = []
     withheld: list[str] = []
