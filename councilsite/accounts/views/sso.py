@@ -16,11 +16,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_POST
 
-from audit.log import Action, record
+from audit.log import record_failure
 from councillib.owner import site_owner
 from councillib.views import SignedInRequest, absolute_url, page_for
 from councilsite.accounts.passwords import may_use_password
-from councilsite.accounts.sso import backend, identities
+from councilsite.accounts.sso import backend, identities, sessions
 from councilsite.accounts.sso.errors import ProviderError, RefusedError
 from councilsite.accounts.sso.forms import LinkForm
 from councilsite.accounts.sso.models import SignOn
@@ -58,7 +58,9 @@ def start(request: HttpRequest) -> HttpResponse:
     onward = onward if is_ours and len(onward) <= LONGEST_NEXT else "/"
     if request.user.is_authenticated:
         return HttpResponseRedirect(onward)
-    return HttpResponseRedirect(_provider(request).begin({"next": onward}))
+    address = _provider(request).begin({"next": onward})
+    sessions.keep_briefly(request)
+    return HttpResponseRedirect(address)
 
 
 @login_not_required
@@ -79,7 +81,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     try:
         user, is_new = identities.admit(provider.sign_on, claims)
     except RefusedError as error:
-        record(None, Action.FAILED_SIGN_IN, f"single sign-on {claims.known_as}", str(error))
+        record_failure(f"single sign-on {claims.known_as}", str(error))
         raise
     login(request, user, backend=backend.PATH)
     if is_new:

@@ -114,6 +114,13 @@ def test_next_stays_on_this_site(client, idp, open_site, onward):
     assert idp.sign_in(client, "ada", f"{START}?next={onward}").url == "/"
 
 
+def test_a_session_is_short_until_someone_signs_in(client, idp, open_site, settings):
+    client.get(START)
+    assert client.session.get_expiry_age() == 3600
+    client.post("/accounts/sign-in/", {"username": "owner", "password": "owner-password"})
+    assert client.session.get_expiry_age() == settings.SESSION_COOKIE_AGE
+
+
 def test_variables_set_it_up(client, idp, owner, settings):
     settings.COUNCIL_OIDC = idp.fields | {"join_domains": "example.com", "name": "Acme"}
     assert "Acme" in client.get("/accounts/sign-in/").text
