@@ -6,7 +6,7 @@ is refused if both do, so that nobody can receive what was meant for a group by 
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.contrib.auth.models import Group, User
 from django.db.models import Q, QuerySet
@@ -91,7 +91,7 @@ def people_among(named: Iterable[Named]) -> list[User]:
     return list(dict.fromkeys([*(each for each in named if isinstance(each, User)), *members]))
 
 
-def group_ids(user: User) -> QuerySet[Group, dict[str, int]]:
+def group_ids(user: User) -> QuerySet[Any, Any]:
     """Selects the ids of the person's groups, for a subquery that reads only memberships."""
     return User.groups.through.objects.filter(user=user).values("group")
 

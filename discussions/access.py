@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from enum import Enum, auto
+from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, Group, User
 from django.db import transaction
@@ -239,7 +240,7 @@ def record_reading(
                 record(reader, Action.READING, f"discussion {pk}", what.label.capitalize())
 
 
-def _column(whom: Named) -> dict[str, Named]:
+def _column(whom: Named) -> dict[str, Any]:
     return {"group" if isinstance(whom, Group) else "user": whom}
 
 

@@ -1,6 +1,7 @@
 """What depends on a group, to be said before it is deleted. It counts, and names nothing."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from django.contrib.auth.models import Group, User
 from django.db.models import ForeignObjectRel
@@ -33,7 +34,7 @@ def _settings(group: Group) -> Iterator[str]:
     for relation in Group._meta.get_fields(include_hidden=True):
         if not isinstance(relation, ForeignObjectRel) or relation.many_to_many:
             continue
-        model = relation.related_model
+        model: Any = relation.related_model
         rows = model._base_manager.filter(**{relation.field.name: group})
         if hasattr(model, "if_group_deleted"):
             yield from (row.if_group_deleted() for row in rows)

@@ -1,5 +1,9 @@
+import threading
+import time
+
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection, transaction
 from django.urls import reverse
 
 from councillib.errors import CouncilError
@@ -137,3 +141,25 @@ def test_a_full_poll_does_not_stop_anyone_joining(discussion, legal, di, monkeyp
     legal.user_set.add(di)
     assert asked() == ["ada", "bo", "cy"]
     assert access.find(di, discussion.pk) == discussion
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has one writer at a time.")
+@pytest.mark.django_db(transaction=True)
+def test_someone_who_joins_while_the_group_is_being_asked_is_asked(discussion, legal, di):
+    def ask():
+        polls.invite(discussion, [legal])
+        connection.close()
+
+    def is_waiting():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            return cursor.fetchone()[0]
+
+    asking, deadline = threading.Thread(target=ask), time.monotonic() + 20
+    with transaction.atomic():
+        legal.user_set.add(di)
+        asking.start()
+        while asking.is_alive() and not is_waiting() and time.monotonic() < deadline:
+            time.sleep(0.01)
+    asking.join(20)
+    assert access.is_blind(di, discussion)
