@@ -16,7 +16,7 @@ from councillib.errors import CouncilError
 from councillib.http import without_credentials
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 ADDRESS, TOKEN = "COUNCIL_SERVER", "COUNCIL_TOKEN"
 API = "/api/v1"
@@ -134,10 +134,10 @@ class Server:
 
     def request(
         self, method: str, path: str, *, seconds: float = ANSWER_SECONDS, **details: Any
-    ) -> "httpx.Response":
+    ) -> "httpx2.Response":
         """Sends it, and again if the connection drops, so it must be safe to repeat.
 
-        `details` are httpx's: `params`, `json`, `data`, `files`, `headers`.
+        `details` are httpx2's: `params`, `json`, `data`, `files`, `headers`.
         """
         outage = _Outage(self)
         while True:
@@ -167,11 +167,11 @@ class Server:
                 raise ConnectionError("the stream ended early")
 
     @cached_property
-    def _http(self) -> "httpx.Client":
-        import httpx
+    def _http(self) -> "httpx2.Client":
+        import httpx2
 
         is_secure = self.url.startswith("https:")
-        return httpx.Client(
+        return httpx2.Client(
             base_url=self.url + API,
             headers={"Authorization": f"Bearer {self.token}"},
             follow_redirects=False,
@@ -183,13 +183,13 @@ class Server:
     @contextmanager
     def _open(
         self, method: str, path: str, seconds: float, details: Mapping[str, Any]
-    ) -> Iterator["httpx.Response"]:
-        import httpx
+    ) -> Iterator["httpx2.Response"]:
+        import httpx2
 
-        timeout = httpx.Timeout(seconds, connect=CONNECT_SECONDS)
-        # With an `auth` of its own, httpx takes none from a .netrc.
+        timeout = httpx2.Timeout(seconds, connect=CONNECT_SECONDS)
+        # With an `auth` of its own, httpx2 takes none from a .netrc.
         with self._http.stream(
-            method, path, timeout=timeout, auth=httpx.Auth(), **details
+            method, path, timeout=timeout, auth=httpx2.Auth(), **details
         ) as response:
             if response.status_code in AWAY:
                 raise ConnectionError(f"its proxy answered {response.status_code}")
@@ -199,7 +199,7 @@ class Server:
                 raise self._refusal(response)
             yield response
 
-    def _refusal(self, response: "httpx.Response") -> CouncilError:
+    def _refusal(self, response: "httpx2.Response") -> CouncilError:
         if response.is_redirect:
             target = without_credentials(response.headers.get("Location", ""))[:200]
             return CouncilError(
@@ -237,13 +237,13 @@ class _Outage:
 
     @contextmanager
     def bearing(self) -> Iterator[None]:
-        import httpx
+        import httpx2
 
         try:
             yield
-        except (httpx.RequestError, ConnectionError) as error:
+        except (httpx2.RequestError, ConnectionError) as error:
             self._wait(
-                error, never_sent=isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                error, never_sent=isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
             )
 
     def _wait(self, error: Exception, *, never_sent: bool) -> None:

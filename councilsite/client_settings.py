@@ -3,8 +3,17 @@
 The apps are here only so that the code which words and draws an export can be imported.
 """
 
+from django.apps import AppConfig
+
+
+class Commands(AppConfig):
+    """The site's commands, without the signals that its own configuration connects."""
+
+    name = "councilsite"
+
+
 INSTALLED_APPS = [
-    "councilsite",
+    f"{__name__}.Commands",
     "decisions",
     "discussions",
     "councilors",

@@ -1,6 +1,9 @@
 """The view for a terminal: running turns stream at the foot, and finished ones scroll above."""
 
-from collections.abc import Callable
+import os
+import termios
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
@@ -37,17 +40,20 @@ class LiveView(View):
         self._summing_up: tuple[Turn, ...] = ()
         self._delays: dict[int, str] = {}
         self._divider = ""
+        self._undo = ExitStack()
         self._live = Live(
             console=self._console, get_renderable=self._foot, transient=True, refresh_per_second=8
         )
 
     def __enter__(self) -> Self:
+        self._undo.enter_context(_no_control_echo(self._console))
         self._live.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._interview:
             self._interview.end()
+        self._undo.close()
         self._live.stop()
         self._print_speakers()
 
@@ -136,3 +142,22 @@ class LiveView(View):
             for turn in turns
         ]
         return cards.side_by_side(panels, self._console.width)
+
+
+@contextmanager
+def _no_control_echo(console: Console) -> Iterator[None]:
+    """An echoed ^C would wrap the foot's last line, and leave its first on the screen."""
+    before = None
+    with suppress(termios.error, OSError):
+        descriptor = console.file.fileno()
+        # A job in the background would be stopped for changing the terminal.
+        if os.tcgetpgrp(descriptor) == os.getpgrp():
+            before = termios.tcgetattr(descriptor)
+            quiet = [*before[:3], before[3] & ~termios.ECHOCTL, *before[4:]]
+            termios.tcsetattr(descriptor, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        with suppress(termios.error, OSError):
+            if before and os.tcgetpgrp(descriptor) == os.getpgrp():
+                termios.tcsetattr(descriptor, termios.TCSANOW, before)

@@ -76,8 +76,12 @@ class LocalRun(LocalRecord):
             process.load_sdks(discussion.seats.all(), backends)
 
     def follow(self, view: View) -> None:
+        speaking: dict[int, Turn] = {}
         if self._discussion.is_active:
-            process.run_here(self._discussion, partial(_tell, view, {}))
+            process.run_here(self._discussion, partial(_tell, view, speaking))
+        # An interrupted run stores its open turns without a word.
+        for turn in speaking.values():
+            view.ended(turn_entry(turn, turn.seat))
         self._discussion = access.find(self._user, self.id)
 
     def answer(self, answers: Sequence[str], options: Sequence[str] | None, *, done: bool) -> None:

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -32,6 +32,9 @@ DRAWING_POLL_SECONDS = 0.5
 MOST_NOTICES, LONGEST_NOTICE = 50, 2_000
 QUEUED = "Queued: the server runs it as soon as you have a free place."
 NEARBY_UNUSED = "./council is not used. A server seats the councilors of its own library."
+STOPPING = "Stopping it on the server."
+WAITING = "Waiting for the server's answer, to stop it. Ctrl-C again leaves at once."
+MAY_BE_RUNNING = "The discussion may still be running on the server."
 MAY_HAVE_STARTED = "The server may have started the discussion. `council history` shows if it has."
 
 
@@ -93,8 +96,7 @@ class RemoteRuns:
 
     def _send(self, path: str, fields: dict[str, str], files: dict[str, Any]) -> Run:
         # To be stopped it must be known by its id, and only the answer has that.
-        waiting = "Stopping as soon as the server answers. Ctrl-C again leaves at once."
-        self._interruption.catch(lambda: self._warn(waiting))
+        self._interruption.catch(lambda: self._warn(WAITING))
         key = {"Idempotency-Key": str(uuid.uuid4())}
         try:
             started = self._server.json("POST", path, data=fields, files=files, headers=key)
@@ -143,6 +145,9 @@ class RemoteRun(RemoteRecord):
             for event in self._server.events(f"{self._path}/events", detail="true"):
                 teller.tell(event)
                 self._status = event.data["status"] if event.name == "end" else ""
+        except (UnreachableError, KeyboardInterrupt):
+            view.note(MAY_BE_RUNNING)
+            raise
         finally:
             teller.close()
             self._server.on_drop, self._settled = warn, None
@@ -167,6 +172,8 @@ class RemoteRun(RemoteRecord):
         return not any(each["error"] for each in pictures)
 
     def _stop(self) -> None:
+        with suppress(OSError):  # The terminal may have closed.
+            self._server.on_drop(STOPPING)
         try:
             self._server.request("POST", f"{self._path}/stop")
         except CouncilError as error:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 BENCHMARKS = (
     "discuss",
+    "remote",
     "change",
     "caching",
     "commands",
