@@ -5,7 +5,7 @@ A thread goes whole or stays whole, since a follow-up reads what came before it.
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
@@ -55,7 +55,9 @@ def set_days(days: int | None) -> None:
             Expiry.objects.all().delete()
         policy.days = days
         policy.save()
-        record(None, Action.SETTINGS, "retention", f"{days:,} days" if days else "Turned off")
+        record(
+            None, Action.SETTINGS, "retention", f"Set to {days:,} days" if days else "Turned off"
+        )
 
 
 def count_overdue(days: int) -> int:
@@ -166,4 +168,6 @@ def _saving(since: datetime | OuterRef) -> QuerySet[Discussion]:
 
 
 def _goes_at(last_activity: datetime, days: int, told_at: datetime) -> datetime:
-    return max(last_activity + timedelta(days=days), told_at + NOTICE)
+    # The next midnight, or a page would tell just when someone answered an anonymous poll.
+    due = datetime.combine(last_activity.date() + timedelta(days=days + 1), time.min, UTC)
+    return max(due, told_at + NOTICE)

@@ -17,6 +17,7 @@ BENCHMARKS = (
     "programs",
     "pages",
     "team",
+    "operations",
     "cpu",
     "load",
     "memory",

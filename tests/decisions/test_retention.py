@@ -96,7 +96,7 @@ def test_one_notice_covers_a_week_and_each_goes_on_its_own_day(old, member, wait
     assert len(titles(member)) == 1
     wait(9)
     assert (exists(old), exists(soon)) == (False, True)
-    wait(4)
+    wait(5)
     assert (exists(soon), exists(later)) == (False, True)
 
 
@@ -220,7 +220,7 @@ def test_a_discussions_page_says_when_it_will_go(client, old, member, wait):
     wait(4)
     assert says(10)
     services.rename(old, "Kept")
-    assert says(100)
+    assert says(101)
 
 
 @pytest.mark.django_db(transaction=True)
