@@ -114,7 +114,9 @@ class ServerForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
             "forget_secrets": not names,
             "tools": not self._tools,
         }
-        self.fields = {name: each for name, each in self.fields.items() if not unwanted.get(name)}
+        for name in filter(unwanted.get, unwanted):
+            del self.fields[name]
+            self._saved.pop(name, None)
 
     def _offer(self) -> None:
         people, groups = (cast(Any, self.fields[name]) for name in ("people", "groups"))

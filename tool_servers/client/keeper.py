@@ -84,8 +84,9 @@ class Keeper:
             self._last_words = (self._last_words + chunk)[-LAST_WORDS_BYTES:]
 
     def _has_room(self, written: bytes) -> bool:
-        self._bytes -= len(written)
-        if len(written) > self._most_bytes or self._bytes < 0 or self._messages <= 0:
+        size = len(written)
+        self._bytes -= size
+        if size > self._most_bytes or self._bytes < 0 or self._messages <= 0:
             self._why = "flooded"
             self._over.set()
         return self._why != "flooded"
