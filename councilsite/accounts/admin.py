@@ -9,6 +9,8 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 
 from councillib.admin import VersionedAdmin
@@ -36,11 +38,17 @@ class UserForm(VersionedForm, auth_forms.UserChangeForm):  # type: ignore[type-a
                 )
 
 
+class PeopleWidget(FilteredSelectMultiple):
+    def render(self, *args: Any, **kwargs: Any) -> SafeString:
+        # The admin's script puts its two lists first in their parent, and so before the label.
+        return format_html("<div>{}</div>", super().render(*args, **kwargs))
+
+
 class MembersForm(GroupForm):
     members = forms.ModelMultipleChoiceField(
         User.objects.order_by("username"),
         required=False,
-        widget=FilteredSelectMultiple("people", is_stacked=False),
+        widget=PeopleWidget("people", is_stacked=False),
     )
 
     def __init__(self, *args: Any, instance: Group | None = None, **kwargs: Any) -> None:

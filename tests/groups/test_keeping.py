@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from audit.models import Entry
 from billing.models import Allowance, PrivacyRule
+from councilsite.accounts.sso.models import ClaimedMembership
 from discussions import services
 from discussions.models import Access, Discussion
 
@@ -48,6 +49,12 @@ def test_a_refusal_changes_nothing(client, legal, sent, says):
     Group.objects.create(name="Board")
     assert says in client.post(reverse("accounts:group", args=[legal.pk]), sent).text
     assert Group.objects.get(name="Legal").user_set.count() == 3
+
+
+def test_the_page_marks_those_whom_the_provider_would_bring_back(client, legal, ada):
+    ClaimedMembership.objects.create(group=legal, user=ada)
+    page = client.get(reverse("accounts:group", args=[legal.pk]))
+    assert page.text.count("From single sign-on") == 1
 
 
 def test_members_cannot_keep_groups(client, legal, di):

@@ -12,6 +12,7 @@ from councillib.views import SignedInRequest, page_for
 from councilors.pages import has_seen, warning_context
 from councilsite.accounts.group_forms import GroupForm, JoinForm
 from councilsite.accounts.group_impact import if_deleted
+from councilsite.accounts.sso.models import ClaimedMembership
 
 
 @page_for("is_staff")
@@ -40,7 +41,14 @@ def group(request: SignedInRequest, pk: int) -> HttpResponse:
         found.user_set.remove(person)
         return _done(request, found, f"{person} is no longer in {found}.")
     members = found.user_set.order_by("-is_active", "username")
-    context = {"group": found, "rename": rename, "join": join, "members": members}
+    claimed = set(ClaimedMembership.objects.filter(group=found).values_list("user", flat=True))
+    context = {
+        "group": found,
+        "rename": rename,
+        "join": join,
+        "members": members,
+        "claimed": claimed,
+    }
     return render(request, "accounts/group.html", context)
 
 
