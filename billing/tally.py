@@ -76,8 +76,9 @@ def _closed_through(after: int) -> int | None:
 def _added_up(charges: QuerySet[Charge]) -> Counter[Key]:
     found: Counter[Key] = Counter()
     calls = charges.exclude(state=Charge.State.FREE)
-    for row in calls.values("backend", "on_site_key", "state", "failure").annotate(**SUMS):
-        failure = LOST if row["state"] == Charge.State.RESERVED else row["failure"]
-        for measure in SUMS:
-            found[Key(measure, row["backend"], row["on_site_key"], failure)] += int(row[measure])
+    groups = calls.values_list("backend", "on_site_key", "state", "failure").annotate(**SUMS)
+    for backend, on_site_key, state, failure, *amounts in groups:
+        kind = LOST if state == Charge.State.RESERVED else failure
+        for measure, amount in zip(SUMS, amounts, strict=True):
+            found[Key(measure, backend, on_site_key, kind)] += int(amount)
     return found

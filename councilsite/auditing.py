@@ -74,7 +74,7 @@ def _sign_in_failed(credentials: dict[str, Any], **kwargs: Any) -> None:
 
 @receiver(pre_save, sender=User)
 def _compare_account(instance: User, update_fields: frozenset[str] | None, **kwargs: Any) -> None:
-    if instance.pk is None or update_fields == {"last_login"}:
+    if instance.pk is None or update_fields == frozenset(["last_login"]):
         return
     if not (stored := User.objects.filter(pk=instance.pk).first()):
         return

@@ -12,7 +12,7 @@ import django
 from django.core.management import execute_from_command_line, get_commands
 from django.db import OperationalError
 
-from audit.origin import Via
+from audit.origin import Origin, Via, coming_from
 from councillib import client, tuning
 from councillib.commands import WRONG_ARGUMENTS
 from councillib.db import StorageError
@@ -109,7 +109,8 @@ def _run(arguments: list[str]) -> None:
         _require_known(command)
         if not is_remote and name not in NO_MIGRATION and HELP_FLAGS.isdisjoint(rest):
             migrate_if_needed()
-    execute_from_command_line(["council", *arguments])
+    with coming_from(Origin(SERVERS.get(name, Via.COMMAND))):
+        execute_from_command_line(["council", *arguments])
 
 
 def _only_local(name: str) -> CouncilError:

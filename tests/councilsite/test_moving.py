@@ -94,7 +94,8 @@ def test_every_row_arrives_and_the_site_goes_on(old, new):
     debate["title"] = "é" * 200
     for row in expected["councilors_councilor"].values():
         row["stamp"] = ""
-    assert "Restored" in rows["audit_entry"].pop(max(rows["audit_entry"], key=int))["detail"]
+    last = rows["audit_entry"].pop(max(rows["audit_entry"], key=int))
+    assert (last["detail"].split()[0], last["via"]) == ("Restored", "command")
     assert rows == expected
     assert ["discussions_turn", str(len(turns))] in [line.split() for line in said.splitlines()]
     repaired = [line.split()[0] for line in said.splitlines() if "has the original" in line]
