@@ -1,8 +1,11 @@
+import gc
 import os
 import socket
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+
+from councillib import tuning
 
 pytest_plugins = ["tests.loopback.fixtures"]
 
@@ -10,6 +13,13 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 PROVIDER_VARIABLES = ("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_", "OLLAMA_")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _little_to_collect():
+    """Searching pytest's and the SDKs' objects for garbage would take a tenth of the time."""
+    gc.collect()
+    tuning.collect_garbage_seldom()
 
 
 @pytest.fixture(scope="session")

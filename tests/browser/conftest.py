@@ -33,6 +33,9 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 def pytest_itemcollected(item):
+    if "launch" not in item.fixturenames:
+        return
+    item.add_marker(pytest.mark.slow)
     # Playwright does not survive an exception from a signal, so a test that hangs ends its worker.
     item.add_marker(pytest.mark.timeout(method="thread"))
 

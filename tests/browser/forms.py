@@ -5,7 +5,6 @@
                           count="SELECT count(*) FROM accounts_apitoken", fields={"Name": "{n}"})]
 
 Each test has a word and a number of its own, for `{n}` and `{number}` in the case's texts.
-One case is tried by `make test`, and all by `make test-slow`.
 """
 
 import re
@@ -54,7 +53,6 @@ class FormCase:
     edits: bool = False
     # The name of the route that it is sent to, if that is not its page's.
     posts_to: str = ""
-    quick: bool = False
 
     @property
     def route(self):
@@ -242,11 +240,7 @@ class FormChecks:
     cases = ()
 
     def pytest_generate_tests(self, metafunc):
-        cases = [
-            pytest.param(case, id=case.name, marks=[] if case.quick else [pytest.mark.slow])
-            for case in self.cases
-        ]
-        metafunc.parametrize("case", cases)
+        metafunc.parametrize("case", self.cases, ids=lambda case: case.name)
 
     @pytest.fixture
     def open_form(self, case, site, signed_in_page, console_errors):

@@ -125,7 +125,6 @@ class TestAccountForms(FormChecks):
             TOKENS,
             fields={"Name": "{n}"},
             repeatable=True,
-            quick=True,
         ),
         FormCase(
             "own token",

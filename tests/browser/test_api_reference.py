@@ -1,10 +1,8 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import press
 
 
-@pytest.mark.slow
 def test_the_reference_is_linked_and_its_upload_form_works_as_it_stands(site, visit):
     page = visit("member", "/accounts/tokens/")
     page.get_by_label("Name", exact=True).fill("reference")

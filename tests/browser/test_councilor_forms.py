@@ -345,7 +345,7 @@ class TestAdminForms(FormChecks):
 @pytest.mark.parametrize("cached", [False, True], ids=["fetched", "cached"])
 @pytest.mark.parametrize(
     "path",
-    [PAGE + "edit/", pytest.param(ROW + "change/", marks=pytest.mark.slow)],
+    [PAGE + "edit/", ROW + "change/"],
     ids=["portal", "admin"],
 )
 def test_back_then_save_erases_no_other_edit(visit, site, path, cached):
@@ -387,7 +387,6 @@ def test_a_second_tab_is_merged_and_an_old_choice_is_refused(visit, site):
     assert_accessible(second)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("path", [SOURCE, SET + "change/"], ids=["portal", "admin"])
 def test_a_push_is_made_once_and_keeps_its_message_through_trouble(
     visit, site, path, console_errors

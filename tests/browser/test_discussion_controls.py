@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.forms import query, trouble
@@ -62,7 +61,6 @@ def test_stop_interject_and_resume(site, visit, loopback):
     assert len({link.bounding_box()["y"] for link in page.locator(".masthead .tabs a").all()}) == 1
 
 
-@pytest.mark.slow
 def test_a_wait_is_counted_down_for_a_late_viewer(new_page, loopback, tmp_path):
     loopback.script = lambda call: Answer(refuse="rate_limited", retry_after=50)
     with Site(tmp_path, loopback.environment("anthropic") | {"COUNCIL_RETRY_WAIT": "1"}) as site:
@@ -140,7 +138,6 @@ def test_two_files_of_one_name_and_size_both_arrive_once(site, visit):
     assert count(site) == before + 1
 
 
-@pytest.mark.slow
 def test_a_turn_larger_than_a_message_reaches_an_open_page(site, visit):
     page = start(visit("owner"))
     expect_status(page, "Complete")

@@ -14,7 +14,6 @@ from tests.councillib.providers import test_local_weights as hub
 from tests.site import Site
 
 pytestmark = [
-    pytest.mark.slow,
     pytest.mark.skipif(not find_spec("mistralrs"), reason="The built-in model cannot run here."),
 ]
 # The hub's client writes, and so can be paused, once in this many bytes.

@@ -110,7 +110,6 @@ class TestNotificationForms(FormChecks):
     ]
 
 
-@pytest.mark.slow
 def test_a_run_is_news_only_to_an_owner_who_did_not_see_it_end(site, visit, loopback):
     loopback.script = lambda call: Answer("A few words and then some more.", hold_after=2)
     page = start(visit("owner"), "freeform")

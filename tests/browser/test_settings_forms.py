@@ -218,7 +218,6 @@ def test_a_mistyped_key_stays_in_its_field(visit, console_errors):
     console_errors[:] = [said for said in console_errors if "400" not in said]
 
 
-@pytest.mark.slow
 def test_a_scan_shows_its_keys_beside_a_mistyped_path_and_imports_one(site, visit):
     page = visit("owner", "/admin/settings_app/apikey/scan/")
     file = key_file(site, new_word())["file"]

@@ -78,7 +78,6 @@ def test_a_choice_that_was_not_saved_is_put_back_and_explained_in_its_dialog(pag
     expect(trouble(page)).to_have_count(0)
 
 
-@pytest.mark.slow
 def test_signing_in_again_in_a_new_tab_lets_the_form_be_sent(site, new_page):
     name, password = new_word(), "a long and unusual phrase"
     site.shell(

@@ -105,7 +105,6 @@ def authorize(page, subject):
     press(page, "Authorize")
 
 
-@pytest.mark.slow
 def test_from_setting_it_up_to_a_newcomer_signing_in(site, visit):
     idp = site.idp
     page = visit("owner", SETTINGS)

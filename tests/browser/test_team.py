@@ -26,7 +26,7 @@ def give_view(page, option, reason):
 
 @pytest.mark.parametrize(
     "viewport",
-    [pytest.param(PHONE, id="phone"), pytest.param(WIDE, id="wide", marks=pytest.mark.slow)],
+    [pytest.param(PHONE, id="phone"), pytest.param(WIDE, id="wide")],
 )
 def test_from_a_question_to_an_outcome(visit, loopback, viewport):
     loopback.script = council(chair=CHAIR)
