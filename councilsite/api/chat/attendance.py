@@ -4,7 +4,7 @@ A request that is sent again joins the discussion of the first, and resumes it i
 request is a row, so the first and the second may reach different servers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import timedelta
 
@@ -51,8 +51,8 @@ def attend(
     return request
 
 
-def renew(request: ChatRequest) -> None:
-    ChatRequest.objects.filter(pk=request.pk, state=State.WAITING).update(seen_at=Now())
+def renew(ids: Collection[int]) -> None:
+    ChatRequest.objects.filter(pk__in=ids, state=State.WAITING).update(seen_at=Now())
 
 
 def mark(request: ChatRequest, state: ChatRequest.State) -> None:

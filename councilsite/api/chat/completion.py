@@ -30,6 +30,23 @@ class ClientGoneError(Exception):
     pass
 
 
+class Waiting:
+    """This process's open requests, which are all renewed in one write."""
+
+    def __init__(self) -> None:
+        self.ids: set[int] = set()
+        self._renewed = 0.0
+
+    async def renew_if_due(self) -> None:
+        if time.monotonic() - self._renewed > RENEW_SECONDS:
+            self._renewed = time.monotonic()
+            with suppress(DatabaseError):
+                await on_a_thread(attendance.renew, list(self.ids))
+
+
+_waiting = Waiting()
+
+
 async def complete(caller: Caller, body: bytes, gone: asyncio.Future[Any], send: Any) -> None:
     """`gone` is done once the client has disconnected."""
     request, row = await on_a_thread(_attend, caller, body, gone)
@@ -71,14 +88,15 @@ def _attend(caller: Caller, body: bytes, gone: asyncio.Future[Any]) -> tuple[Req
 
 
 async def _wait(caller: Caller, row: ChatRequest, reply: Reply) -> None:
-    renewed = time.monotonic()
-    async with aclosing(follow(caller.token, row.discussion_id)) as frames:
-        async for frame in frames:
-            await reply.hear(frame)
-            if time.monotonic() - renewed > RENEW_SECONDS:
-                renewed = time.monotonic()
-                with suppress(DatabaseError):
-                    await on_a_thread(attendance.renew, row)
+    _waiting.ids.add(row.pk)
+    try:
+        async with aclosing(follow(caller.token, row.discussion_id)) as frames:
+            async for frame in frames:
+                await reply.hear(frame)
+                if frame[0].is_active:
+                    await _waiting.renew_if_due()
+    finally:
+        _waiting.ids.remove(row.pk)
 
 
 async def _unless_gone(work: asyncio.Task[None], gone: asyncio.Future[Any]) -> None:

@@ -235,6 +235,20 @@ def test_a_disconnect_stops_the_run_and_a_retry_resumes_it(chat, api, loopback, 
     assert sum("You are the Critic" in call.system for call in loopback.calls) == 1
 
 
+def test_a_request_that_waits_shows_that_it_is_alive(chat, api, loopback, monkeypatch):
+    monkeypatch.setattr(completion, "RENEW_SECONDS", 0.05)
+    loopback.script = lambda call: Answer(hold=True)
+
+    @chat
+    async def _(sdk):
+        connection = Connection(api.token)
+        await until(lambda: loopback.calls)
+        before = (await ChatRequest.objects.aget()).seen_at
+        while (await ChatRequest.objects.aget()).seen_at == before:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        await connection.drop()
+
+
 @pytest.mark.parametrize("code", ["invalid_api_key", "blind"])
 def test_a_stream_is_kept_alive_until_access_is_lost(chat, api, loopback, monkeypatch, code):
     monkeypatch.setattr(replies, "KEEP_ALIVE_SECONDS", 0)
