@@ -56,7 +56,7 @@ class CouncilCommand(BaseCommand):
         self.stderr.write(printable(str(error)))
         sys.exit(error.returncode)
 
-    def server(self, options: Mapping[str, Any]) -> Server | None:
+    def team_server(self, options: Mapping[str, Any]) -> Server | None:
         """Returns the team's server, once it has answered, or None to work on this home."""
         if server := Server.from_environment():
             if options["user"] is not None:

@@ -29,7 +29,7 @@ class Command(CouncilCommand):
         add_json_option(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        server = self.server(options)
+        server = self.team_server(options)
         listed = _from_server(server, options) if server else _from_home(options)
         if not options["council"]:
             listed.sort(key=lambda each: each.is_role)

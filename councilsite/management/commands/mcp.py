@@ -13,7 +13,7 @@ class Command(CouncilCommand):
         add_user_option(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if server := self.server(options):
+        if server := self.team_server(options):
             from councilsite.mcp.relay import Relay
 
             Relay(server).run()

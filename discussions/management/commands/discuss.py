@@ -61,7 +61,7 @@ class Command(CouncilCommand):
 
     def _runs(self) -> Runs:
         # Each would slow the other's start.
-        if server := self.server(self._given):
+        if server := self.team_server(self._given):
             from discussions.terminal.remote_runs import RemoteRuns
 
             return RemoteRuns(server, self.warn)

@@ -40,7 +40,7 @@ class Command(CouncilCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         _check_together(options)
-        server = self.server(options)
+        server = self.team_server(options)
         archive = RemoteArchive(server) if server else LocalArchive(acting_user(options["user"]))
         if options["id"] is None:
             self._list(archive, options["search"] or "", options["limit"], as_json=options["json"])
