@@ -29,7 +29,7 @@ admin.site.unregister(
 )
 
 
-class AdminPasswordForm(AdminPasswordChangeForm):
+class AdminPasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
     def clean(self) -> Any:
         data = super().clean() or {}
         is_only_way_in = SignOn.current().passwords_off and self.user == site_owner()

@@ -120,19 +120,16 @@ class SignOnForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
 
     @transaction.atomic
     def store(self) -> None:
-        """Save a valid form, with its secret, its groups and an entry in the audit log."""
+        """Save a valid form, with its secret, its groups and entries in the audit log."""
         sign_on, secret = self.instance, self.cleaned_data.get("secret", "")
         if secret or not sign_on.issuer:
             sign_on.set_secret(secret)
         sign_on.save()
         kept_groups(SignOn.current())
-        changes = [
-            "a new secret" if name == "secret" else f"{self[name].label}: {getattr(sign_on, name)}"
-            for name in self.changed_data
-            if name != "version"
-        ]
-        if changes:
-            record(None, Action.SETTINGS, "single sign-on", "; ".join(changes))
+        for name in self.changed_data:
+            if name in values.VARIABLES:
+                value = "replaced" if name == "secret" else getattr(sign_on, name)
+                record(None, Action.SETTINGS, "single sign-on", f"{self[name].label}: {value}")
 
 
 class LinkForm(forms.Form):

@@ -15,6 +15,10 @@ from councilsite.accounts.sso.memberships import follow_claim
 from councilsite.accounts.sso.models import Identity, SignOn
 
 ASK = "Ask whoever runs this site."
+LINK_OR_ASK = (
+    "If you have an account here, sign in with its password and link it in Settings. Otherwise, "
+    "ask whoever runs this site."
+)
 
 
 def admit(sign_on: SignOn, claims: Claims) -> tuple[User, bool]:
@@ -86,10 +90,9 @@ def _require_invited(sign_on: SignOn, claims: Claims) -> None:
     if identity is None:
         is_unverified = sign_on.join_domains and not claims.verified_domain
         reason = ", and the provider has not verified that address" if is_unverified else ""
+        remedy = ASK if sign_on.passwords_off else LINK_OR_ASK
         raise RefusedError(
-            f"{claims.known_as} is not in a domain or group that may join{reason}. If you have an "
-            f"account here, sign in with its password and link it in Settings. Otherwise, "
-            f"{ASK.lower()}"
+            f"{claims.known_as} is not in a domain or group that may join{reason}. {remedy}"
         )
     # Whoever has been made a superuser was chosen by hand, and no rule of staff's shuts them out.
     if identity.joined and not identity.user.is_superuser:

@@ -71,7 +71,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     try:
         errand = provider.resume()
     except RefusedError:
-        if request.user.is_authenticated and request.user.identities.exists():
+        if isinstance(request.user, User) and _is_linked(request.user, provider):
             # Back, or a second tab, after it had worked.
             return redirect("/")
         raise
@@ -94,7 +94,7 @@ def callback(request: HttpRequest) -> HttpResponse:
 @_explaining
 def link(request: SignedInRequest) -> HttpResponse:
     provider = _provider(request)
-    if request.user.identities.filter(issuer=provider.sign_on.issuer).exists():
+    if _is_linked(request.user, provider):
         return redirect("accounts:password")
     form = LinkForm(request.user, request.POST if request.method == "POST" else None)
     context = {"form": form, "sign_on": provider.sign_on}
@@ -126,6 +126,10 @@ def _finish_link(request: HttpRequest, provider: "Provider", begun_by: int) -> H
     identities.link(request.user, provider.sign_on, claims)
     messages.success(request, f"Your account is linked to {claims.known_as}.")
     return redirect("accounts:password")
+
+
+def _is_linked(user: User, provider: "Provider") -> bool:
+    return user.identities.filter(issuer=provider.sign_on.issuer).exists()
 
 
 def _provider(request: HttpRequest) -> "Provider":

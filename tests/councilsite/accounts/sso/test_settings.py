@@ -35,7 +35,7 @@ def test_it_works_as_soon_as_it_is_saved(client, idp, save, page):
     shown = client.get(page).text
     assert f"http://testserver{CALLBACK}" in shown
     assert idp.fields["secret"] not in f"{shown}{SignOn.objects.values()[0]}"
-    logged = Entry.objects.get(action=Action.SETTINGS, subject="single sign-on").detail
+    logged = " ".join(entry.detail for entry in Entry.objects.filter(action=Action.SETTINGS))
     assert idp.url in logged
     assert idp.fields["secret"] not in logged
 

@@ -37,6 +37,21 @@ def test_someone_from_an_allowed_domain_joins_as_a_member(client, idp, configure
     assert allowance(ada).monthly_budget is not None
 
 
+def test_the_audit_log_does_not_call_it_a_password(client, idp, open_site):
+    idp.sign_in(client, "ada")
+    assert "sign-on" in Entry.objects.get(action=Action.SIGN_IN).detail
+
+
+def test_two_first_sign_ins_at_once_make_one_account(client, idp, open_site, monkeypatch):
+    idp.sign_in(Client(), "ada")
+    # As if the other had not yet been stored when this one looked.
+    found = iter([None, Identity.objects.get()])
+    monkeypatch.setattr("councilsite.accounts.sso.identities._identity", lambda _: next(found))
+    idp.sign_in(client, "ada")
+    assert signed_in(client) == "ada"
+    assert User.objects.count() == 2
+
+
 def test_the_subject_finds_the_account_whatever_else_changes(client, idp, open_site):
     idp.sign_in(Client(), "ada")
     idp.sign_in(client, "ada", email="countess@example.com", preferred_username="countess")
