@@ -61,7 +61,7 @@ class ServerForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         required=False,
         max_length=20_000,
         widget=forms.Textarea({"rows": 2, **VERBATIM}),
-        help_text="One a line: “Authorization: Bearer …” for a URL, or “NAME=value” for a command. "
+        help_text="One on each line: “Authorization: Bearer …” for a URL, or “NAME=value” for a command. "
         "They are encrypted, and never shown again.",
     )
     forget_secrets = forms.BooleanField(label="Remove the saved secrets", required=False)
@@ -77,17 +77,18 @@ class ServerForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Server
-        fields = ["name", "url", "command", "own", "who", "people", "groups"]
+        fields = ["name", "url", "command", "own", "briefing", "who", "people", "groups"]
         widgets = {
             "name": forms.TextInput(VERBATIM),
             "url": forms.TextInput(VERBATIM),
+            "briefing": forms.Textarea({"rows": 2}),
             "people": forms.CheckboxSelectMultiple,
             "groups": forms.CheckboxSelectMultiple,
         }
 
     field_order = [
-        *("name", "url", "command", "own", "secrets", "forget_secrets"),
-        *("who", "people", "groups", "tools"),
+        *("tools", "name", "url", "command", "own", "secrets", "forget_secrets"),
+        *("briefing", "who", "people", "groups"),
     ]
     # Whether it is a superuser's, or the command line's.
     may_run_commands = False
@@ -106,7 +107,7 @@ class ServerForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         if names := self.instance.secret_names:
             self.fields["secrets"].help_text = (
                 f"Saved: {', '.join(names)}. Leave this empty to keep them, or give them all "
-                "again, one a line. Changing the address removes them."
+                "again, one on each line. Changing the address removes them."
             )
         unwanted = {
             "command": not self.may_run_commands,

@@ -84,6 +84,13 @@ class Server(models.Model):
         default=False,
         help_text="Only then may a local-only discussion use it.",
     )
+    briefing = models.TextField(
+        "what councilors are told",
+        max_length=2_000,
+        blank=True,
+        help_text="What it holds, and any argument that they cannot guess, such as a repository's "
+        "path.",
+    )
     encrypted = models.TextField(blank=True, editable=False)
     secret_names = models.JSONField(default=list, editable=False)
     who = models.CharField("who may use it", max_length=10, choices=Who, default=Who.STAFF)
@@ -163,6 +170,10 @@ class Tool(models.Model):
     @property
     def parameters(self) -> dict[str, Any]:
         return dict(json.loads(self.schema))
+
+    @property
+    def arguments_text(self) -> str:
+        return json.dumps(self.parameters.get("properties"), indent=1, ensure_ascii=False)
 
     @property
     def version(self) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -46,6 +46,8 @@ class RunServers:
         self.notes: list[str] = []
         # Those of this run. Earlier ones are among the sources that it began with.
         self._results: list[Source] = []
+        # What staff say of each server that is used.
+        self._briefings: dict[str, str] = {}
         self._offers: dict[str, _Offer] = {}
         self._sessions: dict[str, Session] = {}
         self._calls: dict[str, asyncio.Task[Source]] = {}
@@ -66,7 +68,11 @@ class RunServers:
 
     def of_seat(self, named: Collection[str], *, may_call: bool) -> "SeatServers":
         """A councilor that names servers gets only those. Any other gets them all."""
-        allowed = [name for name in self._sessions if may_call and (name in named or not named)]
+        allowed = {
+            name: self._briefings[name]
+            for name in self._sessions
+            if may_call and (name in named or not named)
+        }
         return SeatServers(self, allowed, [name for name in self._sessions if name not in allowed])
 
     def gathered(self, topic: str, most_bytes: int) -> Excerpt:
@@ -150,6 +156,7 @@ class RunServers:
             except CouncilError as error:
                 self.notes.append(f"It went without the tools of {name}. {error}")
                 continue
+            self._briefings[name] = server.briefing
             room = services.MOST_OFFERED - len(self._offers)
             for row in server.tools.filter(enabled=True)[:room]:
                 tool = portable.as_tool(name, row.name, row.description, row.parameters)
@@ -181,7 +188,8 @@ class SeatServers:
     """Every seat is told of the same tools, so that they share a provider's cache."""
 
     run: RunServers
-    allowed: Sequence[str]
+    # Each name, with what staff say of that server.
+    allowed: Mapping[str, str]
     withheld: Sequence[str]
 
     @property

@@ -12,6 +12,7 @@ BENCHMARKS = (
     "remote",
     "change",
     "caching",
+    "tools",
     "commands",
     "portal",
     "programs",

@@ -25,7 +25,7 @@ def server(site, n):
     [(pk,)] = query(
         site,
         "INSERT INTO tool_servers_server (name, url, command, own, encrypted, secret_names, who, "
-        "problem) VALUES (?, ?, '[]', 0, '', '[]', 'staff', '') RETURNING id",
+        "problem, briefing) VALUES (?, ?, '[]', 0, '', '[]', 'staff', '', '') RETURNING id",
         n,
         site.tools.url,
     )

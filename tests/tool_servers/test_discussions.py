@@ -79,6 +79,12 @@ def test_typed_arguments_arrive_from_every_protocol(loopback, wiki, web, backend
     )
 
 
+def test_councilors_are_told_what_staff_say_of_the_server(loopback, wiki):
+    Server.objects.update(briefing="The space is ENG.")
+    discuss(**WITH_WIKI)
+    assert "About `wiki__`: The space is ENG." in loopback.calls[0].prompt
+
+
 def test_a_resume_calls_nothing_again(loopback, wiki, web):
     first = calling("echo", n=1, tags=["a"])
     loopback.queue(first, Answer("Half a thought here", hold_after=2))
@@ -230,6 +236,10 @@ def test_only_the_same_persons_follow_up_inherits_them(wiki, member, stranger):
     assert propose(member, parent=parent).options.tools == ("wiki",)
     assert propose(member, parent=parent, tools=["none"]).options.tools is None
     assert propose(stranger, parent=parent).options.tools is None
+    Server.objects.update(who="chosen")
+    wiki.people.add(member)
+    with pytest.raises(CouncilError, match="no tool server called 'wiki'"):
+        propose(stranger, parent=parent, tools=["wiki"])
 
 
 def test_a_command_is_outside_a_local_discussion_unless_it_is_marked(loopback, wiki, owner):

@@ -202,7 +202,8 @@ def test_the_command_does_all_of_it(web, member, monkeypatch):
         run("enable", "wiki", "facts", "write")
     run("enable", "wiki", "--all")
     run("disable", "wiki", "die")
-    run("change", "wiki", "--people", "member")
+    run("change", "wiki", "--people", "member", "--briefing", "Try ENG.")
+    assert Server.objects.get().briefing == "Try ENG."
     assert TOKEN not in run("list") + run("list", "--json")
     [shown] = json.loads(run("list", "--json"))
     assert (shown["who"], shown["people"], shown["secrets"]) == ("chosen", ["member"], ["X-Key"])

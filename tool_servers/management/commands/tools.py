@@ -97,7 +97,9 @@ class Command(CouncilCommand):
             given = data[key] if options[key] is None else _rows(rows, field, options[key])
             data[key] = [row.pk for row in given]
         data |= {
-            k: v for k in ("who", "own", "forget_secrets") if (v := options.get(k)) is not None
+            k: v
+            for k in ("briefing", "who", "own", "forget_secrets")
+            if (v := options.get(k)) is not None
         }
         sign = ": " if data["url"] else "="
         data["secrets"] = "\n".join(f"{n}{sign}{self._secret(n)}" for n in options["secret"])
@@ -140,6 +142,7 @@ def _add_settings(parser: ArgumentParser) -> None:
     place.add_argument("--command", help="a program and its arguments, in quotes, with full paths")
     add = parser.add_argument
     add("--secret", action="append", default=[], metavar="NAME", help=SECRET_HELP)
+    add("--briefing", metavar="TEXT", help="what councilors are told, such as a repository's path")
     add("--who", choices=Who.values, help="who may use it; staff at first")
     add("--people", nargs="*", metavar="USER", help="the chosen people")
     add("--groups", nargs="*", metavar="GROUP", help="the chosen groups")
@@ -167,6 +170,7 @@ def _described(server: Server) -> dict[str, Any]:
         **{
             key: getattr(server, key) for key in ("name", "url", "command", "own", "who", "problem")
         },
+        "briefing": server.briefing,
         "secrets": server.secret_names,
         "people": [str(each) for each in server.people.all()],
         "groups": [str(each) for each in server.groups.all()],
