@@ -30,7 +30,11 @@ def sarif(document: shape.Document) -> str:
         "tool": {"driver": {"name": "Council", "rules": list(map(_rule, LEVELS))}},
         "invocations": [invocation],
         "results": list(map(_result, document["findings"])),
-        "properties": {"discussion": document["id"], "recommendation": advice and advice["option"]},
+        "properties": {
+            "discussion": document["id"],
+            "recommendation": advice and advice["option"],
+            "marking": document["marking"],
+        },
     }
     log = {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2, ensure_ascii=False) + "\n"

@@ -22,6 +22,15 @@ STEPS = {s["name"]: s for s in yaml.safe_load(WORKFLOW)["jobs"]["review"]["steps
 CHAIR = "- Finding: high, pay.py:20, It charges twice.\n\nAnswer: fix (80%)"
 
 
+def libraries(folder):
+    """This environment without Council, so that Council is all that pip has to install."""
+    folder.mkdir()
+    for each in Path(sysconfig.get_path("purelib")).iterdir():
+        if "council" not in each.name and not re.fullmatch(r"pip(-.*)?", each.name):
+            (folder / each.name).symlink_to(each)
+    return folder
+
+
 def test_actionlint_finds_nothing():
     command = [program("actionlint"), "-"]
     done = subprocess.run(command, input=WORKFLOW, capture_output=True, text=True, timeout=60)
@@ -50,17 +59,16 @@ def test_its_steps_install_council_and_gate_a_pull_request(repository, loopback,
         **provider,
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "COUNCIL_HOME": str(tmp_path / "runner-home"),
+        "PYTHONPATH": str(libraries(tmp_path / "libraries")),
         "RUNNER_TEMP": str(tmp_path),
         "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
     }
 
     def run(name, status, **more):
         given = {k: context[v.strip("${} ")] for k, v in STEPS[name].get("env", {}).items()}
-        # Council is installed for real, and borrows its dependencies from this environment.
-        libraries = "" if name == "Install" else sysconfig.get_path("purelib")
         done = subprocess.run(
             ["bash", "-e", "-c", STEPS[name]["run"]],
-            env=runner | given | {"PYTHONPATH": libraries} | more,
+            env=runner | given | more,
             cwd=repository.path,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -69,7 +77,7 @@ def test_its_steps_install_council_and_gate_a_pull_request(repository, loopback,
         )
         assert done.returncode == status, done.stderr
 
-    run("Install", 0, PIP_NO_DEPS="1")
+    run("Install", 0)
     run("Review", 2, ANTHROPIC_API_KEY="")
     assert loopback.calls == []
 
