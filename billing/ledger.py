@@ -73,7 +73,7 @@ class Ledger:
         self.user, self.allowance = user, allowance(user)
         self._purpose, self._discussion_id, self._lease = purpose, discussion_id, lease
         self._local_only, self._thread, self._sent = local_only, thread, Sent()
-        self._rules = Repeated(rules_for({user and user.pk, *others}))
+        self._rules = Repeated(rules_for({user.pk if user else None, *others}))
         self._marks = marks()
 
     def carrying(self, sent: Sent) -> Self:

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from billing import places
 from billing.boundary import Boundary, boundary_of, marks, rules_for
 from billing.models import Charge
-from billing.sent import Sent
+from billing.sent import Sent as Sent
 from councillib.db import persistently
 from councillib.documents.source import Source
 from councillib.errors import CouncilError

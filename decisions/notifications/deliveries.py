@@ -73,7 +73,7 @@ def _sender(delivery_id: str) -> Callable[[], Awaitable[None]] | None:
         return None
     user = delivery.notification.user
     if row := inbox.notifications(user).filter(pk=delivery.notification_id).first():
-        hook = Webhook.objects.filter(pk=delivery.webhook_id).select_related("user").first()
+        hook = Webhook.objects.filter(pk=delivery.webhook_id or 0).select_related("user").first()
         # What may not leave is dropped, and stays in the inbox.
         with suppress(privacy.LocalOnlyError):
             if hook:

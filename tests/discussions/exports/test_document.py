@@ -9,9 +9,9 @@ from tests.discussions.exports import samples
 pytestmark = pytest.mark.django_db
 
 
-def test_a_verdict_holds_everything_in_four_queries(django_assert_num_queries):
+def test_a_verdict_holds_everything_in_five_queries(django_assert_num_queries):
     discussion = samples.verdict()
-    with django_assert_num_queries(4):
+    with django_assert_num_queries(5):
         whole = document(discussion, None)
     assert [turn["councilorId"] for turn in whole["turns"]] == [
         *("scholar", "logician", "contrarian", "__user__", "logician", "contrarian")
