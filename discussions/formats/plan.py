@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from discussions.formats import own_answer, position_map, secretary
+from discussions.formats import change, own_answer, position_map, secretary
 from discussions.formats.rounds import round_settled
 from discussions.formats.values import (
     Agenda,
@@ -42,7 +42,9 @@ def ready_steps(agenda: Agenda, transcript: Transcript) -> list[Step]:
 
 
 def _minutes(clerk: Speaker, agenda: Agenda, transcript: Transcript) -> Iterator[Step]:
-    yield Step(Kind.TITLE, Kind.TITLE, 0, LAST, clerk, (), secretary.TITLE, clerk.seat)
+    # A title is written from the question alone, and this one is the same for every change.
+    if agenda.topic != change.QUESTION:
+        yield Step(Kind.TITLE, Kind.TITLE, 0, LAST, clerk, (), secretary.TITLE, clerk.seat)
     if not agenda.format.sums_up_rounds:
         return
     for number in range(1, agenda.rounds + 1):

@@ -1,11 +1,16 @@
 """How a change is reviewed, wherever the person has not said."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from django.utils.text import Truncator
+
+from councillib.documents.source import Source
 from discussions.changes.unpacking import holds_change
 from discussions.formats import decide
-from discussions.formats.change import QUESTION
+from discussions.formats.change import QUESTION, Change
 from discussions.formats.registry import format_for, takes
+from discussions.formats.secretary import LONGEST_TITLE
 from discussions.start.proposal import Proposal
 
 OPTIONS = ("merge", "fix", "reject")
@@ -26,3 +31,14 @@ def for_a_change(proposal: Proposal) -> Proposal:
         if not (proposal.names_a_panel or format.roles or proposal.parent):
             options = replace(options, panel=PANEL)
     return replace(proposal, topic=proposal.topic.strip() or QUESTION, options=options)
+
+
+def title_for(topic: str, sources: Sequence[Source]) -> str:
+    """Names a change by its most changed file, unless the person asked their own question."""
+    source = next((each for each in sources if each.kind == "change"), None)
+    if topic != QUESTION or not source:
+        return ""
+    lines = Change(source.name, source.text).lines
+    largest = max(lines, key=lambda path: sum(map(len, lines[path])))
+    more = f" and {len(lines) - 1:,} more" * (len(lines) > 1)
+    return Truncator(f"Change to {largest}{more}").chars(LONGEST_TITLE)

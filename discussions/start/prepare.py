@@ -22,7 +22,7 @@ from discussions.formats.registry import format_for
 from discussions.formats.secretary import LONGEST_TITLE
 from discussions.models import Attachment, Discussion, Seat
 from discussions.start import chairs_pick, lineup, tools
-from discussions.start.change_defaults import for_a_change
+from discussions.start.change_defaults import for_a_change, title_for
 from discussions.start.options import DEFAULT_ROUNDS, Options
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
@@ -99,6 +99,7 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
         check_limits([*inherited, *read.sources], local=proposal.from_command)
         with closing(Database(each for each in read.sources if not each.in_folder)) as tables:
             remarks = read.notices + tables.notices()
+    discussion.title = discussion.title or title_for(topic, read.sources)
     discussion.casting = chairs_pick.plan(proposal, options, seats, backends).stored
     # A command asks about unread links. Anywhere else they end the start, so nothing is paid for.
     may_start = not read.failures or options.allow_unread_links or proposal.from_command

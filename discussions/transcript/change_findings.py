@@ -65,7 +65,7 @@ def row(finding: shape.Finding) -> Row:
     first, last, found = finding["line"], finding["endLine"], len(finding["foundBy"])
     lines = "" if not first else f":{first}" if last == first else f":{first}-{last}"
     seats = phrases.counted(finding["seats"], "seat")
-    support = f"Found independently by {found} of {seats}." if found else "Only the chair found it."
+    support = f"{found} of {seats} found it on their own."
     cautions = [f"Not verified: {finding['problem']}."] * (not finding["verified"])
     cautions += [NOT_UPHELD] * (finding["upheld"] is False)
     return Row(

@@ -95,12 +95,13 @@ def test_findings_are_counted_from_the_openings_and_shown_everywhere(
         ("lost.py", 3, 1, False, False),
         ("src/pay.py", 22, 1, True, False),
     ]
-    assert "frame" not in map(stage, loopback.calls)
+    assert set(map(stage, loopback.calls)) == {"opening", "chair"}
+    assert discussion.title == "Change to src/pay.py"
 
     client.force_login(owner)
     page = client.get(discussion.get_absolute_url()).text
-    for shown in (page, render(discussion, owner, "md"), render(discussion, owner, "html")):
-        assert "Found independently by 2 of 4 seats." in shown
+    for shown in (page, *(render(discussion, owner, each) for each in ("md", "html"))):
+        assert "2 of 4 seats found it on their own." in shown
         assert "Not verified: the change touches no such file." in shown
         assert "<b>Gone" not in shown
     assert "Download findings (SARIF)" in page
