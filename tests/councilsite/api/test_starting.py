@@ -180,3 +180,14 @@ def test_simultaneous_repeats_start_one(api, monkeypatch, last_topic, statuses):
         responses = list(pool.map(send, [api, Caller(api.user)], ["a", last_topic]))
     assert sorted(response.status_code for response in responses) == statuses
     assert all(Discussion.objects.get().pk in response.text for response in responses)
+
+
+def test_a_repeat_cannot_begin_to_prepare_while_the_first_does(api, monkeypatch):
+    prepare, could = start.prepare, []
+
+    def preparing(*arguments):
+        could.append(idempotency._starting[api.user.pk, "api:k"].acquire(blocking=False))
+        return prepare(*arguments)
+
+    monkeypatch.setattr(start, "prepare", preparing)
+    assert (api.post("discussions", ASK, key="k").status_code, could) == (201, [False])

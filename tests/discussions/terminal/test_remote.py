@@ -112,6 +112,7 @@ def test_history_follow_ups_and_list(council):
 
 def test_a_dry_run_the_gate_and_a_change(council, loopback, site):
     changed_repository()
+    Path("long.py").write_text("number = 1\n" * 20_000)
     before = count(site)
     assert "Options: merge; fix; reject" in council("discuss", "--diff", "--dry-run")[1]
     assert council("discuss", "--diff", "--fail-on", "fixx")[0] == 2
@@ -197,6 +198,18 @@ def test_ctrl_c_stops_it_on_the_server_and_no_home_is_made(proxy, loopback, monk
     out, err = process.communicate(timeout=60)
     assert (process.returncode, json.loads(out)["status"]) == (130, "stopped"), err
     assert list(Path().iterdir()) == []
+
+
+def test_ctrl_c_before_the_server_answers_leaves_nothing_running(proxy, loopback):
+    loopback.script = lambda call: Answer(hold=True)
+    process = None
+    interrupt = Cut(
+        START, answered=b"HTTP/1.1 201", then=lambda: process.send_signal(signal.SIGINT)
+    )
+    proxy.cuts.append(interrupt)
+    process = spawn("discuss", TOPIC, *SMALL, "--json")
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(out)["status"]) == (130, "stopped"), err
 
 
 def test_the_chair_asks_at_the_terminal_while_json_goes_to_a_pipe(proxy, loopback):
