@@ -120,6 +120,24 @@ def test_a_socket_and_an_event_stream_are_live_and_outlast_a_silent_minute(nginx
 
 
 @pytest.mark.slow
+def test_a_chat_streams_and_stops_with_its_client_and_mcp_answers(nginx, loopback):
+    loopback.script = lambda call: Answer("Before the silence and after it.", stall_after=3)
+    chat = {
+        "model": "council/debate",
+        "messages": [{"role": "user", "content": "Why?"}],
+        "council": {"councilors": ["critic"], "summary": False},
+        "stream": True,
+    }
+    with nginx.client(headers=nginx.token) as client:
+        with client.stream("POST", "/openai/v1/chat/completions", json=chat) as events:
+            assert any("silence" in line for line in events.iter_lines())
+        loopback.wait_for(lambda: loopback.calls[0].hung_up)
+        headers = {"Accept": "application/json, text/event-stream", "Origin": nginx.url}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        assert "convene" in client.post("/mcp", json=call, headers=headers).text
+
+
+@pytest.mark.slow
 def test_a_lock_out_is_for_the_visitors_own_address(nginx):
     def sign_in(address, password, claimed):
         with nginx.client(address, headers={"X-Forwarded-For": claimed}) as client:
