@@ -171,14 +171,19 @@ class Server:
         import httpx2
 
         is_secure = self.url.startswith("https:")
-        return httpx2.Client(
-            base_url=self.url + API,
-            headers={"Authorization": f"Bearer {self.token}"},
-            follow_redirects=False,
-            # Over plain http a proxy would read the token, and there is no certificate to load.
-            trust_env=is_secure,
-            verify=is_secure,
-        )
+        try:
+            return httpx2.Client(
+                base_url=self.url + API,
+                headers={"Authorization": f"Bearer {self.token}"},
+                follow_redirects=False,
+                # Over plain http a proxy would read the token, and there is no certificate to load.
+                trust_env=is_secure,
+                verify=is_secure,
+            )
+        except (OSError, ValueError, ImportError) as error:
+            raise CouncilError(
+                f"Cannot connect to {self.url} ({error}). Check SSL_CERT_FILE and HTTPS_PROXY."
+            ) from error
 
     @contextmanager
     def _open(
@@ -249,9 +254,10 @@ class _Outage:
     def _wait(self, error: Exception, *, never_sent: bool) -> None:
         server, cause = self._server, str(error).rstrip(".") or "no answer in time"
         if never_sent and not server._was_reached and self._began is None:
-            raise UnreachableError(
-                f"Cannot reach {server.url} ({cause}). Check {ADDRESS}, and that the server runs."
-            ) from error
+            remedy = f"Check {ADDRESS}, and that the server runs."
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                remedy = "If your organisation signs its own, name its authority in SSL_CERT_FILE."
+            raise UnreachableError(f"Cannot reach {server.url} ({cause}). {remedy}") from error
         if self._began is None:
             self._began = time.monotonic()
             server.on_drop(f"Lost the connection to {server.url}. Trying again.")

@@ -92,6 +92,12 @@ def test_a_server_that_is_not_there_is_not_waited_for(dead_url):
         Server(dead_url, "secret").check()
 
 
+def test_a_missing_certificate_file_is_named(monkeypatch, dead_url):
+    monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    with pytest.raises(CouncilError, match="Check SSL_CERT_FILE"):
+        Server(dead_url.replace("http:", "https:"), "secret").check()
+
+
 def test_plain_http_goes_through_no_proxy(stub, monkeypatch, dead_url):
     monkeypatch.setenv("http_proxy", dead_url)
     monkeypatch.setenv("no_proxy", "")
