@@ -10,7 +10,7 @@ from discussions.start.proposal import Proposal
 def test_no_pooled_connection_is_held_while_links_are_fetched(loopback, monkeypatch):
     held = []
 
-    def read_links(links, allow_private):
+    def read_links(links, allow_private, visit):
         held.append(connection.connection is not None)
         return ReadResult()
 

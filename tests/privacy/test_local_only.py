@@ -220,7 +220,7 @@ def test_the_switch_is_locked_where_it_is_required(client, member):
     client.force_login(member)
     assert "checked disabled" not in client.get("/").text
     rule(member, local_only=True)
-    assert "checked disabled" in client.get("/").text
+    assert 'checked disabled><input type="hidden" name="local_only"' in client.get("/").text
 
 
 def test_an_evaluation_stays_local(owner, vendor, loopback, tmp_path, monkeypatch):

@@ -3,6 +3,8 @@ from unittest.mock import Mock
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from billing.models import Charge
 from billing.sent import Sent
@@ -11,7 +13,7 @@ from discussions.models import Access
 from discussions.recipients import recipients
 from discussions.transcript.recipient_phrases import NOT_RECORDED
 from tests.councilsite.api.conftest import Caller
-from tests.discussions.driving import discuss
+from tests.discussions.driving import discuss, propose, run
 from tests.loopback import Answer
 
 SMALL = {"councilors": ("critic",), "rounds": 1, "summary": False, "backend": "anthropic"}
@@ -59,6 +61,17 @@ def test_a_source_counts_only_once_a_tool_has_read_it(owner, vendor, tmp_path, m
     wanted = discussion.attachments.get(name__endswith="zz.txt").pk
     rows = Charge.objects.order_by("pk")
     assert [wanted in Sent.of(row.sent).sources for row in rows] == [False, True]
+
+
+def test_the_check_and_the_record_add_one_query_to_an_attempt(owner):
+    def queries(rounds):
+        discussion = propose(owner, **SMALL | {"rounds": rounds})
+        with CaptureQueriesContext(connection) as made:
+            run(discussion)
+        tables = ("privacyrule", "ownaddress", "discussions_attachment")
+        return sum(any(table in query["sql"] for table in tables) for query in made)
+
+    assert queries(3) - queries(1) == 2
 
 
 def test_a_local_call_is_counted_and_not_listed(owner):

@@ -96,7 +96,7 @@ async function showReadiness() {
   asking = true;
   for (const box of boxes) box.dataset.asked = "";
   const query = new URLSearchParams(boxes.map((box) => [box.name, box.value]));
-  if (form.elements.local_only.checked) query.set("local_only", "true");
+  if (form.querySelector("#keep-local :checked")) query.set("local_only", "true");
   const response = await request(`${choices.dataset.readiness}?${query}`);
   const badges = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html");
   for (const badge of badges.querySelectorAll(".badge")) {

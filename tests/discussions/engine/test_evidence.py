@@ -100,10 +100,10 @@ def test_a_cap_with_no_room_for_searches_gives_an_answer_without_them(loopback):
 def test_a_fetched_page_is_held_to_the_storage_allowance(loopback, monkeypatch):
     url = "https://found.test/a"
 
-    async def read_link(address, *, allow_private):
+    async def read_link(address, *, allow_private, visit):
         return Source(address, "link", "word " * 300_000, 0)
 
-    monkeypatch.setattr("discussions.evidence.tools.read_link", read_link)
+    monkeypatch.setattr("discussions.engine.request.read_link", read_link)
     monkeypatch.setattr("discussions.storage.allowance", lambda _: Allowance(storage_megabytes=1))
     loopback.queue(Answer(web_results=[(url, "A page")], tool_calls=[("read_link", {"url": url})]))
     discussion = discuss(web_search=True, backend="anthropic", **ALONE)

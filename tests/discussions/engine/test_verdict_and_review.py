@@ -89,7 +89,7 @@ def test_only_the_scholar_searches_the_web_and_only_when_allowed(loopback, switc
 def test_a_page_that_a_search_found_can_be_read_and_is_fetched_once(loopback, monkeypatch):
     url, fetched = "https://found.test/a", []
 
-    async def read_link(address, *, allow_private):
+    async def read_link(address, *, allow_private, visit):
         fetched.append((address, allow_private))
         return Source(address, "link", CODE.decode(), len(CODE))
 
@@ -98,7 +98,7 @@ def test_a_page_that_a_search_found_can_be_read_and_is_fetched_once(loopback, mo
             return Answer(web_results=[(url, "A page")], tool_calls=[("read_link", {"url": url})])
         return f"It says {TRUE_QUOTE}." if call.tool_results else obedient(call)
 
-    monkeypatch.setattr("discussions.evidence.tools.read_link", read_link)
+    monkeypatch.setattr("discussions.engine.request.read_link", read_link)
     loopback.script = script
     discussion = discuss(mode="verdict", web_search=True)
     assert (fetched, discussion.attachments.count()) == ([(url, False)], 1)
