@@ -61,8 +61,8 @@ class ServerForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         required=False,
         max_length=20_000,
         widget=forms.Textarea({"rows": 2, **VERBATIM}),
-        help_text="One on each line: “Authorization: Bearer …” for a URL, or “NAME=value” for a command. "
-        "They are encrypted, and never shown again.",
+        help_text="One on each line: “Authorization: Bearer …” for a URL, or “NAME=value” for a "
+        "command. They are encrypted, and never shown again.",
     )
     forget_secrets = forms.BooleanField(label="Remove the saved secrets", required=False)
     tools = forms.MultipleChoiceField(

@@ -73,7 +73,7 @@ class Migration(migrations.Migration):
                     "days",
                     models.PositiveIntegerField(
                         blank=True,
-                        help_text="At least 30. Empty keeps every discussion until someone deletes it.",  # noqa: E501
+                        help_text="At least 30. Empty keeps every discussion until someone deletes it.",
                         null=True,
                         validators=[
                             django.core.validators.MinValueValidator(30),

@@ -85,7 +85,8 @@ class Command(CouncilCommand):
             self.say()
 
     def save(self, server: Server, options: dict[str, Any]) -> None:
-        data = ServerForm(instance=server).initial | {"command": shlex.join(server.command)}
+        data: dict[str, Any] = dict(ServerForm(instance=server).initial)
+        data["command"] = shlex.join(server.command)
         if options["url"] is not None or options["command"] is not None:
             data |= {"url": options["url"], "command": options["command"], "own": False}
         if options["people"] is not None or options["groups"] is not None:
