@@ -183,9 +183,6 @@ class Collection(Owned):
         return Path(self.location)
 
 
-Source = Collection  # Still imported by two tests.
-
-
 ADVISERS = models.Q(collection__kind=Collection.Kind.ADVISERS)
 
 
@@ -261,9 +258,6 @@ class Councilor(Owned):
 
     def __str__(self) -> str:
         return self.handle or self.full_id
-
-    # Still set by two tests.
-    source = property(fset=lambda self, collection: setattr(self, "collection", collection))
 
     @property
     def full_id(self) -> str:

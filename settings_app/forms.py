@@ -15,7 +15,7 @@ from councillib.providers.defaults import IMAGE_MODELS
 from settings_app.backends.addresses import Address, addresses
 from settings_app.config_file import read_config
 from settings_app.keys.keyring import clean_key, save_key
-from settings_app.models import MODES, Connection, SiteSettings
+from settings_app.models import Connection, SiteSettings, mode_choices
 from settings_app.preferences import merge
 
 
@@ -111,7 +111,7 @@ class SiteSettingsForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg
         self._offer_backends("secretary_backend", known, unset.secretary_backend or "first seat's")
         self._offer(
             "default_mode",
-            {"": f"Automatic ({unset.default_mode})"} | {mode: mode.title() for mode in MODES},
+            {"": f"Automatic ({unset.default_mode})"} | mode_choices(),
         )
         self._offer("infographic_backends", {name: known[name].label for name in IMAGE_MODELS})
         placeholders = {

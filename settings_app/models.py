@@ -12,8 +12,7 @@ from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 from django.utils.module_loading import import_string
 
-CLOUD_BACKENDS = ("anthropic", "openai", "google")
-BUILT_IN_BACKENDS = (*CLOUD_BACKENDS, "ollama", "local")
+BUILT_IN_BACKENDS = ("anthropic", "openai", "google", "ollama", "local")
 MODES = cast(Collection[str], SimpleLazyObject(lambda: import_string(settings.COUNCIL_FORMATS)))
 
 
@@ -74,7 +73,7 @@ class Connection(models.Model):
 
 
 class ApiKey(models.Model):
-    """A person's own key or, without a user, the site's. Use `keys.save_key` to make one."""
+    """A person's own key or, without a user, the site's. Use `keyring.save_key` to make one."""
 
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="api_keys"

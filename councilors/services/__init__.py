@@ -20,7 +20,6 @@ from councilors.services.edit import (
     read,
     reset,
     resolve_conflict,
-    set_avatar,
     update_fields,
     update_text,
 )
@@ -60,7 +59,6 @@ __all__ = [
     "remove_collection",
     "reset",
     "resolve_conflict",
-    "set_avatar",
     "share",
     "share_collection",
     "sync",

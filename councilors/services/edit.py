@@ -80,11 +80,6 @@ def update_text(councilor: Councilor, user: User | None, text: str, *, version: 
     _edit(councilor, user, version, lambda old: about.with_line_endings_of(old, text))
 
 
-def set_avatar(councilor: Councilor, user: User | None, image: bytes) -> None:
-    councilor.require_editor(user)
-    update_fields(councilor, user, {}, version=None, upload=avatars.store(image))
-
-
 def conflict_diff(councilor: Councilor, user: User | None) -> str:
     """Shows where the file, as it is now, clashes with the pending edit."""
     councilor.require_editor(user)

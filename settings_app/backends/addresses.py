@@ -10,8 +10,6 @@ from councillib.providers.defaults import LABELS
 from settings_app.config_file import Config
 from settings_app.models import BUILT_IN_BACKENDS, Connection
 
-__all__ = ["LABELS", "Address", "addresses"]
-
 OPENAI_URL = "https://api.openai.com/v1"
 
 

@@ -123,7 +123,6 @@ def test_a_copy_has_only_the_files_that_are_named(lawyer, member):
 CHANGES = [
     lambda row, user: services.update_fields(row, user, {"name": "X"}, version=None),
     lambda row, user: services.update_text(row, user, about_text(), version=None),
-    lambda row, user: services.set_avatar(row, user, png()),
     lambda row, user: services.share(row, user, False),
     lambda row, user: services.resolve_conflict(row, user, "mine", seen=None),
     services.conflict_diff,
@@ -178,8 +177,8 @@ def test_a_member_cannot_read_the_servers_skills(member, own_account):
 def test_an_uploaded_avatar_is_checked_and_served_inert(member, client):
     coach = services.create(member, FIELDS)
     with pytest.raises(CouncilError, match="not a PNG"):
-        services.set_avatar(coach, member, png()[:40])
-    services.set_avatar(coach, member, SVG)
+        avatars.store(png()[:40])
+    services.update_fields(coach, member, {}, version=None, upload=avatars.store(SVG))
 
     assert client.get(coach.avatar_src).status_code == 302
     client.force_login(member)

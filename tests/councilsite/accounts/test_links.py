@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from billing.models import Charge
-from councilors.models import Councilor, Source, delete_if_personal
+from councilors.models import Collection, Councilor, delete_if_personal
 from councilsite.accounts import links
 from councilsite.accounts.models import Link
 from councilsite.accounts.setup import owner_fields
@@ -27,7 +27,7 @@ def account(username):
 
 
 def ownerless_councilor():
-    return Councilor.objects.create(source=Source.objects.create())
+    return Councilor.objects.create(collection=Collection.objects.create())
 
 
 def submit(client, path, data):

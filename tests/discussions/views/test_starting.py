@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from councilors import services as library
-from councilors.models import Councilor, Source
+from councilors.models import Collection, Councilor
 from discussions import services
 from discussions.formats.registry import FORMATS
 from discussions.models import Access, Discussion, Panel
@@ -149,9 +149,9 @@ def test_a_participants_follow_up_is_their_own(client, owner, member):
 
 def test_search_shows_a_handful_and_keeps_the_chosen(client, stranger, tmp_path):
     client.get("/")
-    source = Source.objects.create(name="many", kind="folder", location=str(tmp_path))
+    many = Collection.objects.create(name="many", kind="folder", location=str(tmp_path))
     Councilor.objects.bulk_create(
-        Councilor(source=source, slug=f"extra-{n}", handle=f"extra-{n}", name="Extra")
+        Councilor(collection=many, slug=f"extra-{n}", handle=f"extra-{n}", name="Extra")
         for n in range(60)
     )
     Councilor.objects.filter(handle="extra-0").update(owner=stranger, shared=False)
