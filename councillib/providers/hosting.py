@@ -2,8 +2,9 @@
 
 import ipaddress
 import re
+from base64 import b64encode
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from councillib.providers.contract import Endpoint
 
@@ -47,6 +48,15 @@ def is_own_hardware(endpoint: Endpoint, model: str) -> bool:
 def url_of(endpoint: Endpoint) -> str:
     """Returns the address that its calls go to. The built-in model has none."""
     return endpoint.base_url or USUAL_URLS.get(endpoint.protocol, "")
+
+
+def address_and_login(endpoint: Endpoint) -> tuple[str, dict[str, str]]:
+    """Returns its URL, and as a header the `user:password@` that a reverse proxy may want."""
+    url = urlsplit(url_of(endpoint))
+    credentials, _, host = url.netloc.rpartition("@")
+    basic = b64encode(unquote_to_bytes(credentials)).decode()
+    headers = {"Authorization": f"Basic {basic}"} if credentials else {}
+    return url._replace(netloc=host).geturl(), headers
 
 
 def is_on_this_machine(url: str) -> bool:

@@ -1,9 +1,7 @@
 """Asks a self-hosted server about its models, without the second that an SDK takes to load."""
 
 import json
-from base64 import b64encode
 from typing import Any
-from urllib.parse import unquote_to_bytes, urlsplit
 
 from councillib.providers import hosting
 from councillib.providers.contract import Endpoint, ProviderError
@@ -19,19 +17,15 @@ def ask(endpoint: Endpoint, path: str, timeout: float, body: object = None) -> A
         def redirect_request(self, *args: Any) -> None:
             return None
 
-    url = urlsplit(hosting.url_of(endpoint) + path)
-    credentials, _, host = url.netloc.rpartition("@")
-    request = Request(url._replace(netloc=host).geturl(), headers={"User-Agent": "council"})
+    address, login = hosting.address_and_login(endpoint)
+    request = Request(address + path, headers={"User-Agent": "council", **login})
     if body is not None:
         request.data = json.dumps(body).encode()
         request.add_header("Content-Type", "application/json")
-    if credentials:
-        basic = b64encode(unquote_to_bytes(credentials)).decode()
-        request.add_header("Authorization", f"Basic {basic}")
-    elif endpoint.api_key:
+    if endpoint.api_key and not login:
         request.add_header("Authorization", f"Bearer {endpoint.api_key}")
     proxy = hosting.proxy_of(endpoint)
-    opener = build_opener(ProxyHandler({url.scheme: proxy} if proxy else {}), Stay)
+    opener = build_opener(ProxyHandler({request.type: proxy} if proxy else {}), Stay)
     with opener.open(request, timeout=timeout) as response:
         return json.load(response)
 

@@ -7,10 +7,9 @@ from urllib.parse import urlsplit
 from councillib.logs import hide_url_credentials
 from councillib.providers.contract import WireProtocol
 from councillib.providers.defaults import LABELS
+from councillib.providers.hosting import USUAL_URLS
 from settings_app.config_file import Config
 from settings_app.models import BUILT_IN_BACKENDS, Connection
-
-OPENAI_URL = "https://api.openai.com/v1"
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _vendor(name: WireProtocol, variable: str, config: Config) -> Address:
 def _openai(config: Config) -> Address:
     entry = config.backend("openai")
     url = _base_url("openai", "OPENAI_BASE_URL", config)
-    if url in {"", OPENAI_URL}:
+    if url in {"", USUAL_URLS["openai"]}:
         return Address("openai", "openai", "", entry.model, needs_key=True)
     # A server named in config.json was meant for Council. The variable may be another program's.
     return Address(

@@ -26,9 +26,8 @@ MOST_FOR_OWN = {"anthropic": 44, "openai": 45, "google": 36}
 DISCUSS = """
 import os
 from django.core.management import call_command
-from settings_app.backends import addresses
-from councillib.providers.adapters import openai_base
-addresses.OPENAI_URL = openai_base.ADDRESS = os.environ["OPENAI_BASE_URL"]
+from councillib.providers import hosting
+hosting.USUAL_URLS["openai"] = os.environ["OPENAI_BASE_URL"]
 call_command("discuss", *{arguments!r})
 """
 

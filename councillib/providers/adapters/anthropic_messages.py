@@ -26,7 +26,6 @@ from councillib.providers.contract import (
 from councillib.providers.defaults import MOST_SEARCHES
 from councillib.providers.failures import refusal
 
-ADDRESS = "https://api.anthropic.com"
 MOST_BREAKPOINTS = 4
 WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": MOST_SEARCHES}
 CLOSING_MARKS = "\"'”’»」』*_.,;:!?)。"
@@ -35,7 +34,7 @@ CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 
 class AnthropicProvider:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._transport = Transport(endpoint, ADDRESS)
+        self._transport = Transport(endpoint)
         self._client = anthropic.AsyncAnthropic(
             api_key=NO_KEY,
             base_url=self._transport.address,

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes, urlsplit
+from urllib.parse import quote
 
-from councillib.providers.contract import Endpoint, Image, ProviderError, ToolCall
+from councillib.providers.contract import Image, ProviderError, ToolCall
 
 Json = dict[str, Any]
 # Between what a model says before a web search and what it says after.
@@ -35,15 +35,6 @@ def translated(
         raise ProviderError("unreachable", str(error.__cause__ or error)) from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ProviderError("server", f"its answer could not be read: {error!r}") from None
-
-
-def login(endpoint: Endpoint) -> tuple[str, dict[str, str]]:
-    """Returns the base URL, and as a header the `user:password@` that a reverse proxy may want."""
-    url = urlsplit(endpoint.base_url)
-    credentials, _, host = url.netloc.rpartition("@")
-    basic = base64.b64encode(unquote_to_bytes(credentials)).decode()
-    headers = {"Authorization": f"Basic {basic}"} if credentials else {}
-    return url._replace(netloc=host).geturl(), headers
 
 
 def bearer(key: str) -> dict[str, str]:

@@ -28,7 +28,6 @@ from councillib.providers.contract import (
 )
 from councillib.providers.failures import refusal
 
-ADDRESS = "https://generativelanguage.googleapis.com"
 CUT_SHORT = ("MAX_TOKENS", "CONTINUATION")
 FAULTS = ("MALFORMED", "MISSING", "UNEXPECTED", "OTHER")
 # Left alone, the SDK stores requests, runs tools and pays for further calls by itself.
@@ -41,7 +40,7 @@ PLAIN: dict[str, Any] = {
 
 class GeminiProvider:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._transport = Transport(endpoint, ADDRESS)
+        self._transport = Transport(endpoint)
         options = types.HttpOptions(
             base_url=self._transport.address,
             # Aliases such as gemini-flash-latest exist only here.

@@ -25,7 +25,6 @@ from councillib.providers.defaults import SHORT_ANSWER
 from councillib.providers.failures import refusal
 from councillib.providers.policy import positive_setting
 
-ADDRESS = "http://127.0.0.1:11434"
 # Ollama allocates all of the context at once, and many models' largest would not fit a laptop.
 LARGEST_CONTEXT = 32_768
 SMALLEST_CONTEXT = 8_192
@@ -35,8 +34,8 @@ SMALL_MODEL_PARAMETERS = 2_500_000_000
 
 class OllamaProvider:
     def __init__(self, endpoint: Endpoint) -> None:
-        address, login = common.login(endpoint)
-        self._endpoint, address = endpoint, address or ADDRESS
+        address, login = hosting.address_and_login(endpoint)
+        self._endpoint = endpoint
         self._headers = (common.bearer(endpoint.api_key) if endpoint.api_key else {}) | login
         self._largest_context = int(positive_setting("COUNCIL_OLLAMA_CONTEXT", LARGEST_CONTEXT))
         self._client = ollama.AsyncClient(

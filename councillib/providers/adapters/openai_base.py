@@ -15,12 +15,10 @@ from councillib.providers.adapters.transport import NO_KEY, Transport
 from councillib.providers.contract import Endpoint, Image, ProviderError, Usage
 from councillib.providers.failures import refusal
 
-ADDRESS = "https://api.openai.com/v1"
-
 
 class OpenAIBase:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._transport = Transport(endpoint, ADDRESS)
+        self._transport = Transport(endpoint)
         self._client = openai.AsyncOpenAI(
             api_key=NO_KEY,
             base_url=self._transport.address,

@@ -19,7 +19,7 @@ from councillib.providers.adapters import common
 from councillib.providers.adapters.events import Answer, Piece
 from councillib.providers.adapters.gathering import Gatherer
 from councillib.providers.contract import Endpoint
-from councillib.providers.hosting import proxy_of
+from councillib.providers.hosting import address_and_login, proxy_of
 
 # No other header of an SDK's is sent. They add some from variables such as OPENAI_CUSTOM_HEADERS,
 # which may hold credentials that were meant for another address.
@@ -34,9 +34,9 @@ _streams: ContextVar[list[aiohttp.ClientResponse] | None] = ContextVar("streams"
 
 
 class Transport(httpx2.AsyncBaseTransport):
-    def __init__(self, endpoint: Endpoint, default_address: str) -> None:
-        address, login = common.login(endpoint)
-        self.address, key = address or default_address, endpoint.api_key or NO_KEY
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.address, login = address_and_login(endpoint)
+        key = endpoint.api_key or NO_KEY
         google = endpoint.protocol == "google"
         self._login = ({"x-goog-api-key": key} if google else common.bearer(key)) | login
         self._proxy, self._tls = proxy_of(endpoint), httpx2.create_ssl_context()
