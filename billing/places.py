@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
+from councillib.http import bracketed
+
 PORTS = {"http": 80, "https": 443, "smtp": 25}
 
 
@@ -17,7 +19,7 @@ def normal(url: str) -> str:
     climbs = ".." in unquote(unquote(parts.path))
     if not (host and is_plain and parts.scheme in PORTS) or climbs:
         return ""
-    place = f"[{host}]" if ":" in host else host
+    place = bracketed(host)
     if port not in (None, PORTS[parts.scheme]):
         place += f":{port}"
     return f"{parts.scheme}://{place}{parts.path.rstrip('/')}"

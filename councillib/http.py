@@ -64,6 +64,15 @@ def public_addresses(host: str, port: int) -> list[str]:
     return addresses
 
 
+def is_web_address(text: str) -> bool:
+    return text.lower().startswith(("https://", "http://"))
+
+
+def bracketed(host: str) -> str:
+    """Returns the host as it appears in a URL."""
+    return f"[{host}]" if ":" in host else host
+
+
 def without_credentials(url: str) -> str:
     """The address as it may be shown and stored."""
     scheme, separator, rest = url.partition("://")

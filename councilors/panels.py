@@ -8,12 +8,13 @@ from pathlib import Path
 from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
+from councillib.http import is_web_address
 from councillib.paths import real_path
 from councillib.text import printable
 from councilors.models import TRUSTED, Collection, Councilor, CouncilorQuerySet, is_trusted
 from councilors.persona import Persona, is_model_ref, model_persona
 from councilors.readiness import unknown_backend
-from councilors.storage import avatars, folders, index, lookup
+from councilors.storage import folders, index, lookup
 from councilors.storage.folders import Folder
 from settings_app.backends.catalog import Backends
 from settings_app.preferences import preferences
@@ -265,7 +266,7 @@ def _persona(name: str, choice: _Choice) -> Persona:
         tool_servers=about.tool_servers,
         prompt=contents.prompt,
         avatar=contents.avatar,
-        avatar_url=about.avatar if avatars.is_url(about.avatar) else "",
+        avatar_url=about.avatar if is_web_address(about.avatar) else "",
         warnings=tuple(f"{about.name}: {warning}" for warning in warnings),
         ref=choice.full_id if choice.pk else printable(choice.place),
     )

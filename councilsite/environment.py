@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from councillib.errors import CouncilError
+from councillib.http import bracketed
 from councillib.logs import keep_secret
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -42,11 +43,6 @@ def site_origin(url: str) -> str:
         raise problem
     suffix = "" if port in (None, DEFAULT_PORTS[parts.scheme]) else f":{port}"
     return f"{parts.scheme}://{bracketed(host)}{suffix}"
-
-
-def bracketed(host: str) -> str:
-    """The host as it appears in a URL."""
-    return f"[{host}]" if ":" in host else host
 
 
 def allowed_hosts(origin: str) -> list[str]:

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from councillib.http import is_web_address
 from councillib.paths import typed_path
 from councillib.text import decode
 from councilors import services
 from councilors.models import Councilor
-from councilors.storage import about, avatars, files, folders
+from councilors.storage import about, files, folders
 
 
 def add_create_options(parser: ArgumentParser) -> None:
@@ -56,7 +57,7 @@ def draft_from_options(options: dict[str, Any], user: User | None) -> tuple[Coun
     from councillib.documents.files import read_paths
     from councilors.services import draft, material
 
-    links = [place for place in options["material"] if avatars.is_url(place)]
+    links = [place for place in options["material"] if is_web_address(place)]
     paths = [typed_path(place) for place in options["material"] if place not in links]
     found = material.gather(read_paths(paths), links, allow_private=True)
     drafted = draft.draft_councilor(user, _fields(options), found, slug=options["id"])

@@ -37,10 +37,6 @@ def path_of(name: str) -> Path:
     return Path(settings.COUNCIL_HOME, "avatars", name)
 
 
-def is_url(avatar: str) -> bool:
-    return avatar.lower().startswith(("https://", "http://"))
-
-
 def store(data: bytes) -> str:
     """Keeps an image and returns its name."""
     if len(data) > MAX_BYTES:

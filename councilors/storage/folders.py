@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 from councillib.errors import CouncilError
+from councillib.http import is_web_address
 from councillib.paths import real_path
 from councillib.text import decode, printable
 from councilors.storage import about, avatars, files
@@ -121,7 +122,7 @@ class Contents:
         return ""
 
     def _avatar(self, name: str) -> str:
-        if avatars.is_url(name):
+        if is_web_address(name):
             self.consulted.append(avatars.receipt_for(name))
             return avatars.fetched(name)
         path = self._own_file(name, f"The avatar {name!r} is not shown")

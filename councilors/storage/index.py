@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import transaction
 
 from councillib.errors import CouncilError
+from councillib.http import is_web_address
 from councillib.owner import site_owner
 from councillib.paths import real_path
 from councillib.text import printable
@@ -216,7 +217,7 @@ def read_into(row: Councilor) -> None:
     row.name, row.description = about.name, about.description
     row.backend, row.model, row.tags = about.backend, about.model, "\n".join(about.interests)
     row.avatar = contents.avatar
-    row.avatar_url = about.avatar if avatars.is_url(about.avatar) else ""
+    row.avatar_url = about.avatar if is_web_address(about.avatar) else ""
     row.warning = "\n".join(contents.warnings)
     unchanged = before == files.stamp(watched)
     watched += [printable(str(path)) for path in contents.consulted[:MAX_WATCHED]]

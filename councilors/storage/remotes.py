@@ -3,7 +3,7 @@
 import re
 
 from councillib.errors import CouncilError
-from councillib.http import public_addresses
+from councillib.http import bracketed, public_addresses
 from councillib.text import printable
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://|[\w.-]+@[\w.-]+:")
@@ -49,5 +49,5 @@ def public_pin(url: str) -> str:
             "URL, or a folder on the server."
         )
     host = match["host"].lower()
-    addresses = [f"[{ip}]" if ":" in ip else ip for ip in public_addresses(host, port)]
+    addresses = map(bracketed, public_addresses(host, port))
     return f"{host}:{port}:{','.join(addresses)}"

@@ -12,11 +12,12 @@ from django_htmx.http import HttpResponseClientRedirect
 from councillib.documents import limits
 from councillib.documents.files import read_uploads
 from councillib.fields import FilesField
+from councillib.http import is_web_address
 from councillib.views import SignedInRequest, page_for
 from councilors.forms import ServiceForm
 from councilors.services import material
 from councilors.services.draft import Drafted, draft_councilor
-from councilors.storage import about, avatars
+from councilors.storage import about
 
 
 class DraftForm(ServiceForm):
@@ -52,7 +53,7 @@ class DraftForm(ServiceForm):
 
     def clean_links(self) -> list[str]:
         links: list[str] = self.cleaned_data["links"].split()
-        if wrong := next((link for link in links if not avatars.is_url(link)), None):
+        if wrong := next((link for link in links if not is_web_address(link)), None):
             raise forms.ValidationError(f"{wrong[:80]} is not a link. Start it with https://.")
         return links
 

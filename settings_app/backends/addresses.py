@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from councillib.http import bracketed
 from councillib.logs import hide_url_credentials
 from councillib.providers.contract import WireProtocol
 from councillib.providers.defaults import LABELS
@@ -107,4 +108,4 @@ def _ollama_url(config: Config) -> str:
     except ValueError:
         return f"http://{host}"
     name = parts.hostname or "127.0.0.1"
-    return f"http://{f'[{name}]' if ':' in name else name}:{port}{parts.path}"
+    return f"http://{bracketed(name)}:{port}{parts.path}"

@@ -11,9 +11,9 @@ from django.db import connections
 
 from councillib.commands import CouncilCommand
 from councillib.errors import CouncilError
+from councillib.http import bracketed
 from councilsite import __version__
 from councilsite.accounts.links import setup_path
-from councilsite.environment import bracketed
 from councilsite.home import SERVER_LOCK_FILE
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
