@@ -1,9 +1,11 @@
 """Text that comes from files, people and models."""
 
 import re
+from collections.abc import Sequence
 
 from councillib.errors import CouncilError
 
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 # Controls other than tab and newline, and halves of surrogate pairs, which no encoder accepts.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # Where a spreadsheet could start a formula or a number. Some split cells at semicolons.
@@ -24,6 +26,16 @@ def printable(text: str) -> str:
 def as_cell(text: str) -> str:
     """The text on one line, marked so that a spreadsheet takes no part of it for a formula."""
     return _NOT_PLAIN_TEXT.sub("'", " ".join(text.split()))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int = 10) -> str:
+    """Lists the first names, and says how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def decode(data: bytes, name: str) -> str:

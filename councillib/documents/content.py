@@ -19,7 +19,7 @@ from councillib.documents.source import ReadResult, Sheet, Source, one_line
 from councillib.errors import CouncilError
 from councillib.providers.contract import Image
 from councillib.secret_shapes import mask_secrets
-from councillib.text import decode_with_encoding, printable
+from councillib.text import COLOUR_CODE, decode_with_encoding, printable
 
 # Each but the first is a module of `converters`.
 Form = Literal["text", "pdf", "office", "web", "image", "mail", "notebook", "archive"]
@@ -49,7 +49,6 @@ _WIDE_TEXT = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _EMOJI = re.compile(rb"\xf0[\x90-\xbf][\x80-\xbf]{2}")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 
 
 class BinaryFileError(CouncilError):
@@ -155,7 +154,7 @@ def _read_text(file: File, stream: IO[bytes], head: bytes, characters: int) -> R
             limits.check_text(limits.weight_in_memory(letters, 4), characters)
         text, encoding = decode_with_encoding(data, file.name)
         del data
-        text = _COLOUR_CODE.sub("", text).replace("\r\n", "\n")
+        text = COLOUR_CODE.sub("", text).replace("\r\n", "\n")
         # Spreadsheets on a Mac end lines with a lone carriage return, which `printable` drops.
         if text.count("\r") > text.count("\n"):
             text = text.replace("\r", "\n")
@@ -171,7 +170,7 @@ def _without_controls(data: bytes) -> bytes:
     """Drop a log's colours and stray bytes, which would make it pass for a binary file."""
     if data.startswith(_WIDE_TEXT):
         return data
-    colours = _COLOUR_CODE.pattern.encode()
+    colours = COLOUR_CODE.pattern.encode()
     # Line endings too, while a copy costs a byte a character and not four.
     data = re.sub(colours, b"", data).replace(b"\r\n", b"\n")
     return data.translate(None, _CONTROL_BYTES + b"\a\b\v\f\x1b")

@@ -11,6 +11,7 @@ from councillib.documents.content import File, form_by_name
 from councillib.documents.credentials import holds_credentials
 from councillib.documents.ignoring import IgnoreFile, is_ignored, rules_above, rules_in
 from councillib.documents.source import one_line
+from councillib.text import first_few
 
 _NEVER_WANTED = {".git", ".hg", ".svn", ".jj", "__pycache__", ".DS_Store", "__MACOSX", "Thumbs.db"}
 _EXAMPLES = 3
@@ -28,8 +29,7 @@ class LeftOut:
 
     def notices(self) -> list[str]:
         return [
-            f"Left out {reason}: {', '.join(names[:_EXAMPLES])}"
-            + (f" and {len(names) - _EXAMPLES:,} more." if names[_EXAMPLES:] else ".")
+            f"Left out {reason}: {first_few(names, _EXAMPLES)}."
             for reason, names in self._names.items()
         ]
 

@@ -5,9 +5,9 @@ import re
 from typing import IO, Any
 
 from councillib.documents.converters.result import Bounds, Converted, ranges
+from councillib.text import COLOUR_CODE
 
 _EMBEDDED = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def convert(file: IO[bytes], bounds: Bounds) -> Converted:
@@ -42,4 +42,4 @@ def _text(output: dict[str, Any]) -> str:
         from councillib.documents.converters import web
 
         return web.read("".join(data["text/html"])).text
-    return _COLOUR_CODE.sub("", text)
+    return COLOUR_CODE.sub("", text)

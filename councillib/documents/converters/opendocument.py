@@ -14,8 +14,8 @@ from councillib.documents.converters.result import (
     Bounds,
     Converted,
     UnreadableError,
-    counted,
 )
+from councillib.text import counted
 
 _ODF = "urn:oasis:names:tc:opendocument:xmlns"
 _TEXT, _DRAW = f"{{{_ODF}:text:1.0}}", f"{{{_ODF}:drawing:1.0}}"

@@ -9,8 +9,8 @@ from councillib.documents.converters.result import (
     Converted,
     Picture,
     UnreadableError,
-    counted,
 )
+from councillib.text import counted
 
 # A document with less text than this for each picture is a scan or a set of screenshots.
 CAPTION_CHARACTERS = 100

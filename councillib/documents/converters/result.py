@@ -8,6 +8,7 @@ from itertools import count, groupby
 from typing import IO, NamedTuple
 
 from councillib.documents.limits import weight_of
+from councillib.text import first_few
 
 INDEX = "index.json"
 
@@ -100,17 +101,8 @@ def ranges(numbers: Sequence[int]) -> str:
         [number for _, number in run]
         for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]
-    return some([f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs])
-
-
-def some(names: Sequence[str], most: int = 10) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    return first_few([f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs])
 
 
 def guessed(encoding: str) -> str:
     return f"was read as {encoding}. If its letters are wrong, save it as UTF-8."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,8 +11,9 @@ from typing import IO
 
 from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
 
-from councillib.documents.converters.result import PROTECTED, Converted, UnreadableError, some
+from councillib.documents.converters.result import PROTECTED, Converted, UnreadableError
 from councillib.documents.converters.sheet_details import CHARTS, Details, column_name
+from councillib.text import first_few
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
 _FIGURE = re.compile(r"\d[\d,]*(?:\.\d+)?")
@@ -50,7 +51,7 @@ def convert(workbook: CalamineWorkbook, details: defaultdict[str, Details]) -> C
     converted.text = "".join(texts)
     if unsaved:
         converted.notices.append(
-            f"has formulas with no saved value, which are shown as formulas: {some(unsaved, 5)}. "
+            f"has formulas with no saved value, which are shown as formulas: {first_few(unsaved, 5)}. "
             "Open and save it in a spreadsheet program to work them out."
         )
     return converted

@@ -13,11 +13,10 @@ from councillib.documents.converters.result import (
     Bounds,
     Converted,
     UnreadableError,
-    counted,
     guessed,
 )
 from councillib.errors import CouncilError
-from councillib.text import decode_with_encoding, printable
+from councillib.text import counted, decode_with_encoding, printable
 
 _UNSEEN = "//script | //style | //template | //noscript | //head | //input[@type='hidden']"
 _MENUS = "//nav | //*[@role='navigation' or @role='search' or @role='menu']"

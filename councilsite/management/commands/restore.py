@@ -5,10 +5,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from councillib.commands import CouncilCommand
+from councillib.text import first_few
 from councilsite.backups import restore
 from councilsite.postgres.transfer import Report
-
-ROWS_NAMED = 10
 
 
 class Command(CouncilCommand):
@@ -36,6 +35,5 @@ class Command(CouncilCommand):
             "have as many as the backup's; the empty ones are not listed."
         )
         for (column, change), keys in report.repairs.items():
-            rest = len(keys) - ROWS_NAMED
-            rows = ", ".join(keys[:ROWS_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+            rows = first_few(keys)
             self.warn(f"{column} {change}, in these rows: {rows}. The backup has the original.")
