@@ -71,7 +71,11 @@ def budgeted_charges(user: User | None) -> QuerySet[Charge]:
 
 
 def spent_this_month(user: User | None) -> Decimal:
-    return Decimal(budgeted_charges(user).aggregate(total=Sum("counted", default=0))["total"])
+    return total_counted(budgeted_charges(user))
+
+
+def total_counted(charges: QuerySet[Charge]) -> Decimal:
+    return Decimal(charges.aggregate(total=Sum("counted", default=0))["total"])
 
 
 def counted(usage: Usage, limits: Allowance) -> Decimal:

@@ -10,10 +10,10 @@ from functools import partial
 from typing import Any, Self
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 
 from billing import places
-from billing.allowances import allowance, budgeted_charges, counted, lock_account
+from billing.allowances import allowance, budgeted_charges, counted, lock_account, total_counted
 from billing.boundary import Boundary, is_inside, marks, rules_for
 from billing.models import Charge
 from billing.sent import Sent
@@ -160,9 +160,10 @@ class Ledger:
         if limits:
             lock_account(self.user)
         for limit in limits:
-            left = limit.dollars - _total(limit.charges)
+            left = limit.dollars - total_counted(limit.charges)
             if charge.counted > left:
-                left += _total(limit.charges.filter(self.under_way(), state=Charge.State.RESERVED))
+                held = limit.charges.filter(self.under_way(), state=Charge.State.RESERVED)
+                left += total_counted(held)
                 if charge.counted > left:
                     raise LimitReachedError(limit.refusal(charge.counted, max(left, Decimal(0))))
                 fits = False
@@ -186,10 +187,6 @@ class Ledger:
         dollars = PICTURE_DOLLARS if is_picture else counted(usage, self.allowance)
         tokens = {"input_tokens": usage.input, "output_tokens": usage.output}
         return {"cost": usage.cost, "counted": dollars, **tokens}
-
-
-def _total(charges: QuerySet[Charge]) -> Decimal:
-    return Decimal(charges.aggregate(total=Sum("counted", default=0))["total"])
 
 
 def _over_budget(budget: Decimal, most: Decimal, left: Decimal) -> str:

@@ -28,7 +28,7 @@ from councillib.errors import CouncilError
 from councillib.paths import real_path
 from councilors.storage import files
 from councilsite import __version__, schema
-from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE
+from councilsite.home import DATABASE_FILE, MIGRATION_LOCK_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE
 from councilsite.postgres.transfer import Report, transfer
 
 MANIFEST = "council-backup.json"
@@ -225,7 +225,7 @@ def _unused(home: Path) -> Iterator[None]:
         held = FileLock(home / SERVER_LOCK_FILE).acquire(blocking=False)
     except Timeout:
         raise serving from None
-    with held, FileLock(home / "migrate.lock"):
+    with held, FileLock(home / MIGRATION_LOCK_FILE):
         # On PostgreSQL, servers and workers each hold a lock of their own.
         if any(presence.is_held(path.stem) for path in home.glob("worker-*.lock")):
             raise serving

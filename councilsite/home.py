@@ -12,6 +12,8 @@ DATABASE_FILE = "council.sqlite3"
 SECRET_KEY_FILE = "django-secret.key"
 # Held for as long as a server runs on the home's SQLite database.
 SERVER_LOCK_FILE = "serve.lock"
+# Held during a migration or a restore, so that other commands wait.
+MIGRATION_LOCK_FILE = "migrate.lock"
 
 
 def open_home(location: str) -> tuple[Path, str]:

@@ -14,7 +14,7 @@ from django.db import DatabaseError, connection, models
 
 from councillib.errors import CouncilError
 from councillib.logs import redact
-from councilsite.home import DATABASE_FILE
+from councilsite.home import DATABASE_FILE, MIGRATION_LOCK_FILE
 
 # For each table that a mere start or visit fills: which of its rows, if any, someone would miss.
 MADE_UNASKED = {
@@ -39,7 +39,7 @@ def migrate_if_needed() -> None:
         return
     from filelock import FileLock
 
-    with FileLock(settings.COUNCIL_HOME / "migrate.lock"):
+    with FileLock(settings.COUNCIL_HOME / MIGRATION_LOCK_FILE):
         if not _is_current():
             migrate()
 

@@ -15,6 +15,7 @@ from councillib.documents.limits import MB
 from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors.services import EditConflictError
+from councilsite.callers import NO_TOKEN
 from discussions.errors import (
     BlindError,
     ForbiddenError,
@@ -98,12 +99,7 @@ def describe(faults: Sequence[Mapping[str, Any]], known: Sequence[str] = ()) -> 
 
 
 def _unauthorized() -> JsonResponse:
-    response = problem(
-        401,
-        "unauthorized",
-        "The token is missing, wrong or revoked. Make one with `council token create USERNAME` "
-        "or in Settings, and send it as `Authorization: Bearer TOKEN`.",
-    )
+    response = problem(401, "unauthorized", NO_TOKEN)
     response["WWW-Authenticate"] = "Bearer"
     return response
 

@@ -1,6 +1,5 @@
 """What `scan_keys`, `config scan` and `config import` share."""
 
-import sys
 from itertools import groupby
 from typing import Any
 
@@ -85,7 +84,7 @@ class ScanCommand(CouncilCommand):
                 return
 
     def _ask(self, question: str) -> bool:
-        if not sys.stdin.isatty():
+        if not self.has_terminal():
             raise CouncilError("Nothing was saved: there is no terminal to ask on. Add --yes.")
         return self.confirm(question)
 
