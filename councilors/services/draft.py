@@ -25,7 +25,7 @@ from councilors import services
 from councilors.models import Councilor
 from councilors.services import edit, lifecycle
 from councilors.services.material import Material
-from councilors.storage import about
+from councilors.storage import about, about_writer
 from settings_app.backends.catalog import Backends
 
 LONGEST_ANSWER = 8_000
@@ -71,7 +71,7 @@ def draft_councilor(
     given = {"backend": "default"} | {
         key: value for key, value in fields.items() if value or value == 0
     }
-    wanted = edit.check(about.compose({"description": "To be drafted"} | given))
+    wanted = edit.check(about_writer.compose({"description": "To be drafted"} | given))
     # An id that cannot be used is refused before a model is paid.
     lifecycle.free_slug(slug, wanted.name, user)
     wish = f"Their maker says: {wanted.description}" if "description" in given else ""

@@ -12,7 +12,7 @@ from django.core import signing
 from councillib.errors import CouncilError
 from councillib.text import decode, printable
 from councilors.models import Councilor
-from councilors.storage import about, avatars, files, folders, index, merge
+from councilors.storage import about, about_writer, avatars, files, folders, index, merge
 from councilors.storage.merge import Outcomes, Side
 
 # A longer text and its copy in a form's version might not fit in one request.
@@ -73,7 +73,7 @@ def update_fields(
     """
     changes = {**fields, "avatar": avatars.file_name(upload)} if upload else fields
     label = councilor.folder.label()
-    _edit(councilor, user, version, lambda text: about.revise(text, changes, label), upload)
+    _edit(councilor, user, version, lambda text: about_writer.revise(text, changes, label), upload)
 
 
 def update_text(councilor: Councilor, user: User | None, text: str, *, version: str | None) -> None:

@@ -9,7 +9,7 @@ from audit.log import Action, record
 from councillib.errors import CouncilError
 from councilors.models import Collection, Councilor, is_trusted
 from councilors.services import collections, edit
-from councilors.storage import about, files, folders, index, names, references
+from councilors.storage import about, about_writer, files, folders, index, names, references
 
 
 def create(
@@ -24,7 +24,7 @@ def create(
 
     `extra_files` go beside it, for `{{includes}}`. Staff's councilors are shared by default.
     """
-    text = about.unix_lines(content) if isinstance(content, str) else about.compose(content)
+    text = about.unix_lines(content) if isinstance(content, str) else about_writer.compose(content)
     name = edit.check(text).name
     contents = _with_extras(text, extra_files or {})
     home = index.built_in_collections()[Collection.Kind.HOME]
@@ -49,7 +49,9 @@ def duplicate(councilor: Councilor, user: User | None) -> Councilor:
         if relative.lower() != folders.ABOUT.lower()
     }
     shared = councilor.shared and is_trusted(user)
-    return create(user, about.revise(text, {"name": name}), extra_files=extras, shared=shared)
+    return create(
+        user, about_writer.revise(text, {"name": name}), extra_files=extras, shared=shared
+    )
 
 
 def share(

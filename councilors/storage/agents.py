@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 
 from councillib.errors import CouncilError
 from councillib.providers.defaults import CLAUDE_ALIASES
-from councilors.storage import about, names
+from councilors.storage import about, about_writer, names
 
 LONGEST_DESCRIPTION = 300
 # Descriptions go on to tell the calling agent when to delegate, with sample conversations.
@@ -35,7 +35,7 @@ def convert(file_name: str, text: str) -> Agent:
     backend, model, notice = _voice(fields.get("backend", ""), fields.get("model", ""))
     summary = _EXAMPLES.split(description)[0].strip() or description
     kept = {key: fields.get(key) for key in ("temperature", "effort", *about.LISTS)}
-    composed = about.compose(
+    composed = about_writer.compose(
         {
             "name": re.sub("[-_]", " ", name).title() if name.islower() else name,
             "description": Truncator(summary).chars(LONGEST_DESCRIPTION),

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from councillib.errors import CouncilError
-from councilors.storage import about
+from councilors.storage import about, about_writer
 from tests.councilors.helpers import about_text
 
 CLEAN = about_text()
@@ -78,18 +78,18 @@ def test_a_broken_file_names_the_line_and_the_cause(text, message):
 )
 def test_an_edit_changes_nothing_else(changes, old, new, newline):
     expected = CLEAN.replace(old, new).replace("\n", newline)
-    assert about.revise(CLEAN.replace("\n", newline), changes) == expected
+    assert about_writer.revise(CLEAN.replace("\n", newline), changes) == expected
 
 
 def test_a_comment_stays_with_its_list_item():
     text = HEAD + "skills:\n- a  # first\n- b  # last\n# after\n---\n"
     expected = HEAD + "skills:\n- b  # last\n- c\n# after\n---\n"
-    assert about.revise(text, {"skills": ["b", "c"]}) == expected
+    assert about_writer.revise(text, {"skills": ["b", "c"]}) == expected
 
 
 def test_an_alias_is_not_edited_through_its_anchor():
     with pytest.raises(CouncilError, match=r"line 6.*as text"):
-        about.revise(HEAD + "x: &x m\nmodel: *x\n---\n", {"model": "n"})
+        about_writer.revise(HEAD + "x: &x m\nmodel: *x\n---\n", {"model": "n"})
 
 
 LAYOUTS = [
@@ -106,7 +106,7 @@ words = st.text("ab é😀:#-'\"[]{},&*!|>%@`~\\\n\u2028", max_size=12).map(str.
 def test_whatever_is_written_is_read_back(text, word, tags):
     changes = {"name": word, "description": word, "model": word, "interests": tuple(tags)}
     changes |= {"prompt": word}
-    assert about.parse(about.revise(text, changes)) == replace(about.parse(text), **changes)
-    assert about.parse(about.compose(changes | {"backend": "c"})) == about.About(
+    assert about.parse(about_writer.revise(text, changes)) == replace(about.parse(text), **changes)
+    assert about.parse(about_writer.compose(changes | {"backend": "c"})) == about.About(
         backend="c", **changes
     )

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from councilors.storage import about, merge
+from councilors.storage import about, about_writer, merge
 from tests.councilors.helpers import about_text
 
 BASE = about_text(prompt="One.\nTwo.\nThree.", extra="notes: |\n  # kept\n  as text\n\nempty:\n")
@@ -40,7 +40,9 @@ def test_neighbouring_changes_are_both_kept(mine, theirs):
 
 
 def test_two_new_fields_are_both_kept():
-    outcomes = merged(about.revise(BASE, {"model": "m"}), about.revise(BASE, {"effort": "low"}))
+    outcomes = merged(
+        about_writer.revise(BASE, {"model": "m"}), about_writer.revise(BASE, {"effort": "low"})
+    )
     fields = about.parse(outcomes.theirs)
     assert not outcomes.clash
     assert (fields.model, fields.effort) == ("m", "low")

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from billing.models import Charge
 from councillib.errors import CouncilError
-from councilors.storage import about, merge
+from councilors.storage import about, about_writer, merge
 from discussions import services
 from discussions.engine import servers
 from discussions.formats.registry import FORMATS
@@ -148,9 +148,12 @@ def test_a_file_that_names_a_command_loads_with_a_warning(loopback, tmp_path, va
 
 def test_an_edit_and_a_merge_keep_the_field():
     base = ABOUT.format("Ada", "tools: {Read: true}", "Ada")
-    mine, theirs = about.revise(base, {"tool_servers": ["git"]}), about.revise(base, {"name": "Bo"})
+    mine, theirs = (
+        about_writer.revise(base, {"tool_servers": ["git"]}),
+        about_writer.revise(base, {"name": "Bo"}),
+    )
     merged = merge.text(base, mine, theirs, is_about=True).mine
-    assert about.parse(about.revise(merged, {"model": "m"})).tool_servers == ("git",)
+    assert about.parse(about_writer.revise(merged, {"model": "m"})).tool_servers == ("git",)
     assert "tools: {Read: true}" in merged
 
 
