@@ -1,4 +1,4 @@
-"""Writes the text of an ABOUT.md. An edit touches only the value it changes. No files, no Django."""
+"""Writes the text of an ABOUT.md, touching only the values that change. No files, no Django."""
 
 import math
 from collections.abc import Mapping

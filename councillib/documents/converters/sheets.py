@@ -51,8 +51,8 @@ def convert(workbook: CalamineWorkbook, details: defaultdict[str, Details]) -> C
     converted.text = "".join(texts)
     if unsaved:
         converted.notices.append(
-            f"has formulas with no saved value, which are shown as formulas: {first_few(unsaved, 5)}. "
-            "Open and save it in a spreadsheet program to work them out."
+            f"has formulas with no saved value, which are shown as formulas: "
+            f"{first_few(unsaved, 5)}. Open and save it in a spreadsheet program to work them out."
         )
     return converted
 
