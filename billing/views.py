@@ -68,7 +68,8 @@ def usage(request: SignedInRequest) -> HttpResponse:
     charges = billed.filter(owner=person) if person else billed
     charges = charges.filter(owner__in=group.user_set.all()) if group else charges
     if "csv" in request.GET:
-        record_export(request.user, f"usage of {person or 'everyone'}", "CSV")
+        whose = f"group {group}" if group else person or "everyone"
+        record_export(request.user, f"usage of {whose}", "CSV")
         headers = {"Content-Disposition": 'attachment; filename="council-usage.csv"'}
         return HttpResponse(as_csv(charges), "text/csv; charset=utf-8", headers=headers)
     may_set = may_set_limits(request.user, subject)

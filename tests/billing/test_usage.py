@@ -4,10 +4,13 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.contrib.auth.models import Group
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse_lazy
 
+from audit.log import Action
+from audit.models import Entry
 from billing import allowances
 from billing.models import Allowance, Charge
 
@@ -143,3 +146,9 @@ def test_csv_cells_stay_text_and_cover_every_month(client, member, name, cell):
     client.force_login(member)
     [row] = rows_of(client.get(PAGE, {"csv": 1}))
     assert (row["model"], row["known_cost_usd"]) == (cell, "1.000000")
+
+
+def test_the_audit_log_names_the_group_whose_usage_was_downloaded(client, staff):
+    client.force_login(staff)
+    client.get(PAGE, {"csv": 1, "group": Group.objects.create(name="Legal").pk})
+    assert Entry.objects.get(action=Action.EXPORT).subject == "usage of group Legal"
