@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.contrib.auth.models import Group
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -135,3 +136,8 @@ def test_a_councilor_whose_backend_cannot_run_is_not_called_ready(staff, owner, 
     page = staff.get(COUNCILORS, {"q": "coach"}).text
     assert "state-ready" not in page
     assert "There is no backend called" in page
+
+
+def test_a_councilor_that_a_group_can_seat_is_not_called_private(staff, owner, lawyer):
+    services.share(lawyer, owner, False, [Group.objects.create(name="Legal")])
+    assert "· shared with Legal ·" in staff.get(f"{COUNCILORS}{lawyer.pk}/change/").text
