@@ -3,6 +3,7 @@
 from django.contrib.auth.models import User
 
 from councilors.models import Collection, Councilor
+from councilors.readiness import backends_of
 from settings_app.backends.catalog import Backends
 
 
@@ -16,7 +17,7 @@ def notes(councilor: Councilor) -> list[str]:
 
 def backend_problems(councilors: list[Councilor], user: User | None) -> dict[str, str]:
     """Says why each backend that these name cannot run, if it cannot. It uses no network."""
-    backends = Backends(user)
+    backends = backends_of(user)
     named = sorted({councilor.backend for councilor in councilors})
     return {name: problem for name in named if (problem := backend_problem(name, backends))}
 

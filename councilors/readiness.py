@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
+from billing.boundary import boundary_of
 from councillib.errors import CouncilError
 from councillib.providers.local.weights import is_downloaded
 from councilors.models import Councilor
-from settings_app.backends.catalog import Backends
+from settings_app.backends.catalog import Backends, with_reason
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,14 @@ class Readiness:
 
     councilor: Councilor
     runs_on: str = ""
-    stands_in_for: str = ""
+    # The model that it names and why that is not used, if another stands in.
+    in_place_of: str = ""
     obstacle: str = ""
+
+
+def backends_of(user: User | None) -> Backends:
+    """Returns this person's backends under staff's privacy rules, as a discussion has them."""
+    return Backends(user, boundary_of(user))
 
 
 def unknown_backend(name: str, backends: Backends) -> str:
@@ -41,4 +48,6 @@ def readiness_of(councilor: Councilor, user: User | None, backends: Backends) ->
         obstacle = next(status.problem for status in backends.statuses() if status.name == "ollama")
     elif choice.backend == "local" and not is_downloaded(choice.model):
         obstacle = "There is no model to run it on yet. Save a key in Settings."
-    return Readiness(councilor, choice.model, choice.stands_in_for, obstacle)
+    wanted = choice.stands_in_for
+    in_place_of = wanted and with_reason(wanted, ", for which you have no key")
+    return Readiness(councilor, choice.model, in_place_of, obstacle)

@@ -14,8 +14,7 @@ from councilors import pages, services
 from councilors.admin.shared import LibraryAdmin, user_of
 from councilors.forms import AgentsForm
 from councilors.models import Collection, Councilor
-from councilors.readiness import readiness_of
-from settings_app.backends.catalog import Backends
+from councilors.readiness import backends_of, readiness_of
 
 
 class CollectionFilter(admin.SimpleListFilter):
@@ -57,7 +56,7 @@ class CouncilorAdmin(LibraryAdmin):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist, user = super().get_changelist_instance(request), user_of(request)
-        backends = Backends(user)
+        backends = backends_of(user)
         for row in changelist.result_list:
             row.obstacle = readiness_of(row, user, backends).obstacle
         return changelist
@@ -110,7 +109,7 @@ class CouncilorAdmin(LibraryAdmin):
             return self.page(request, "edit.html", form, title="New councilor")
         context = {
             "dependents": services.dependents(row, user),
-            "obstacle": readiness_of(row, user, Backends(user)).obstacle,
+            "obstacle": readiness_of(row, user, backends_of(user)).obstacle,
         }
         return self.page(request, "edit.html", form, title=row.name, row=row, **context)
 

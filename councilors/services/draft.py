@@ -10,7 +10,6 @@ from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from pydantic import BaseModel, ValidationError
 
-from billing.boundary import boundary_of
 from billing.ledger import Ledger
 from billing.models import Charge
 from councillib.db import release_connection
@@ -23,10 +22,10 @@ from councillib.structured import read_object
 from councillib.text import printable
 from councilors import services
 from councilors.models import Councilor
+from councilors.readiness import backends_of
 from councilors.services import edit, lifecycle
 from councilors.services.material import Material
 from councilors.storage import about, about_writer
-from settings_app.backends.catalog import Backends
 
 LONGEST_ANSWER = 8_000
 # Tokens of material. More would cost more without drawing a better likeness.
@@ -117,7 +116,7 @@ class _Writer:
     """Has the default model write a persona."""
 
     def __init__(self, user: User | None) -> None:
-        backends = Backends(user, boundary_of(user))
+        backends = backends_of(user)
         choice = backends.default()
         self._endpoint, self._model = backends.endpoint(choice.backend), choice.model
         self._ledger = Ledger(user, Charge.Purpose.COUNCILOR)

@@ -13,9 +13,8 @@ from councillib.text import printable
 from councillib.views import SignedInRequest, page_for
 from councilors import services
 from councilors.models import Collection, Councilor
-from councilors.readiness import readiness_of
+from councilors.readiness import backends_of, readiness_of
 from councilors.views.access import visible
-from settings_app.backends.catalog import Backends
 
 PAGE_SIZE = 24
 LONGEST_SEARCH = 200
@@ -42,7 +41,7 @@ def browse(request: SignedInRequest) -> HttpResponse:
     page = Paginator(rows.search(words).advisers_last(), PAGE_SIZE).get_page(
         request.GET.get("page")
     )
-    backends = Backends(request.user)
+    backends = backends_of(request.user)
     cards = [readiness_of(row, request.user, backends) for row in services.refresh(page)]
     context = {"page": page, "cards": cards, "words": words, "mine": mine, "collection": collection}
     return render(request, "councilors/list.html" + "#results" * searching, context)
@@ -55,7 +54,7 @@ def detail(request: SignedInRequest, pk: int) -> HttpResponse:
     may_edit = councilor.may_edit(request.user)
     context = {
         "councilor": councilor,
-        "card": readiness_of(councilor, request.user, Backends(request.user)),
+        "card": readiness_of(councilor, request.user, backends_of(request.user)),
         "may_edit": may_edit,
         "may_sync": councilor.collection.is_added and councilor.collection.may_edit(request.user),
         "dependents": services.dependents(councilor, request.user) if may_edit else [],

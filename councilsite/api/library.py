@@ -13,7 +13,7 @@ from councillib.text import printable
 from councilors import services
 from councilors.describe import backend_problem, is_role
 from councilors.models import Councilor, check_reach
-from councilors.readiness import readiness_of
+from councilors.readiness import backends_of, readiness_of
 from councilors.storage import names
 from councilors.storage.about import MAX_LENGTHS, Effort
 from councilsite.api.access import Call
@@ -118,7 +118,7 @@ def list_councilors(
 ) -> dict[str, Any]:
     """Your own, and those shared with the site or your groups."""
     found = services.up_to_date(Councilor.objects.visible_to(request.auth)).search(printable(q))
-    page, backends = found.advisers_last()[offset : offset + limit], Backends(request.auth)
+    page, backends = found.advisers_last()[offset : offset + limit], backends_of(request.auth)
     return {"count": found.count(), "items": [_listed(row, request.auth, backends) for row in page]}
 
 
@@ -223,7 +223,7 @@ def _listed(councilor: Councilor, user: User, backends: Backends) -> dict[str, A
 
 
 def _whole(councilor: Councilor, user: User) -> dict[str, Any]:
-    whole = _listed(councilor, user, Backends(user))
+    whole = _listed(councilor, user, backends_of(user))
     if councilor.may_edit(user):
         whole["groups"] = sorted(map(str, councilor.groups.all()))
         whole["removal_warnings"] = services.removal_warnings(councilor, user)
