@@ -81,6 +81,12 @@ def announce_agents(request: HttpRequest, report: services.AgentReport) -> None:
         messages.warning(request, problem)
 
 
+def announce_draft(request: HttpRequest, notices: list[str]) -> None:
+    messages.success(request, "Here is the draft. It stays private until you share it.")
+    for notice in notices:
+        messages.warning(request, notice)
+
+
 def sent(request: HttpRequest) -> tuple[object, ...]:
     return (request.POST, request.FILES) if request.method == "POST" else ()
 

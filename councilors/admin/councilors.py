@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from councillib.errors import CouncilError
 from councilors import pages, services
 from councilors.admin.shared import LibraryAdmin, user_of
+from councilors.draft_form import DraftForm
 from councilors.forms import AgentsForm
 from councilors.models import Collection, Councilor
 from councilors.readiness import backends_of, readiness_of
@@ -64,6 +65,7 @@ class CouncilorAdmin(LibraryAdmin):
     def extra_urls(self) -> list[URLPattern]:
         return [
             self.route("agents/", self.agents_view, "agents"),
+            self.route("draft/", self.draft_view, "draft"),
             self.route("<object_id>/conflict/", self.conflict_view, "conflict"),
         ]
 
@@ -75,6 +77,15 @@ class CouncilorAdmin(LibraryAdmin):
             return self.page(request, "form.html", form, title="Add from agent files")
         pages.announce_agents(request, form.report)
         return redirect("admin:councilors_councilor_changelist")
+
+    def draft_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = DraftForm(*pages.sent(request), user=user_of(request))
+        if not form.submit():
+            return self.page(request, "form.html", form, title="Draft from source material")
+        pages.announce_draft(request, form.drafted.notices)
+        return redirect("admin:councilors_councilor_change", form.drafted.councilor.pk)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         rows = services.up_to_date(Councilor.objects.overseen_by(user_of(request)))

@@ -176,6 +176,17 @@ class TestPortalForms(FormChecks):
             repeatable=True,
         ),
         case(
+            "draft in the admin",
+            "/admin/councilors/councilor/draft/",
+            "Add",
+            "Here is the draft",
+            NAMED,
+            fields={"Name": "{n}"},
+            reveal=notes,
+            repeatable=True,
+            user="owner",
+        ),
+        case(
             "edit",
             PAGE + "edit/",
             "Save",

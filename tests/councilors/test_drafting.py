@@ -194,3 +194,11 @@ def test_two_uploads_of_one_name_and_size_are_both_kept(client, member, loopback
     client.post(PAGE, {"name": "The Engineer", "uploads": uploads})
     prompt = seated("the-engineer", member).prompt
     assert [text for text in texts if text in prompt] == list(texts)
+
+
+def test_the_admin_drafts_a_private_councilor_and_opens_it_for_review(client, owner):
+    client.force_login(owner)
+    typed = {"name": "The Engineer", "uploads": SimpleUploadedFile("essay.md", ESSAY.encode())}
+    page = client.post(reverse("admin:councilors_councilor_draft"), typed, follow=True)
+    assert PERSONA["prompt"] in page.text
+    assert services.find("the-engineer", owner).is_private
