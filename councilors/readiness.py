@@ -8,7 +8,7 @@ from billing.boundary import boundary_of
 from councillib.errors import CouncilError
 from councillib.providers.local.weights import is_downloaded
 from councilors.models import Councilor
-from settings_app.backends.catalog import Backends, with_reason
+from settings_app.backends.catalog import Backends
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,7 @@ class Readiness:
 
     councilor: Councilor
     runs_on: str = ""
-    # The model that it names and why that is not used, if another stands in.
-    in_place_of: str = ""
+    stands_in_for: str = ""
     obstacle: str = ""
 
 
@@ -48,6 +47,4 @@ def readiness_of(councilor: Councilor, user: User | None, backends: Backends) ->
         obstacle = next(status.problem for status in backends.statuses() if status.name == "ollama")
     elif choice.backend == "local" and not is_downloaded(choice.model):
         obstacle = "There is no model to run it on yet. Save a key in Settings."
-    wanted = choice.stands_in_for
-    in_place_of = wanted and with_reason(wanted, ", for which you have no key")
-    return Readiness(councilor, choice.model, in_place_of, obstacle)
+    return Readiness(councilor, choice.model, choice.stands_in_for, obstacle)

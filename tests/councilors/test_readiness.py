@@ -15,7 +15,7 @@ def page(client, member):
 
 
 def test_a_councilors_page_says_that_a_missing_key_brings_a_stand_in(page):
-    assert "In place of anthropic/claude-x, for which you have no key." in page()
+    assert "In place of anthropic/claude-x, which has no key." in page()
 
 
 def test_a_councilors_page_says_that_a_rule_brings_a_stand_in(page):
