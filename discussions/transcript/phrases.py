@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from django.template.defaultfilters import filesizeformat, pluralize
+from django.template.defaultfilters import filesizeformat
 from django.utils.text import Truncator
 
+from councillib.text import counted as counted
 from discussions.access import BLIND
 from discussions.formats.registry import ALL_FORMATS
 from discussions.formats.values import Format, Kind, TurnStatus
@@ -32,10 +33,6 @@ UNFINISHED: dict[str, str] = {
     Status.INTERRUPTED: "This discussion was interrupted before its end.",
     Status.FAILED: "This discussion failed.",
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{pluralize(number)}"
 
 
 def dollars(cost: float) -> str:
