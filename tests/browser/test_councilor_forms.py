@@ -176,17 +176,6 @@ class TestPortalForms(FormChecks):
             repeatable=True,
         ),
         case(
-            "draft in the admin",
-            "/admin/councilors/councilor/draft/",
-            "Add",
-            "Here is the draft",
-            NAMED,
-            fields={"Name": "{n}"},
-            reveal=notes,
-            repeatable=True,
-            user="owner",
-        ),
-        case(
             "edit",
             PAGE + "edit/",
             "Save",
@@ -281,6 +270,16 @@ class TestPortalForms(FormChecks):
 
 class TestAdminForms(FormChecks):
     cases = (
+        case(
+            "draft",
+            COUNCILORS + "draft/",
+            "Add",
+            "Here is the draft",
+            NAMED,
+            fields={"Name": "{n}"},
+            reveal=notes,
+            repeatable=True,
+        ),
         case("new", COUNCILORS + "add/", "Save", "is saved", NAMED, fields=NEW, repeatable=True),
         case(
             "edit",
