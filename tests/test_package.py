@@ -102,6 +102,24 @@ def test_the_patterns_cover_every_file_of_the_product():
     assert [name for name in names if not patterns.match_file(name)] == []
 
 
+def test_every_package_is_in_every_list_of_them():
+    """One that is left out works in a checkout, and is unchecked or missing from an image."""
+    tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]
+    compiled = re.search("compileall -q (.*)", (ROOT / "Makefile").read_text())[1]
+    admitted = (ROOT / "deploy/Dockerfile.dockerignore").read_text()
+    lists = {
+        "these tests": [name.rstrip("/") for name in PACKAGES],
+        "mypy": tools["mypy"]["files"],
+        "import-linter": tools["importlinter"]["root_packages"],
+        "layers": tools["importlinter"]["contracts"][0]["layers"],
+        "compileall": compiled.split(),
+        "the image": re.findall("^!(.*)", admitted, re.MULTILINE),
+    }
+    packages = {path.parent.name for path in ROOT.glob("*/__init__.py")} - {"tests"}
+    missing = {name: packages - set(listed) for name, listed in lists.items()}
+    assert missing == {name: set() for name in lists}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--wheel", "--sdist"]], ids=["through sdist", "direct"])
 def test_the_archives_hold_the_product_and_nothing_else(checkout, shipped, tmp_path, options):
