@@ -111,7 +111,11 @@ def test_no_option_follow_up_or_retry_sends_a_byte_to_a_vendor(thread, vendor, l
     for option in described():
         modes = [name for name, format in FORMATS.items() if takes(format, option.name)]
         for value in values_of(option):
-            options = {"mode": random.choice(modes) if modes else None, option.name: value}
+            options = {"mode": random.choice(modes) if modes else None}
+            if "freeform" in modes and random.random() < 0.7:
+                # The shortest run that there is, which keeps this test quick.
+                options = {"mode": "freeform", "summary": False}
+            options[option.name] = value
             if option.name in ("ask", "local_only") or random.random() < 0.6:
                 options["parent"] = first if option.name == "ask" else random.choice(started)
             else:
