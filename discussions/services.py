@@ -54,6 +54,8 @@ def start(prepared: Prepared) -> Discussion:
     try:
         with transaction.atomic():
             discussion.heartbeat_at = None if discussion.on_server else Now()
+            # A title is shortened by what shows, and accents can take any number of characters.
+            discussion.title = discussion.title[:MAX_TITLE_CHARACTERS]
             discussion.save(force_insert=True)
             storage.keep(discussion, prepared.seats, prepared.sources)
             privacy.keep_visits(discussion, prepared.visits)
@@ -96,8 +98,12 @@ def resume(
     on_server: bool = True,
     cost_cap: float | None = None,
     keep_models: bool = False,
+    same_cap: bool = False,
 ) -> bool:
-    """Finishes what is unfinished, or tries failed turns again. False if it was running anyway."""
+    """Finishes what is unfinished, or tries failed turns again. False if it was running anyway.
+
+    It may spend up to its cap again or, with `same_cap`, only what is left of it.
+    """
     Options(cost_cap=cost_cap).check()
     movable = [] if keep_models else Actions.of(discussion).failed
     moves = reseating.planned(discussion, _rows(movable))
@@ -116,7 +122,7 @@ def resume(
         if discussion.status not in CUT_SHORT:
             _reopen(discussion, actions.failed)
         reseating.apply(discussion, moves)
-        _queue(discussion, on_server=on_server)
+        _queue(discussion, on_server=on_server, same_cap=same_cap)
         return True
 
 
@@ -235,7 +241,7 @@ def changing(discussion: Discussion) -> Iterator[None]:
         announce(discussion)
 
 
-def _queue(discussion: Discussion, *, on_server: bool) -> None:
+def _queue(discussion: Discussion, *, on_server: bool, same_cap: bool = False) -> None:
     Discussion.objects.filter(pk=discussion.pk).update(
         status=Status.QUEUED,
         on_server=on_server,
@@ -245,6 +251,7 @@ def _queue(discussion: Discussion, *, on_server: bool) -> None:
         skipped_seats=[],
         recoveries=0,
         queued_at=timezone.now(),
+        cap_since=(discussion.cap_since or discussion.queued_at) if same_cap else None,
         completed_at=None,
     )
     discussion.refresh_from_db()

@@ -39,8 +39,9 @@ class RunLedger(DiscussionLedger):
         super().__init__(discussion, Charge.Purpose.TURN, lease.token)
         self._owner_is_active = Repeated(lease.row.values_list("owner__is_active"))
         capped = (Charge.Purpose.TURN, Charge.Purpose.PANEL)
+        since = discussion.cap_since or discussion.queued_at
         self._charges = Charge.objects.filter(
-            discussion_id=discussion.pk, purpose__in=capped, at__gte=discussion.queued_at
+            discussion_id=discussion.pk, purpose__in=capped, at__gte=since
         )
         self._cap = self.allowance.lower_cap(discussion.options.cap)
         self._evaluation = Evaluation.objects.filter(all_questions=discussion.pk).first()

@@ -114,6 +114,9 @@ class Discussion(models.Model):
 
     created_at = models.DateTimeField(default=timezone.now)
     queued_at = models.DateTimeField(default=timezone.now, help_text="The last start or resume.")
+    cap_since = models.DateTimeField(
+        null=True, blank=True, help_text="When its cap began to count, if before the last resume."
+    )
     completed_at = models.DateTimeField(null=True, blank=True)
     changed_at = models.DateTimeField(null=True, blank=True, help_text="By a person, last.")
 

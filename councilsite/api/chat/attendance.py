@@ -105,4 +105,4 @@ def _go_on(discussion: Discussion) -> None:
     was_deserted = discussion.status == Status.STOPPED and not discussion.stop_reason
     if (discussion.is_active or was_deserted) and not was_told:
         with suppress(WrongStateError):
-            services.resume(discussion, keep_models=True)
+            services.resume(discussion, keep_models=True, same_cap=True)

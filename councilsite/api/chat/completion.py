@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -22,8 +23,9 @@ from discussions.start.prepare import Prepared
 State = ChatRequest.State
 
 RENEW_SECONDS = LEASE.total_seconds() / 3
-# An SDK's retry comes within this, and finds that no call has been cut short.
-GRACE_SECONDS = 2.0
+# How long a run outlives each attempt, so that the next finds no call cut short. OpenAI's SDKs
+# pause for up to 0.5, 1, 2, 4 and then 8 seconds. Daphne gives a request 10 to end.
+GRACE_SECONDS: Sequence[float] = (2, 2, 3, 5, 9)
 
 
 class ClientGoneError(Exception):
@@ -66,16 +68,28 @@ async def complete(caller: Caller, body: bytes, gone: asyncio.Future[Any], send:
             state = await _hand_over(row, gone)
         await reply.fail(error)
     if state == State.LEFT:
-        await on_a_thread(attendance.mark, row, state)
-        await asyncio.sleep(GRACE_SECONDS)
+        await _leave(row, _attempt(caller) or 0)
+
+
+async def _leave(row: ChatRequest, attempt: int) -> None:
+    try:
+        await on_a_thread(attendance.mark, row, State.LEFT)
+        await asyncio.sleep(GRACE_SECONDS[min(attempt, len(GRACE_SECONDS) - 1)])
+    finally:
+        # Even if the server is stopping, or its next start would finish the run for nobody.
         await on_a_thread(attendance.stop_if_deserted, row.discussion_id)
+
+
+def _attempt(caller: Caller) -> int | None:
+    """Returns how many attempts came before this one, which OpenAI's SDKs say."""
+    count = caller.headers.get("X-Stainless-Retry-Count", "")
+    return int(count[:9]) if count.isdecimal() else None
 
 
 def _attend(caller: Caller, body: bytes, gone: asyncio.Future[Any]) -> tuple[Request, ChatRequest]:
     key = caller.headers.get("Idempotency-Key", "")
-    # OpenAI's SDKs number their attempts.
-    attempt = caller.headers.get("X-Stainless-Retry-Count", "")
-    is_retry = True if key else attempt != "0" if attempt.isdecimal() else None
+    attempt = _attempt(caller)
+    is_retry = True if key else None if attempt is None else attempt > 0
     request = read(body, key)
 
     def prepare() -> Prepared:

@@ -74,3 +74,15 @@ def test_a_small_cap_shortens_the_output_limit_before_it_stops_anything(loopback
     discussion = discuss(cost_cap=Decimal("0.12"), **PLAIN)
     assert discussion.status == Status.COMPLETE
     assert {call.body["max_tokens"] for call in loopback.calls} == {6_000}
+
+
+def test_a_resume_under_the_same_cap_has_only_what_is_left_of_it(loopback):
+    loopback.script = lambda call: LONG
+    discussion = discuss(cost_cap=Decimal("0.40"), **PLAIN)
+    for _ in "12":
+        services.resume(discussion, on_server=False, same_cap=True)
+        run(discussion)
+    assert Charge.objects.aggregate(total=Sum("cost"))["total"] <= Decimal("0.40")
+    services.resume(discussion, on_server=False)
+    run(discussion)
+    assert discussion.status == Status.COMPLETE

@@ -110,3 +110,8 @@ def test_a_chair_that_failed_is_not_taken_for_a_councilor_called_secretary(loopb
     first.turns.filter(kind="title").update(status="failed")
     councilor(owner, "secretary", backend="google")
     assert propose(owner, parent=first, ask="chair").seats.get().backend == "anthropic"
+
+
+def test_a_title_full_of_accents_fits_its_column(first, owner):
+    asked = propose(owner, "x\u0323\u0302\u0301" * 100, parent=first, ask="critic")
+    assert len(asked.title) == asked._meta.get_field("title").max_length

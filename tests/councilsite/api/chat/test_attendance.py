@@ -90,6 +90,13 @@ def test_a_retry_does_not_resume_past_a_limit(attend):
     assert status(attend(True)) == "stopped"
 
 
+def test_every_retry_stays_under_the_first_attempts_cap(attend):
+    leave(first := attend())
+    leave(attend(True))
+    attend(True)
+    assert Discussion.objects.get().cap_since == first.discussion.queued_at
+
+
 def test_a_retry_is_refused_to_a_blindfolded_person(attend, api):
     leave(first := attend())
     access.blindfold(first.discussion, [api.user])
