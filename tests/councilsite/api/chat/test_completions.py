@@ -4,11 +4,13 @@ import asyncio
 import base64
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import openai
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
+from openai._constants import INITIAL_RETRY_DELAY, MAX_RETRY_DELAY
 from PIL import Image
 
 from billing.models import Allowance
@@ -24,17 +26,15 @@ from tests.benchmarks.harness import obedient
 from tests.councilsite.serving import URL, serving, until
 from tests.loopback import Answer
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
 QUESTION = [{"role": "user", "content": "Should we ship on Friday?"}]
 SMALL = {"council": {"councilors": ["critic"], "rounds": 1}}
 ASKED = {"model": "council/debate", "messages": QUESTION}
 
 
 @pytest.fixture
-def chat(api, monkeypatch):
+def chat(transactional_db, api, monkeypatch):
     """A decorator that runs an async function at once, giving it the SDK's client."""
-    monkeypatch.setattr(completion, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(completion, "GRACE_SECONDS", [0])
     monkeypatch.setattr(listeners, "CHECK_SECONDS", 0.05)
     monkeypatch.setattr(runner, "BEAT_SECONDS", 0.05)
 
@@ -196,22 +196,47 @@ def test_what_cannot_be_honoured_is_refused_before_anything_starts(chat, loopbac
     assert not Discussion.objects.exists()
 
 
-@pytest.mark.parametrize("stream", [False, True])
-def test_a_spent_budget_is_an_error_that_is_not_retried(chat, api, loopback, stream):
+def test_a_spent_budget_is_an_error_that_is_not_retried(chat, api, loopback):
     Allowance.objects.create(user=api.user, monthly_budget=Decimal(0))
-    with pytest.raises(openai.APIStatusError, match="monthly budget") as caught:
-        chat(lambda sdk: ask(sdk, stream=stream))
-    assert (caught.value.status_code, caught.value.code) == (424, "discussion_stopped")
-    assert ChatRequest.objects.count() == 1
+
+    @chat
+    async def _(sdk):
+        for stream in (False, True):
+            with pytest.raises(openai.APIStatusError, match="monthly budget") as caught:
+                await ask(sdk, stream=stream)
+            assert (caught.value.status_code, caught.value.code) == (424, "discussion_stopped")
+
+    assert ChatRequest.objects.count() == 2
     assert not loopback.calls
 
 
-def test_asking_again_after_an_answer_is_a_new_discussion(chat):
-    @chat
-    async def replies(sdk):
-        return [await ask(sdk), await ask(sdk)]
+def test_after_an_answer_a_retry_gets_it_free_and_asking_again_is_new(chat, loopback):
+    async def streamed(sdk, **given):
+        chunks = [chunk async for chunk in await ask(sdk, stream=True, **given)]
+        return chunks[0].id, chunks[-2].choices[0].delta.content, len(loopback.calls)
 
-    assert replies[0].id != replies[1].id
+    @chat
+    async def _(sdk):
+        first = await streamed(sdk)
+        assert await streamed(sdk, extra_headers={"X-Stainless-Retry-Count": "1"}) == first
+        assert (await ask(sdk)).id != first[0]
+
+
+def test_a_local_only_answer_keeps_the_rest_of_its_chat_from_vendors(chat, loopback):
+    loopback.use("anthropic", "ollama")
+
+    @chat
+    async def _(sdk):
+        reply = await ask(sdk, extra_body={"council": SMALL["council"] | {"local_only": True}})
+        said = {"role": "assistant", "content": reply.choices[0].message.content}
+        with pytest.raises(openai.BadRequestError, match="comes from a local-only discussion"):
+            await ask(sdk, messages=[*QUESTION, said, {"role": "user", "content": "Why?"}])
+
+
+def test_the_run_outlasts_each_of_the_sdks_pauses():
+    for attempt, grace in enumerate(completion.GRACE_SECONDS):
+        assert grace >= min(INITIAL_RETRY_DELAY * 2**attempt, MAX_RETRY_DELAY) + 1
+    assert completion.GRACE_SECONDS[-1] > MAX_RETRY_DELAY
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -235,18 +260,31 @@ def test_a_disconnect_stops_the_run_and_a_retry_resumes_it(chat, api, loopback, 
     assert sum("You are the Critic" in call.system for call in loopback.calls) == 1
 
 
-def test_a_request_that_waits_shows_that_it_is_alive(chat, api, loopback, monkeypatch):
+def test_requests_wait_with_no_thread_and_a_server_that_ends_stops_what_they_left(
+    chat, api, loopback, monkeypatch
+):
     monkeypatch.setattr(completion, "RENEW_SECONDS", 0.05)
+    monkeypatch.setattr(completion, "GRACE_SECONDS", [600])
     loopback.script = lambda call: Answer(hold=True)
 
     @chat
     async def _(sdk):
-        connection = Connection(api.token)
+        async def there_are(count, **such):
+            while await ChatRequest.objects.filter(**such).acount() != count:  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        connections = [Connection(api.token) for _ in range(3)]
         await until(lambda: loopback.calls)
-        before = (await ChatRequest.objects.aget()).seen_at
-        while (await ChatRequest.objects.aget()).seen_at == before:  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
-        await connection.drop()
+        await there_are(3)
+        await there_are(3, seen_at__gt=(await ChatRequest.objects.alatest("seen_at")).seen_at)
+        drops = [asyncio.create_task(each.drop()) for each in connections]
+        await there_are(3, state="left")
+        for each in drops:
+            each.cancel()
+        await asyncio.wait(drops)
+
+    assert Discussion.objects.get().status == "stopped"
 
 
 @pytest.mark.parametrize("code", ["invalid_api_key", "blind"])
