@@ -16,6 +16,7 @@ from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 
 from councillib.errors import CouncilError
+from councilsite.accounts.lockout import client_address
 from councilsite.accounts.tokens import user_for_token
 
 P = ParamSpec("P")
@@ -38,6 +39,7 @@ class TurnedAwayError(CouncilError):
 class Caller:
     user: User
     host: str
+    address: str | None
     token: str = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
 
@@ -54,7 +56,8 @@ async def admit(scope: Any) -> Caller:
         raise TurnedAwayError(403, "not_secure", f"Use {settings.COUNCIL_URL}, and not plain http.")
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     token = token.strip() if scheme.lower() == "bearer" else ""
-    return Caller(await on_a_thread(holder_of, token), host, token, request.headers)
+    user = await on_a_thread(holder_of, token)
+    return Caller(user, host, client_address(request), token, request.headers)
 
 
 def holder_of(token: str) -> User:

@@ -179,7 +179,7 @@ class ServerForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         server, given = cast(Server, self.instance), self.cleaned_data
         has_moved = server.place != self._before
         if given["secrets"] or has_moved or given.get("forget_secrets"):
-            server.set_secrets(given["secrets"])
+            services.replace_secrets(server, given["secrets"])
         self.save()
         if changed := [name for name in self.changed_data if name not in ("tools", "version")]:
             what = "added" if self._is_new else f"changed {', '.join(changed)}"

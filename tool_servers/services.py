@@ -75,8 +75,17 @@ def switch(server: Server, tools: Collection[Tool], *, on: bool) -> None:
 
 @transaction.atomic
 def remove(server: Server) -> None:
+    replace_secrets(server, {})
     note(server, "removed")
     server.delete()
+
+
+def replace_secrets(server: Server, secrets: dict[str, str]) -> None:
+    """Sets them, and names them in the audit log. The caller saves, in the same transaction."""
+    if names := ", ".join(secrets or server.secret_names):
+        verb = "Saved" if secrets else "Removed"
+        record(None, Action.KEY, f"tool server {server}", f"{verb} {names}")
+    server.set_secrets(secrets)
 
 
 def note(server: Server, what: str) -> None:

@@ -17,6 +17,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Actor:
     who: Callable[[], User | None]
+    address: Callable[[], str | None] = lambda: None
 
     async def __call__(
         self, work: Callable[Concatenate[User | None, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -26,7 +27,7 @@ class Actor:
         def run() -> T:
             try:
                 # Looked up each time: a server may outlast the set-up, account or token.
-                with coming_from(Origin(Via.MCP, self.who)):
+                with coming_from(Origin(Via.MCP, self.who, self.address)):
                     return work(self.who(), *args, **kwargs)
             finally:
                 connection.close()

@@ -20,7 +20,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await send_json(send, error.status, {"jsonrpc": "2.0", "id": None, "error": refusal}, {})
         return
     serve = await asyncio.to_thread(_load)
-    await serve(caller.token, scope, receive, send)
+    await serve(caller, scope, receive, send)
 
 
 def _check_origin(caller: Caller) -> None:

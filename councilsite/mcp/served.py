@@ -17,7 +17,7 @@ from councillib.documents.files import FolderUpload, Upload
 from councillib.errors import CouncilError
 from councilors.models import Councilor
 from councilors.services import library
-from councilsite.callers import holder_of
+from councilsite.callers import Caller, holder_of
 from councilsite.mcp.actor import Actor
 from councilsite.mcp.arguments import File
 from councilsite.mcp.host import Host, Question
@@ -29,11 +29,11 @@ from discussions.start.prepare import prepare
 
 LOOK_SECONDS = 1.0
 
-_token: ContextVar[str] = ContextVar("token")
+_caller: ContextVar[Caller] = ContextVar("caller")
 
 
 class Served(Host):
-    actor = Actor(lambda: holder_of(_token.get()))
+    actor = Actor(lambda: holder_of(_caller.get().token), lambda: _caller.get().address)
     withheld = ("attach",)
 
     def start(self, user: User | None, question: Question) -> str:
@@ -63,19 +63,19 @@ class Served(Host):
                 await alarm.wait(left)
 
 
-async def serve(token: str, scope: Any, receive: Any, send: Any) -> None:
+async def serve(caller: Caller, scope: Any, receive: Any, send: Any) -> None:
     """Answers one request. It has a manager of its own, so nothing outlasts it."""
     manager = StreamableHTTPSessionManager(
         protocol(),
         stateless=True,
         max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0,
     )
-    held = _token.set(token)
+    held = _caller.set(caller)
     try:
         async with manager.run():
             await manager.handle_request(scope, receive, send)
     finally:
-        _token.reset(held)
+        _caller.reset(held)
 
 
 @cache

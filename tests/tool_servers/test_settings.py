@@ -15,6 +15,7 @@ from councillib.errors import CouncilError
 from tests.tool_servers.conftest import connect
 from tests.tool_servers.server import command, tool
 from tool_servers import services
+from tool_servers.forms import ServerForm
 from tool_servers.models import Server
 
 TOKEN = "plain-words-only"
@@ -223,3 +224,24 @@ def test_the_command_connects_a_command(db, tmp_path):
     assert "8 usable" in run("add", "wiki", "--command", shlex.join(command(tmp_path)), "--own")
     run("change", "wiki", "--who", "everyone")
     assert Server.objects.get().own
+
+
+def test_secrets_are_audited_as_keys_by_their_names(db, dead_url):
+    def store(path, secrets=""):
+        given = {"name": "wiki", "who": "staff", "url": f"{dead_url}/{path}", "secrets": secrets}
+        form = ServerForm(given, instance=Server.objects.first())
+        assert form.is_valid(), form.errors
+        return form.store()
+
+    store("mcp", HEADER)
+    store("mcp")
+    store("moved")
+    services.remove(store("moved", "X-Key: other-words"))
+    assert list(
+        Entry.objects.filter(action="key").order_by("pk").values_list("detail", flat=True)
+    ) == [
+        "Saved Authorization",
+        "Removed Authorization",
+        "Saved X-Key",
+        "Removed X-Key",
+    ]

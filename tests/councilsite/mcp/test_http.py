@@ -10,26 +10,27 @@ from asgiref.sync import async_to_sync, sync_to_async
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from audit.log import Action
 from councillib.client import Server
 from councilsite.accounts.models import ApiToken
 from councilsite.accounts.tokens import create_token
 from councilsite.asgi import application
-from councilsite.mcp import host, relay
+from councilsite.mcp import host, outcome, relay
 from councilsite.mcp.launcher import ThisComputer
 from councilsite.mcp.server import CouncilServer
 from discussions.models import Attachment, Discussion
+from tests.audit.conftest import logged
 from tests.councilsite.mcp.conftest import Agent
 from tests.councilsite.serving import URL, serving
+from tests.decisions.briefs.samples import advised
 from tests.discussions.exports import samples
-
-pytestmark = pytest.mark.django_db(transaction=True)
 
 SMALL = {"topic": "Ship it?", "councilors": ["critic"], "rounds": 1}
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
 
 @pytest.fixture
-def token(member, loopback, monkeypatch):
+def token(transactional_db, member, loopback, monkeypatch):
     monkeypatch.setattr(host, "POLL_SECONDS", 0.02)
     loopback.use("ollama")
     return create_token(member, "tests")
@@ -98,13 +99,15 @@ def test_a_discussion_with_files_goes_through_the_servers_queue(over_http, membe
     @over_http
     async def results(http):
         async with agent_of(http, mode) as agent:
-            return [
-                await agent.call("convene", files=files, request_key="k", **SMALL) for _ in "12"
-            ]
+            asked = {"files": files, "request_key": "k", **SMALL}
+            await agent.call("convene", wait_seconds=0, **asked)
+            ended = await agent.call("convene", **asked)
+            return [ended, await agent.call("read_discussion", id="last", transcript_page=1)]
 
     discussion = Discussion.objects.get()
     assert [each["status"] for each in results] == ["complete"] * 2
     assert (discussion.owner, discussion.on_server, discussion.trusted) == (member, True, False)
+    assert logged(Action.EXPORT, "actor", "via", "address") == [("member", "mcp", "127.0.0.1")]
     texts = {each.name: each.source.text for each in discussion.attachments.all()}
     assert texts == {"src/plan.md": "Two weeks", "costs.txt": "Nine"}
 
@@ -189,6 +192,16 @@ def test_a_lost_answer_starts_nothing_twice(relayed, network, monkeypatch):
         await agent.call("convene", **SMALL)
 
     assert Discussion.objects.count() == 2
+
+
+def test_a_local_only_conclusion_and_each_page_are_marked(member, monkeypatch):
+    discussion = advised(member)
+    Discussion.objects.update(stored_options={"mode": discussion.mode, "local_only": True})
+    marking = f"Local only, Council discussion {discussion.pk}"
+    assert marking in outcome.outcome(member, discussion.pk).conclusion
+    monkeypatch.setattr(outcome, "PAGE_CHARACTERS", 300)
+    for page in (1, 2):
+        assert marking in outcome.outcome(member, discussion.pk, page).transcript
 
 
 def test_the_relay_names_a_wrong_token(relayed):
