@@ -1,4 +1,4 @@
-"""`/metrics`, for Prometheus. All of it is read from the database, so any server answers for all.
+"""`/metrics`, for Prometheus. Any server answers for all, but for its own event loop's lag.
 
 A label's values come only from the lists here, and never from a name that someone typed.
 """
@@ -25,6 +25,7 @@ from prometheus_client.registry import Collector
 from billing import tally
 from councillib.providers.contract import ErrorKind
 from decisions.models import Delivery
+from discussions.engine.jobs.health import health
 from discussions.models import Discussion, Status
 from settings_app.models import BUILT_IN_BACKENDS
 
@@ -61,6 +62,8 @@ class SiteCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _calls()
         yield from _queue()
+        text = "The longest delay of this process's event loop, in the last minute."
+        yield _gauge("event_loop_lag_seconds", text, health.loop_lag)
 
 
 def _calls() -> Iterator[Metric]:

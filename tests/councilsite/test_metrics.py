@@ -1,3 +1,5 @@
+import asyncio
+import time
 from datetime import timedelta
 from decimal import Decimal
 
@@ -10,6 +12,8 @@ from billing.models import Charge, Tally
 from councillib.errors import CouncilError
 from councilsite.environment import metrics_token
 from discussions import services
+from discussions.engine.jobs import health
+from discussions.live.background import beside
 from tests.discussions.exports.samples import stored
 
 TOKEN = "a-made-up-metrics-token"
@@ -135,3 +139,18 @@ def test_the_queue_and_its_lag(scrape, member):
     assert samples["council_queue_lag_seconds",] // 3600 == 2
     assert samples["council_heartbeat_lag_seconds",] // 3600 == 1
     assert samples["council_delivery_lag_seconds",] == 0
+
+
+def test_a_stall_of_the_event_loop_shows_after_it_has_passed(scrape, monkeypatch):
+    monkeypatch.setattr(health, "PROBE_SECONDS", 0.001)
+    monkeypatch.setattr(health.health, "loop_lag", 0)
+
+    async def stall():
+        async with beside(health.health.watch_loop()):
+            await asyncio.sleep(0)
+            time.sleep(0.06)  # noqa: ASYNC251
+            for _ in range(5):
+                await asyncio.sleep(0.002)
+
+    asyncio.run(stall())
+    assert scrape()["council_event_loop_lag_seconds",] > 0.05

@@ -58,7 +58,7 @@ async def running() -> AsyncIterator[None]:
         await in_database(_lapse_leases)
     async with hub.running(), Gateway() as gateway:
         engine = Engine(Runner(gateway, on_server=True))
-        async with engine.running(), beside(_warm_up()):
+        async with engine.running(), beside(_warm_up(), health.watch_loop()):
             yield
 
 

@@ -1,7 +1,9 @@
-"""Whether this process can run anything, for `/healthz`."""
+"""Whether this process can run anything, for `/healthz`, and how promptly, for `/metrics`."""
 
+import asyncio
 import shutil
 import time
+from collections import deque
 
 from django.conf import settings
 
@@ -10,12 +12,24 @@ SILENT_SECONDS = 30
 # Longer than the pause between two attempts at a job.
 UNWRITABLE_SECONDS = 5
 LEAST_FREE_BYTES = 1_000_000
+# About a minute of them, so that a stall between two scrapes is seen.
+PROBE_SECONDS, PROBES_KEPT = 0.25, 240
 
 
 class Health:
     def __init__(self) -> None:
         self._problem, self._reported_at = "", 0.0
         self._unwritable_until = 0.0
+        self.loop_lag = 0.0
+
+    async def watch_loop(self) -> None:
+        """Keeps `loop_lag` at the longest that the event loop has lately made a timer wait."""
+        lags = deque[float](maxlen=PROBES_KEPT)
+        while True:
+            due = time.monotonic() + PROBE_SECONDS
+            await asyncio.sleep(PROBE_SECONDS)
+            lags.append(max(time.monotonic() - due, 0))
+            self.loop_lag = max(lags)
 
     def report(self, problem: str = "") -> bool:
         """Records the engine's state after a sweep, and says whether it has changed."""
