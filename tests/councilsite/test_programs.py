@@ -1,15 +1,16 @@
 """Chat clients and agents against a real server, where connections really drop."""
 
 import asyncio
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import openai
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.benchmarks.harness import stored
-from tests.benchmarks.visitor import command
 from tests.councilsite.conftest import MANAGE, environment
 from tests.councilsite.mcp.conftest import Agent
 from tests.loopback import Answer
@@ -17,6 +18,11 @@ from tests.site import Site
 
 pytestmark = pytest.mark.slow
 
+OWNERS_TOKEN = """
+from django.contrib.auth.models import User
+from councilsite.accounts.tokens import create_token
+print(create_token(User.objects.create_superuser("owner"), "test"))
+"""
 SMALL = {"councilors": ["critic"], "rounds": 1, "summary": False}
 ASKED = {
     "model": "council/debate",
@@ -25,18 +31,27 @@ ASKED = {
 }
 
 
-@pytest.fixture
-def site(tmp_path, loopback):
-    loopback.script = lambda call: Answer(hold_after=2)
-    with Site(tmp_path / "server", loopback.environment("ollama")) as site:
-        site.sessions("owner")
-        site.token = command(site, "token", "create")
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, loopback_server):
+    site = Site(tmp_path_factory.mktemp("server"), loopback_server.environment("ollama"))
+    site.token = site.shell(OWNERS_TOKEN).strip()
+    with site:
         yield site
-    assert "Traceback" not in site.log
+
+
+@pytest.fixture
+def site(server, loopback):
+    loopback.script = lambda call: Answer(hold_after=2)
+    yield server
+    assert "Traceback" not in server.log
 
 
 def count(site, table):
     return stored(site.home, f"SELECT count(*) FROM {table}")[0][0]
+
+
+def discussions(site, topic):
+    return count(site, f"discussions_discussion WHERE topic = '{topic}'")
 
 
 def test_the_sdk_retries_after_its_timeout_and_hangs_up(site, loopback):
@@ -47,13 +62,13 @@ def test_the_sdk_retries_after_its_timeout_and_hangs_up(site, loopback):
         loopback.wait_for(lambda: loopback.calls and count(site, "chat_chatrequest") > 1)
         loopback.release()
         assert "answer number" in reply.result(60).choices[0].message.content
-    assert count(site, "discussions_discussion") == 1
+    assert discussions(site, "Ship it?") == 1
 
     loopback.script = lambda call: Answer(stall_after=2)
     with sdk.chat.completions.create(**ASKED, stream=True) as stream:
         next(stream)
     loopback.wait_for(lambda: loopback.calls[-1].hung_up)
-    assert count(site, "discussions_discussion") == 2
+    assert discussions(site, "Ship it?") == 2
 
 
 def test_a_relayed_call_outlasts_a_restart_of_the_server(site, loopback, home):
@@ -68,14 +83,17 @@ def test_a_relayed_call_outlasts_a_restart_of_the_server(site, loopback, home):
 
     async def scenario():
         async with asyncio.timeout(120), Client(relay, mode="legacy") as client:
-            call = Agent(client).call("convene", topic="Ship it?", wait_seconds=100, **SMALL)
+            call = Agent(client).call("convene", topic="Relay it?", wait_seconds=100, **SMALL)
             return (await asyncio.gather(call, asyncio.to_thread(restart)))[0]
 
     assert asyncio.run(scenario())["status"] == "complete"
-    assert count(site, "discussions_discussion") == 1
+    assert discussions(site, "Relay it?") == 1
     assert not list(home.iterdir())
 
 
-def test_a_server_loads_the_mcp_sdk_only_when_it_is_called(run_council):
+def test_a_server_loads_the_mcp_sdk_only_when_it_is_called():
     code = "import sys, councilsite.asgi; print('mcp' in sys.modules)"
-    assert run_council("shell", "--no-imports", "-c", code).stdout == "False\n"
+    variables = environment(DJANGO_SETTINGS_MODULE="councilsite.settings")
+    command = [sys.executable, "-c", code]
+    root = Path(MANAGE[1]).parent
+    assert subprocess.check_output(command, env=variables, cwd=root, timeout=60) == b"False\n"
