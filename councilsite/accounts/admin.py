@@ -1,6 +1,6 @@
 """Django's admin for users and groups, with guards against lost edits and locking everyone out."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
@@ -14,7 +14,9 @@ from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 
 from councillib.admin import VersionedAdmin
+from councillib.errors import CouncilError
 from councillib.fields import VersionedForm
+from councilsite.accounts.access import check_may_move, may_keep
 from councilsite.accounts.group_forms import GroupForm
 from councilsite.accounts.group_impact import if_deleted
 from councilsite.accounts.sso.admin import AdminPasswordForm
@@ -24,6 +26,9 @@ RUNS_THE_SITE = ("is_active", "is_staff", "is_superuser")
 
 
 class UserForm(VersionedForm, auth_forms.UserChangeForm):  # type: ignore[type-arg]
+    class Meta:
+        help_texts = {"groups": "They open what is shared with them, and give no permissions."}
+
     def clean(self) -> None:
         super().clean()
         superusers = User.objects.filter(**dict.fromkeys(RUNS_THE_SITE, True))
@@ -45,6 +50,7 @@ class PeopleWidget(FilteredSelectMultiple):
 
 
 class MembersForm(GroupForm):
+    actor: User
     members = forms.ModelMultipleChoiceField(
         User.objects.order_by("username"),
         required=False,
@@ -56,6 +62,14 @@ class MembersForm(GroupForm):
             kwargs["initial"] = {"members": list(instance.user_set.order_by("username"))}
         super().__init__(*args, instance=instance, **kwargs)
 
+    def clean_members(self) -> Any:
+        members = self.cleaned_data["members"]
+        try:
+            check_may_move(self.actor, set(members) ^ set(self.initial.get("members", ())))
+        except CouncilError as error:
+            raise forms.ValidationError(str(error)) from error
+        return members
+
 
 admin.site.unregister([Group, User])
 
@@ -65,7 +79,6 @@ class GroupAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """For staff. It offers no permissions, which they could then give to themselves."""
 
     form = MembersForm
-    fields = ["name", "members", "version"]
     ordering = ["name"]
     search_fields = ["name"]
 
@@ -73,7 +86,26 @@ class GroupAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return request.user.is_active and request.user.is_staff
 
     has_add_permission = has_view_permission = has_module_permission
-    has_change_permission = has_delete_permission = has_module_permission
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        is_staff = self.has_module_permission(request)
+        return is_staff and (obj is None or may_keep(cast(User, request.user), obj))
+
+    has_delete_permission = has_change_permission
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        # Django makes this class anew for each request.
+        form: Any = super().get_form(request, *args, **kwargs)
+        form.actor = request.user
+        return form
+
+    def members(self, group: Group) -> str:
+        """Stands in for the form's field, for someone who may only look."""
+        return ", ".join(group.user_set.order_by("username").values_list("username", flat=True))
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        version = ["version"] if self.has_change_permission(request, obj) else []
+        return ["name", "members", *version]
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         form.instance.user_set.set(form.cleaned_data["members"])
@@ -81,7 +113,8 @@ class GroupAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Counts what depends on each. Django's own list would name other people's discussions."""
         listed = [each for group in objs for each in (str(group), if_deleted(group))]
-        return listed, {"groups": len(objs)}, set(), []
+        refused = {str(group) for group in objs if not self.has_delete_permission(request, group)}
+        return listed, {"groups": len(objs)}, refused, []
 
 
 @admin.register(User)

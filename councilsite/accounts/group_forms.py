@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 from django.contrib.auth.models import Group, User
 
@@ -5,6 +7,8 @@ from councillib import names
 from councillib.errors import CouncilError
 from councillib.fields import VersionedForm
 from councillib.text import printable
+from councilsite.accounts.access import check_may_move
+from councilsite.accounts.sso.memberships import is_awaited
 
 
 class GroupForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
@@ -19,6 +23,10 @@ class GroupForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         twins = Group.objects.exclude(pk=self.instance.pk).filter(name__iexact=name)
         if name != self.instance.name and (twin := twins.first()):
             raise forms.ValidationError(f"There is a group called {twin} already. Choose another.")
+        if self.instance.pk and name != self.instance.name and is_awaited(name):
+            raise forms.ValidationError(
+                f"Single sign-on would then fill this group as {name}. Choose another name."
+            )
         return name
 
 
@@ -29,8 +37,14 @@ class JoinForm(forms.Form):
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
     )
 
+    def __init__(self, actor: User, *args: Any) -> None:
+        super().__init__(*args)
+        self.actor = actor
+
     def clean_people(self) -> list[User]:
         try:
-            return names.find_people(names.split(self.cleaned_data["people"]))
+            people = names.find_people(names.split(self.cleaned_data["people"]))
+            check_may_move(self.actor, people)
         except CouncilError as error:
             raise forms.ValidationError(str(error)) from error
+        return people

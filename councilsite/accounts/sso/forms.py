@@ -17,8 +17,9 @@ from councilsite.accounts.sso.errors import ProviderError
 from councilsite.accounts.sso.memberships import kept_groups
 from councilsite.accounts.sso.models import Identity, SignOn
 
-# The rest are for superusers: whoever chooses the provider can sign in as any linked account.
-FOR_STAFF = ("join_domains", "join_groups", "kept_groups")
+# The rest are for superusers: whoever chooses the provider can sign in as any linked account, and
+# whoever chooses the groups to keep in step can have their own claim put them into any group.
+FOR_STAFF = ("join_domains", "join_groups")
 
 
 class SignOnForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]

@@ -22,18 +22,26 @@ def kept_groups(sign_on: SignOn) -> list[tuple[str, Group]]:
     return [(theirs, known[name]) for theirs, name in pairs]
 
 
+def is_awaited(name: str) -> bool:
+    """Say whether the next sign-in would take a group of this name for one of the provider's."""
+    listed = {ours for _, ours in values.kept_groups(SignOn.current().kept_groups)}
+    untied = listed - set(KeptGroup.objects.values_list("name", flat=True))
+    return name.upper() in {each.upper() for each in untied}
+
+
 def follow_claim(user: User, sign_on: SignOn, claimed: set[str]) -> None:
     """Needs a transaction."""
     wanted = {group.pk for theirs, group in kept_groups(sign_on) if theirs in claimed}
-    ended = ClaimedMembership.objects.filter(user=user).exclude(group__in=wanted)
-    if left := list(ended.values_list("group", flat=True)):
-        user.groups.remove(*left)
-        ended.delete()
+    # Joining comes first, so that someone who moves between two groups stays in a poll of both.
     if new := sorted(wanted - set(user.groups.values_list("pk", flat=True))):
         user.groups.add(*new)
         ClaimedMembership.objects.bulk_create(
             ClaimedMembership(user=user, group_id=pk) for pk in new
         )
+    ended = ClaimedMembership.objects.filter(user=user).exclude(group__in=wanted)
+    if left := list(ended.values_list("group", flat=True)):
+        user.groups.remove(*left)
+        ended.delete()
 
 
 def forget_claim(instance: User | Group, action: str, pk_set: set[int], **kwargs: Any) -> None:

@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.contrib.auth.models import Group
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpResponse
@@ -10,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from councillib import names
 from councillib.views import SignedInRequest, page_for
 from councilors.pages import has_seen, warning_context
+from councilsite.accounts.access import NOT_THEIRS, check_may_move, may_keep, may_move
 from councilsite.accounts.group_forms import GroupForm, JoinForm
 from councilsite.accounts.group_impact import if_deleted
 from councilsite.accounts.sso.models import ClaimedMembership
@@ -28,9 +30,11 @@ def groups(request: SignedInRequest) -> HttpResponse:
 @page_for("is_staff")
 def group(request: SignedInRequest, pk: int) -> HttpResponse:
     found, sent = get_object_or_404(Group, pk=pk), request.POST
+    if sent:
+        _require_keeper(request, found)
     # A form that is refused changes its instance, which the page's heading must not show.
     rename = GroupForm(sent if "name" in sent else None, instance=Group.objects.get(pk=pk))
-    join = JoinForm(sent if "people" in sent else None)
+    join = JoinForm(request.user, sent if "people" in sent else None)
     if renamed := _saved(rename):
         return _done(request, found, f"The group is now called {renamed}.")
     if join.is_valid():
@@ -38,6 +42,7 @@ def group(request: SignedInRequest, pk: int) -> HttpResponse:
         return _done(request, found, f"They are in {found} now.")
     if "remove" in sent:
         [person] = names.find_people([sent["remove"]], deactivated=True)
+        check_may_move(request.user, [person])
         found.user_set.remove(person)
         return _done(request, found, f"{person} is no longer in {found}.")
     members = found.user_set.order_by("-is_active", "username")
@@ -46,7 +51,8 @@ def group(request: SignedInRequest, pk: int) -> HttpResponse:
         "group": found,
         "rename": rename,
         "join": join,
-        "members": members,
+        "members": [(person, may_move(request.user, person)) for person in members],
+        "refusal": "" if may_keep(request.user, found) else NOT_THEIRS,
         "claimed": claimed,
     }
     return render(request, "accounts/group.html", context)
@@ -55,6 +61,7 @@ def group(request: SignedInRequest, pk: int) -> HttpResponse:
 @page_for("is_staff")
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Group, pk=pk)
+    _require_keeper(request, found)
     warnings = if_deleted(found)
     if request.method != "POST":
         context = {"group": found, **warning_context(warnings)}
@@ -65,6 +72,11 @@ def delete(request: SignedInRequest, pk: int) -> HttpResponse:
     found.delete()
     messages.success(request, f"Deleted {found}.")
     return redirect("accounts:groups")
+
+
+def _require_keeper(request: SignedInRequest, group: Group) -> None:
+    if not may_keep(request.user, group):
+        raise PermissionDenied(NOT_THEIRS)
 
 
 def _saved(form: GroupForm) -> Group | None:

@@ -1,6 +1,7 @@
 import pytest
 from django.contrib.auth import get_user
 from django.contrib.auth.models import Group, Permission, User
+from django.core.management import call_command
 from django.test import Client
 
 from audit.models import Action, Entry
@@ -68,7 +69,9 @@ def test_staff_choose_who_joins_and_nothing_else(client, idp, save, staff, dead_
     staff.user_permissions.set(Permission.objects.filter(codename__endswith="signon"))
     client.force_login(staff)
     save(issuer=dead_url, secret="theirs", passwords_off="on", join_domains="example.com")
+    save(join_domains="example.com", kept_groups="everyone -> Board")
     saved = SignOn.current()
+    assert saved.kept_groups == ""
     assert (saved.issuer, saved.secret()) == (idp.url, idp.fields["secret"])
     assert (saved.passwords_off, saved.join_domains) == (False, "example.com")
     assert client.get(ADMIN).status_code == 403
@@ -110,6 +113,24 @@ def test_passwords_come_back_while_the_provider_is_down(idp, configure, save):
     idp.changes[DISCOVERY_PATH] = {"issuer": None}
     save(secret="")
     assert not SignOn.current().passwords_off
+
+
+class TestPasswordsOffByVariable:
+    @pytest.fixture(autouse=True)
+    def off(self, db, settings, idp, dead_url):
+        settings.COUNCIL_OIDC = idp.fields | {"issuer": dead_url, "passwords_off": True}
+
+    def test_a_new_site_still_gets_its_owner(self, client):
+        page = client.get(links.setup_path()).url
+        client.post(page, {"username": "first", "password1": PHRASE, "password2": PHRASE})
+        assert get_user(client).is_superuser
+
+    def test_an_owner_with_no_password_is_given_one_on_the_server(self, client, monkeypatch):
+        User.objects.create_superuser("heir")
+        monkeypatch.setattr("getpass.getpass", lambda prompt: PHRASE)
+        call_command("changepassword", "heir")
+        client.post("/accounts/sign-in/", {"username": "heir", "password": PHRASE})
+        assert get_user(client).username == "heir"
 
 
 class TestPasswordsOff:
