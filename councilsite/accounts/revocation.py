@@ -34,10 +34,7 @@ def revoke_on_save(
 
     # On reactivation too, since `update()` and SQL deactivate without a signal.
     if changes("is_active"):
-        end_sessions(stored)
-        stored.api_tokens.all().delete()
-        stored.brief_links.all().delete()
-        Link.objects.filter(Q(user=stored) | Q(made_by=stored)).delete()
+        end_access(stored)
     if changes("password") and not _is_rehash(instance, update_fields):
         stored.reset_links.all().delete()
         if not vars(instance).pop(_KEEPS_TOKENS, False):
@@ -55,7 +52,15 @@ def _is_rehash(user: User, update_fields: frozenset[str] | None) -> bool:
     return update_fields == frozenset(["password"]) and not was_set
 
 
-def end_sessions(user: User) -> None:
+def end_access(user: User) -> None:
+    """End their sign-ins and tokens, and the links that were made for them or by them."""
+    _end_sessions(user)
+    user.api_tokens.all().delete()
+    user.brief_links.all().delete()
+    Link.objects.filter(Q(user=user) | Q(made_by=user)).delete()
+
+
+def _end_sessions(user: User) -> None:
     # A session names its user only inside its signed data.
     decode = SessionStore().decode
     sessions = Session.objects.values_list("pk", "session_data").iterator()

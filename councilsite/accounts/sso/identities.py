@@ -2,17 +2,18 @@
 
 from itertools import count
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from audit.log import Action, record
-from councilsite.accounts.revocation import end_sessions
+from councilsite.accounts.passwords import may_use_password
+from councilsite.accounts.revocation import end_access
 from councilsite.accounts.sso import values
 from councilsite.accounts.sso.claims import Claims
 from councilsite.accounts.sso.errors import RefusedError
 from councilsite.accounts.sso.memberships import follow_claim
-from councilsite.accounts.sso.models import Identity, SignOn
+from councilsite.accounts.sso.models import ClaimedMembership, Identity, SignOn
 
 ASK = "Ask whoever runs this site."
 LINK_OR_ASK = (
@@ -59,6 +60,17 @@ def unlink(identities: QuerySet[Identity]) -> bool:
     return identities.delete()[0] > 0
 
 
+def why_it_stays_linked(user: User) -> str:
+    """Say why the person cannot unlink their own account, or "" if they can."""
+    if not (user.has_usable_password() and may_use_password(user)):
+        return "You have no password to sign in with, so your account stays linked."
+    claimed = ClaimedMembership.objects.filter(user=user, group__user=user)
+    # Unlinked, they would keep for good what the provider can now take back.
+    if not user.is_superuser and (user.identities.filter(joined=True).exists() or claimed.exists()):
+        return f"Your account or your groups come from the provider, so it stays linked. {ASK}"
+    return ""
+
+
 def not_linked(issuer: str) -> QuerySet[User]:
     return User.objects.filter(is_active=True).exclude(identities__issuer=issuer)
 
@@ -97,8 +109,7 @@ def _require_invited(sign_on: SignOn, claims: Claims) -> None:
     # Whoever has been made a superuser was chosen by hand, and no rule of staff's shuts them out.
     if identity.joined and not identity.user.is_superuser:
         with transaction.atomic():
-            end_sessions(identity.user)
-            identity.user.api_tokens.all().delete()
+            end_access(identity.user)
             follow_claim(identity.user, sign_on, set())
         raise RefusedError(
             f"{claims.known_as} is no longer in a domain or group that may use this site. What "
@@ -130,7 +141,9 @@ def _tie(user: User, claims: Claims, *, joined: bool) -> Identity:
 def _new_member(claims: Claims) -> User:
     wanted = claims.username
     similar = User.objects.filter(username__istartswith=wanted).values_list("username", flat=True)
-    taken = {name.lower() for name in similar}
+    # A person's name would catch the mentions of a group that has it too.
+    groups = Group.objects.filter(name__istartswith=wanted).values_list("name", flat=True)
+    taken = {name.lower() for name in (*similar, *groups)}
     names = (f"{wanted}{number if number > 1 else ''}" for number in count(1))
     return User.objects.create_user(
         next(name for name in names if name not in taken),

@@ -12,6 +12,7 @@ from councillib.owner import site_owner
 from councilsite.accounts.forms import PasswordForm, SignInForm
 from councilsite.accounts.passwords import may_use_password
 from councilsite.accounts.revocation import keep_tokens
+from councilsite.accounts.sso.identities import why_it_stays_linked
 from councilsite.accounts.sso.models import SignOn
 
 
@@ -45,6 +46,7 @@ class ChangePassword(auth_views.PasswordChangeView):
             sign_on=sign_on,
             identity=user.identities.filter(issuer=sign_on.issuer).first(),
             may_use_password=may_use_password(user),
+            may_unlink=not why_it_stays_linked(user),
             **kwargs,
         )
 

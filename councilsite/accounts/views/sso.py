@@ -19,8 +19,8 @@ from django.views.decorators.http import require_GET, require_POST
 from audit.log import record_failure
 from councillib.owner import site_owner
 from councillib.views import SignedInRequest, absolute_url, page_for
-from councilsite.accounts.passwords import may_use_password
-from councilsite.accounts.sso import backend, identities, sessions
+from councilsite.accounts import backends
+from councilsite.accounts.sso import identities, sessions
 from councilsite.accounts.sso.errors import ProviderError, RefusedError
 from councilsite.accounts.sso.forms import LinkForm
 from councilsite.accounts.sso.models import SignOn
@@ -83,7 +83,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     except RefusedError as error:
         record_failure(f"single sign-on {claims.known_as}", str(error))
         raise
-    login(request, user, backend=backend.PATH)
+    login(request, user, backend=backends.PATH)
     if is_new:
         messages.success(request, f"Welcome. You have a new account here, called {user}.")
     return HttpResponseRedirect(errand["next"])
@@ -111,8 +111,7 @@ def link(request: SignedInRequest) -> HttpResponse:
 @page_for("is_active")
 def unlink(request: SignedInRequest) -> HttpResponse:
     user = request.user
-    if not (user.has_usable_password() and may_use_password(user)):
-        reason = "You have no password to sign in with, so your account stays linked."
+    if reason := identities.why_it_stays_linked(user):
         return render(request, "refused.html", {"reason": reason}, status=400)
     identities.unlink(user.identities.all())
     messages.success(request, "Your account is unlinked. Sign in with your password from now on.")

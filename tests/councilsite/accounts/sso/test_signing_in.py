@@ -9,9 +9,12 @@ from django.urls import get_resolver
 
 from audit.models import Action, Entry
 from billing.allowances import allowance
+from councilsite.accounts import links
 from councilsite.accounts.sso.models import Identity, SignOn
 from councilsite.accounts.sso.values import DISCOVERY_PATH
 from councilsite.accounts.tokens import create_token, user_for_token
+from decisions import polls
+from tests.groups.conftest import stored
 from tests.oidc import CALLBACK, LINK, START
 from tests.routes import routes
 
@@ -124,6 +127,21 @@ def test_whoever_no_longer_qualifies_loses_access_until_they_do(client, idp, con
     assert signed_in(client) == "ada"
 
 
+def test_staff_who_no_longer_qualify_cannot_come_back_by_their_own_invitation(idp, configure):
+    configure(join_groups="employees")
+    idp.sign_in(Client(), "ada", groups=["employees"])
+    User.objects.filter(username="ada").update(is_staff=True)
+    invitation = links.invitation_path(User.objects.get(username="ada"))
+    idp.sign_in(Client(), "ada")
+    assert Client().get(invitation).status_code == 404
+
+
+def test_a_newcomer_does_not_take_a_groups_name(client, idp, open_site):
+    Group.objects.create(name="Legal")
+    idp.sign_in(client, "ada", preferred_username="legal")
+    assert signed_in(client) == "legal2"
+
+
 @pytest.mark.parametrize("onward", ["//other.test", "https://other.test/", "/\\other.test", "x:y"])
 def test_next_stays_on_this_site(client, idp, open_site, onward):
     assert idp.sign_in(client, "ada", f"{START}?next={onward}").url == "/"
@@ -165,6 +183,32 @@ class TestGroups:
         idp.sign_in(Client(), "ada", groups=["0a1b-2c3d"])
         idp.sign_in(Client(), "ada")
         assert groups_of("ada") == ["Legal", "sales"]
+
+    @pytest.mark.parametrize(("name", "joined"), [("owner", True), ("member", False)])
+    def test_those_whom_no_join_rule_binds_still_leave_groups(self, idp, member, name, joined):
+        person = User.objects.get(username=name)
+        person.identities.create(issuer=idp.url, subject=name, joined=joined)
+        idp.sign_in(Client(), name, groups=["sales"])
+        assert groups_of(name) == ["sales"]
+        idp.sign_in(Client(), name, email="elsewhere@other.test")
+        assert groups_of(name) == []
+
+    def test_moving_between_two_groups_of_a_poll_keeps_the_invitation(self, idp, owner):
+        idp.sign_in(Client(), "ada", groups=["sales"])
+        polls.invite(discussion := stored(owner), list(Group.objects.all()))
+        invitations = polls.poll_of(discussion).invitations
+        before = invitations.get()
+        idp.sign_in(Client(), "ada", groups=["0a1b-2c3d"])
+        assert invitations.get() == before
+
+    @pytest.mark.parametrize(("joined", "groups"), [(True, []), (False, ["sales"])])
+    def test_nobody_unlinks_to_keep_what_the_provider_gave(
+        self, client, idp, member, joined, groups
+    ):
+        member.identities.create(issuer=idp.url, subject="ada", joined=joined)
+        idp.sign_in(client, "ada", groups=groups)
+        assert "come from the provider" in client.post("/accounts/sso/unlink/").text
+        assert member.identities.exists()
 
     def test_a_renamed_group_keeps_its_people(self, idp):
         idp.sign_in(Client(), "ada", groups=["sales"])
