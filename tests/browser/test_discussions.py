@@ -91,6 +91,8 @@ def test_two_people_watch_a_debate_and_one_interjects(visit, paused):
     press(owner, "Share")
     press(owner, "Remove")
     expect(member.locator("#connection")).to_contain_text("no longer shared")
+    assert "first paragraph" not in member.content()
+    assert member.title() == "Closed · Council"
     press(owner, "Done")
     owner.locator("#follow-up").click()
     expect(owner.locator("#topic")).to_have_value("Half typed")

@@ -77,10 +77,22 @@ for (const dialog of page.querySelectorAll("dialog")) {
 }
 words.addEventListener("input", () => problem.replaceChildren());
 
+// Not a reload, which would cut short the redirect that follows its owner's own Delete.
+function closePage() {
+  const reason = Object.assign(byId("connection"), { textContent: "This discussion has been deleted, or is no longer shared with you.", hidden: false });
+  const heading = Object.assign(document.createElement("h1"), { textContent: "This page has closed", tabIndex: -1 });
+  follow(false);
+  page.className = "stack measure";
+  page.replaceChildren(heading, reason);
+  document.title = "Closed · Council";
+  heading.focus();
+}
+
 showState();
 watch(page.dataset.socket, {
   versions,
   onChanges: apply,
+  onGone: closePage,
   onAccess: (access) => (page.dataset.access = access),
   onTrouble(message) {
     if (byId("connection").textContent === message) return;

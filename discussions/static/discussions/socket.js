@@ -6,7 +6,7 @@ const NOT_FOUND = 4404;
 const REPORT_EVERY = 20;
 const LONGEST_PAUSE = 3000;
 
-export function watch(path, { versions, onChanges, onAccess, onTrouble }) {
+export function watch(path, { versions, onChanges, onAccess, onTrouble, onGone }) {
   let failures = 0;
   let refusedBefore = false;
 
@@ -34,18 +34,18 @@ export function watch(path, { versions, onChanges, onAccess, onTrouble }) {
     };
     socket.onclose = ({ code }) => {
       if (code === BLINDFOLDED) return location.reload();
-      if (code === NOT_FOUND) return end("This discussion has been deleted, or is no longer shared with you.");
+      if (code === NOT_FOUND) return onGone();
       // Changing one's password replaces the cookie, so the next socket may be let in.
-      if (code === SIGNED_OUT && refusedBefore) return end("You have been signed out. Reload the page to sign in.");
+      if (code === SIGNED_OUT && refusedBefore) return signOut();
       refusedBefore = code === SIGNED_OUT;
       if (failures) onTrouble("The connection was lost. Nothing said is lost, and this page will catch up by itself.");
       setTimeout(connect, Math.min(LONGEST_PAUSE, 200 * 2 ** failures++) * (0.5 + Math.random() / 2));
     };
   }
 
-  function end(message) {
+  function signOut() {
     onAccess("none");
-    onTrouble(message);
+    onTrouble("You have been signed out. Reload the page to sign in.");
   }
 
   connect();
