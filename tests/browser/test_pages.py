@@ -37,6 +37,18 @@ def test_the_other_pages_fit_a_phone(visit):
     expect(page.get_by_role("link", name="People")).to_be_in_viewport(ratio=1)
 
 
+@pytest.mark.parametrize("width", [320, 1280])
+def test_the_keyboard_reaches_every_part_of_settings(visit, width):
+    page = visit("owner", "/accounts/tokens/", viewport={"width": width, "height": 800})
+    menu = page.get_by_role("navigation", name="Settings")
+    expect(menu.get_by_role("link")).to_have_count(9 if width == 320 else 15)
+    for name in ["People", "Groups"] if width == 320 else ["Groups"]:
+        with page.expect_navigation():
+            tab_to(page, name)
+    expect(menu.locator("[aria-current=page]")).to_have_text("Groups")
+    assert_fits_and_is_accessible(page)
+
+
 def test_an_invitation_and_a_reset_link_work_once(visit, new_page, console_errors):
     owner, guest = visit("owner", "/accounts/people/"), new_page(**PHONE)
     press(owner, "Create invitation")
