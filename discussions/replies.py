@@ -1,28 +1,23 @@
-"""The owner's reply to the chair's questions, and the pause in which the run waits for it.
+"""The owner's reply to the chair's questions.
 
 The reply is kept on the discussion's row while it is typed, so that each keystroke prolongs the
-pause, and whatever was typed counts if the pause runs out.
+run's pause, and whatever was typed counts if the pause runs out.
 """
 
-import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from councillib.db import persistently
 from councillib.errors import CouncilError
 from councillib.text import printable
-from discussions.engine.leases import Lease
 from discussions.formats.frame import Frame
 from discussions.formats.values import Kind
 from discussions.models import Discussion
 from discussions.start.options import check_choices
 from discussions.transcript import recommendation
 
-# Since the questions appeared or the last keystroke, and in all.
+# How long a run waits after the questions appear, and after each keystroke.
 PATIENCE_SECONDS = 45
-LONGEST_PAUSE_SECONDS = 900
-POLL_SECONDS = 0.2
 LONGEST_ANSWER = 2_000
 
 
@@ -58,22 +53,6 @@ def checked(
     return reply
 
 
-async def wait(lease: Lease) -> dict[str, Any]:
-    """Returns the reply once it is done, or once nobody is answering."""
-    began = stirred = time.monotonic()
-    seen = None
-    while True:
-        reply = await persistently(_read, lease)
-        now = time.monotonic()
-        if reply != seen:
-            seen, stirred = reply, now
-        if reply.get("done") or now > min(
-            stirred + PATIENCE_SECONDS, began + LONGEST_PAUSE_SECONDS
-        ):
-            return await persistently(_close, lease)
-        await asyncio.sleep(POLL_SECONDS)
-
-
 def as_text(framed: Mapping[str, Any], reply: Mapping[str, Any]) -> str:
     """Words the outcome for the transcript, from the frame's data and the reply."""
     frame = Frame.of({Kind.FRAME: framed, Kind.ANSWERS: reply}, None)
@@ -81,15 +60,3 @@ def as_text(framed: Mapping[str, Any], reply: Mapping[str, Any]) -> str:
     if "options" in reply:
         paragraphs.append(f"The options are now: {'; '.join(frame.options) or 'left open'}.")
     return "\n\n".join(paragraphs)
-
-
-def _read(lease: Lease) -> dict[str, Any]:
-    return lease.row.values_list("reply", flat=True).first() or {}
-
-
-def _close(lease: Lease) -> dict[str, Any]:
-    """Takes the reply under the row's lock, so that a later one is refused and not lost."""
-    with lease.writing():
-        reply = _read(lease)
-        lease.row.update(reply=reply | {"done": True})
-    return {key: reply[key] for key in ("answers", "options") if key in reply}

@@ -14,6 +14,7 @@ from discussions import replies
 from discussions.engine.events import Sink, TurnEnded, TurnStarted
 from discussions.engine.leases import LeaseLostError, Requests
 from discussions.engine.open_turn import OpenTurn
+from discussions.engine.pause import wait_for_reply
 from discussions.engine.request import RequestBuilder
 from discussions.engine.store import Store
 from discussions.engine.turn import TurnRunner
@@ -99,7 +100,7 @@ class Run:
         turn = open_turn.turn
         try:
             if turn.kind == Kind.ANSWERS:
-                turn.data = await replies.wait(self._store.lease)
+                turn.data = await wait_for_reply(self._store.lease)
                 turn.text = replies.as_text(open_turn.transcript.turns[Kind.FRAME].data, turn.data)
             else:
                 await TurnRunner(open_turn, self._builder, self._store, self._gateway).run()

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from councillib.errors import CouncilError
-from discussions import replies, services
+from discussions import services
 from discussions.errors import WrongStateError
 from discussions.exports.markdown import as_markdown
 from discussions.formats import frame
@@ -238,7 +238,7 @@ def test_answers_and_edited_options_reach_the_seats(loopback):
 def test_the_run_goes_on_by_itself_with_whatever_was_typed(loopback, monkeypatch):
     def type_and_leave(discussion):
         services.answer(discussion, ["About 9"], ["Rai"], done=False)
-        monkeypatch.setattr(replies, "PATIENCE_SECONDS", 0)
+        monkeypatch.setattr("discussions.engine.pause.PATIENCE_SECONDS", 0)
 
     discussion = while_it_waits(loopback, type_and_leave)
     assert "They answered: About 9" in calls(loopback, "opening")[0].prompt
