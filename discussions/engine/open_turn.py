@@ -5,10 +5,14 @@ from typing import Any
 
 from django.utils import timezone
 
-from councillib.providers.contract import Listener, Usage
+from councillib.providers.contract import Listener, Message, Reply, Usage
+from councillib.text import printable
 from discussions.engine.events import Sink, TextAdded, ToolUsed, TurnRestarted, TurnWaiting
 from discussions.formats.values import Step, Transcript, TurnStatus
 from discussions.models import Turn
+
+# The key, in a stopped turn's data, of an answer that a limit kept from being asked about again.
+FIRST_ANSWER = "first_answer"
 
 
 @dataclass(eq=False)
@@ -22,6 +26,8 @@ class OpenTurn(Listener):
     # How this try ended. The row may say otherwise, if it went back to its earlier words.
     status: TurnStatus = TurnStatus.RUNNING
     checkpointed: str = ""
+    # What an earlier try kept under `FIRST_ANSWER`, if it was given for this same step.
+    first_answer: dict[str, Any] | None = None
 
     def text(self, text: str) -> None:
         # JSON is for code to read; people see what is made of it.
@@ -30,7 +36,7 @@ class OpenTurn(Listener):
             self.sink(TextAdded(self.turn.pk, text))
 
     def restart(self, reason: str) -> None:
-        self.turn.text = ""
+        self.turn.text, self.first_answer = "", None
         self.sink(TurnRestarted(self.turn.pk, reason))
 
     def waiting(self, reason: str, seconds: float) -> None:
@@ -46,6 +52,17 @@ class OpenTurn(Listener):
     def note(self, note: str) -> None:
         if note and note not in self.turn.notes:
             self.turn.notes.append(note)
+
+    def keep_first_answer(self, reply: Reply) -> None:
+        text = printable(reply.message.text)
+        self.turn.data[FIRST_ANSWER] = {"text": text, "truncated": reply.truncated}
+
+    def replay_first_answer(self) -> Reply | None:
+        """Shows and returns the answer that was paid for before a resume, if there is one."""
+        if not (kept := self.first_answer):
+            return None
+        self.text(kept["text"])
+        return Reply(Message("assistant", (kept["text"],)), Usage(), kept["truncated"])
 
     def end(self, status: TurnStatus, error: str = "") -> None:
         turn, self.status = self.turn, status

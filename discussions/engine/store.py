@@ -12,7 +12,7 @@ from councillib.statements import Repeated, update
 from discussions import privacy, storage, threads
 from discussions.engine.events import Sink
 from discussions.engine.leases import Lease, Requests
-from discussions.engine.open_turn import OpenTurn
+from discussions.engine.open_turn import FIRST_ANSWER, OpenTurn
 from discussions.engine.recasting import recast
 from discussions.engine.spending import RunLedger
 from discussions.formats.change import Change
@@ -161,6 +161,12 @@ class Store:
             own = {key for key, said in transcript.turns.items() if said.seat == step.speaker.seat}
             step = replace(step, sees=tuple(key for key in step.sees if key in {*turn.seen, *own}))
         voice = self.seats[step.voice]
+        is_same = (turn.backend, turn.model, turn.seen) == (
+            voice.backend,
+            voice.model,
+            [*step.sees],
+        )
+        first_answer = turn.data.get(FIRST_ANSWER) if is_same else None
         turn.kind, turn.round, turn.position = step.kind, step.round, step.position
         turn.seat, turn.name = self.seats[step.speaker.seat], step.speaker.name
         turn.backend, turn.model, turn.seen = voice.backend, voice.model, list(step.sees)
@@ -173,7 +179,7 @@ class Store:
         turn.save(force_update=bool(turn.pk))
         self.turn_ids[step.key] = turn.pk
         self._turns[step.key], self._said[step.key] = turn, turn.said(step.speaker.seat)
-        return OpenTurn(turn, step, transcript, self._sink)
+        return OpenTurn(turn, step, transcript, self._sink, first_answer=first_answer)
 
     def _save(self, open_turn: OpenTurn) -> None:
         turn, status = open_turn.turn, open_turn.status

@@ -37,10 +37,16 @@ class TurnRunner:
             self._turn.data = {"skipped": str(error)}
             return
         answer = await self._judge.reply(reply, small=plan.small)
-        if answer.lacks_only_its_ending:
-            answer = await self._with_ending(plan, request, reply, answer)
-        elif answer.misses and self._task.ask_again_on_miss:
-            answer = await self._second_answer(plan, request, reply, answer)
+        try:
+            if answer.lacks_only_its_ending:
+                answer = await self._with_ending(plan, request, reply, answer)
+            elif answer.misses and self._task.ask_again_on_miss:
+                answer = await self._second_answer(plan, request, reply, answer)
+        except LimitReachedError:
+            # What a web search quoted is not stored, so its citations could not be checked later.
+            if not self._research.searched:
+                self._open.keep_first_answer(reply)
+            raise
         if NOT_OWN_WORDS in answer.misses:
             raise ProviderError("empty", f"{NOT_OWN_WORDS} Retry the turn, or use another model.")
         self._turn.text = answer.text
@@ -92,6 +98,8 @@ class TurnRunner:
             [message] = request.messages
             parts = (*message.parts[:-1], *recalled, message.parts[-1])
             request = replace(request, messages=(replace(message, parts=parts),))
+        if kept := self._open.replay_first_answer():
+            return request, kept
         while True:
             reply = await self._ask(plan, request)
             research.note_searches(reply, toolbox)

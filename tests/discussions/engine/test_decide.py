@@ -161,6 +161,32 @@ def test_a_missing_line_is_asked_for_once(loopback, second, option):
     assert len(calls(loopback, "opening")) == 2
 
 
+def stopped_before_the_line(loopback):
+    loopback.queue(Answer(FRAME), Answer(chunks=["word " * 4_000]))
+    discussion = decide(loopback, councilors=["critic"], summary=False, cost_cap=0.11)
+    assert (discussion.status, len(loopback.calls)) == (Status.STOPPED, 2)
+    return discussion
+
+
+def test_a_resume_asks_only_for_the_line_that_the_cap_had_no_room_for(loopback):
+    discussion = stopped_before_the_line(loopback)
+    loopback.queue(Answer("Raise (60%)"))
+    services.resume(discussion, on_server=False, cost_cap=5)
+    run(discussion)
+    speech = discussion.turns.get(kind="speech")
+    assert speech.text == "word " * 3_999 + "word\n\nAnswer: Raise (60%)"
+    assert list(speech.data) == ["answer"]
+    assert len(calls(loopback, "opening")) == 2
+
+
+def test_a_speech_that_lacks_its_line_is_given_afresh_after_an_interjection(loopback):
+    discussion = stopped_before_the_line(loopback)
+    services.interject(discussion, None, "Churn has doubled.")
+    services.resume(discussion, on_server=False, cost_cap=5)
+    run(discussion)
+    assert discussion.turns.get(kind="speech", round=1).text.startswith("Reason")
+
+
 def test_a_chair_with_no_line_recommends_nothing(loopback):
     discussion = decide(loopback, council(chair="Raise them, I think."))
     assert advice(discussion)["option"] is None
