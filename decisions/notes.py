@@ -17,6 +17,7 @@ from discussions import access, privacy
 from discussions.models import Discussion
 from discussions.sharing import Circle
 from discussions.start.notes import Note, ticked
+from discussions.transcript.decision import CANNOT_TELL
 
 LONGEST_QUESTION = 1_000
 FROM_A_DISCUSSION = re.compile(r"(?:decision|team)-(\w+)\.txt")
@@ -32,7 +33,7 @@ def of_decision(decision: Decision) -> Note:
         "Why": decision.reason,
         f"Expected{likely}": decision.expected,
         "What happened": decision.outcome,
-        "Proved right": decision.right_option or ("Cannot tell" if decision.reviewed_at else ""),
+        "Proved right": decision.right_option or (CANNOT_TELL if decision.reviewed_at else ""),
     }
     text = "\n".join(f"{label}: {fact}" for label, fact in facts.items() if fact)
     hint = f"Decided on {day}: {Truncator(decision.option).chars(80)}"

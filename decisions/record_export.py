@@ -1,27 +1,14 @@
 """A decision as plain data, and in words."""
 
-from collections.abc import Iterator, Mapping
-from datetime import date
+from collections.abc import Iterator
 from typing import Any
-
-from django.utils import dateformat
 
 from decisions import records, shape
 from decisions.models import Decision, Revision
 from decisions.people import name_of
 from discussions.models import Discussion
+from discussions.transcript.decision import LABELS, in_words
 from discussions.transcript.document import iso_time
-
-LABELS = {
-    "option": "Decided",
-    "decidedBy": "By",
-    "reason": "Why",
-    "expected": "Expected",
-    "likelihood": "Likelihood",
-    "reviewOn": "Review on",
-    "outcome": "What happened",
-    "rightOption": "Proved right",
-}
 
 
 def decision_in(discussion: Discussion) -> shape.Decision | None:
@@ -60,18 +47,6 @@ def revision_entry(revision: Revision) -> shape.Revision:
         createdAt=iso_time(revision.created_at),
         **content,
     )
-
-
-def in_words(content: Mapping[str, Any]) -> dict[str, str]:
-    """Maps each label to its value as people read it, leaving out what is empty."""
-    words = {key: content[key] for key in LABELS}
-    if content["likelihood"] is not None:
-        words["likelihood"] = f"{content['likelihood']}%"
-    if content["reviewOn"]:
-        words["reviewOn"] = dateformat.format(date.fromisoformat(content["reviewOn"]), "j M Y")
-    if content["outcome"] is not None:
-        words["rightOption"] = content["rightOption"] or records.CANNOT_TELL
-    return {LABELS[key]: value for key, value in words.items() if value}
 
 
 def changes(history: list[shape.Revision]) -> Iterator[dict[str, Any]]:

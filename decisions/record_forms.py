@@ -11,6 +11,7 @@ from decisions.people import name_of
 from discussions.forms import StrictForm
 from discussions.models import Discussion
 from discussions.start.options import LONGEST_CHOICE
+from discussions.transcript.decision import CANNOT_TELL
 
 ONE_OPTION = {"dir": "auto", "autocomplete": "off", "maxlength": LONGEST_CHOICE}
 
@@ -83,10 +84,10 @@ class OutcomeForm(RecordForm):
         if not (decision and (options := records.right_options(self.discussion, decision))):
             field.help_text = "In the words of the answer. Leave it empty if you cannot tell."
             return
-        shown = dict.fromkeys([*options, records.CANNOT_TELL])
+        shown = dict.fromkeys([*options, CANNOT_TELL])
         field.widget = forms.RadioSelect({"required": True}, [(each, each) for each in shown])
         if decision.reviewed_at:
-            self.initial["right_option"] = decision.right_option or records.CANNOT_TELL
+            self.initial["right_option"] = decision.right_option or CANNOT_TELL
 
     def save(self) -> Decision:
         return records.record_outcome(self.discussion, self.user, **self.checked())

@@ -22,13 +22,13 @@ from discussions.errors import WrongStateError
 from discussions.formats import answers
 from discussions.models import Discussion
 from discussions.search.words import is_prefix, terms_in, words_in
+from discussions.transcript.decision import CANNOT_TELL
 
 LONGEST_TEXT = 5_000
 LONGEST_NAMES = 200
 MOST_REVISIONS = 500
 QUESTION_SEARCHED = 2_000
 YEARS = range(2000, 2200)
-CANNOT_TELL = "Cannot tell"
 NO_DECISION = "No decision has been recorded in this discussion. Its owner can record one."
 
 

@@ -12,6 +12,7 @@ from decisions.record_forms import DecisionForm, OutcomeForm, RecordForm
 from discussions.access import Permission
 from discussions.admin.actions import find, may, person
 from discussions.models import Discussion
+from discussions.transcript.decision import in_words
 
 
 class DueFilter(admin.SimpleListFilter):
@@ -40,7 +41,7 @@ class DecisionAdmin(TeamAdmin):
         kinds |= {"outcome": OutcomeForm} if whole else {}
         editable = kinds if may(request, Permission.DECIDE, discussion) else {}
         return {
-            "parts": record_export.in_words(whole) if whole else {},
+            "parts": in_words(whole) if whole else {},
             "revisions": list(record_export.changes(whole["history"]))[::-1] if whole else [],
             "forms": {
                 name: _laid_out(name, kind(discussion, person(request)))

@@ -20,7 +20,7 @@ from discussions import threads
 from discussions.exports.excerpts import Excerpts
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Discussion
-from discussions.transcript import outline, phrases, recommendation, shape
+from discussions.transcript import decision, outline, phrases, recommendation, shape
 from discussions.transcript.markup import render_markdown, render_typed
 from discussions.transcript.position_map import position_map_svg
 
@@ -91,6 +91,7 @@ def report_context(
         and (render_typed(earlier["topic"]), render_markdown(earlier["summary"] or "")),
         "conclusion_name": discussion.format.conclusion_name,
         "caveats": list(phrases.caveats(document)),
+        "decided": decision.decided_in(document),
         "conclusion": conclusion and shown(conclusion),
         "card": recommendation.card_in(document),
         "svg": positions and position_map_svg(positions, hues),

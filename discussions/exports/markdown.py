@@ -6,7 +6,14 @@ from discussions.exports.inert import inert, literal, typed
 from discussions.formats.position_map import Stance
 from discussions.formats.registry import ALL_FORMATS
 from discussions.formats.values import Kind, TurnStatus
-from discussions.transcript import change_findings, outline, phrases, recommendation, shape
+from discussions.transcript import (
+    change_findings,
+    decision,
+    outline,
+    phrases,
+    recommendation,
+    shape,
+)
 
 
 def as_markdown(document: shape.Document, pictures: Sequence[str] = ()) -> str:
@@ -100,6 +107,9 @@ def _follows(document: shape.Document) -> Iterator[str]:
 def _result(document: shape.Document) -> Iterator[str]:
     if caveats := _bullets(phrases.caveats(document)):
         yield from ("## Read this first", caveats)
+    if decided := decision.decided_in(document):
+        yield "## The decision"
+        yield from (_labelled(label, text) for label, text in decided.items())
     if conclusion := outline.conclusion(document["proceedings"]):
         yield f"## {ALL_FORMATS[document['mode']].conclusion_name}"
         yield recommendation_markdown(document)
@@ -108,6 +118,12 @@ def _result(document: shape.Document) -> Iterator[str]:
         yield from ("## Ranking", ranking_markdown(ranking))
     if positions := document["positionMap"]:
         yield from ("## Position map", position_map_markdown(positions))
+
+
+def _labelled(label: str, text: str) -> str:
+    """Sets a person's words after a label: on its line, unless they need a block of their own."""
+    words = typed(text)
+    return f"**{label}:**" + ("\n\n" if "\n" in words else " ") + words
 
 
 def _council(document: shape.Document) -> Iterator[str]:

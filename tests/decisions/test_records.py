@@ -11,10 +11,12 @@ from decisions import polls, records
 from decisions.models import Decision, Revision, Score
 from discussions import access, services
 from discussions.errors import WrongStateError
+from discussions.exports import files
 from discussions.imports import importer
 from discussions.models import Access
 from discussions.transcript.document import document
 from tests.decisions.stored import advised
+from tests.discussions.exports.elements import assert_inert
 from tests.discussions.exports.samples import HOSTILE
 
 HTMX = {"HX-Request": "true"}
@@ -167,3 +169,39 @@ def test_an_imported_export_keeps_its_decision(discussion, owner, member):
     file = ContentFile(json.dumps(document(discussion, owner)).encode(), "one.json")
     importer.import_files([file], member)
     assert exported(access.find(member, "last"), member) == exported(discussion, owner)
+
+
+@pytest.mark.parametrize("format", ["md", "html"])
+def test_the_readable_exports_hold_the_decision_and_its_outcome(discussion, owner, format):
+    assert "The decision" not in files.render(discussion, owner, format)
+    records.record(discussion, owner, option="Hold", reason="Churn is high.", likelihood=35)
+    records.record_outcome(discussion, owner, outcome="Nobody left.")
+    text = files.render(discussion, owner, format)
+    said = [
+        "The decision",
+        "Churn is high.",
+        "Likelihood",
+        "Nobody left.",
+        "Cannot tell",
+        "It pays.",
+    ]
+    assert sorted(said, key=text.index) == said
+
+
+@pytest.mark.parametrize("format", ["md", "html"])
+def test_no_export_shows_the_decision_to_the_blindfolded(discussion, owner, member, format):
+    records.record(discussion, owner, option="Hold", reason="Churn is high.")
+    polls.invite(discussion, [member])
+    assert "Churn" not in files.render(discussion, member, format)
+
+
+def test_a_decision_stays_text_in_the_exports(discussion, owner):
+    records.record(discussion, owner, option="Hold", reason=HOSTILE)
+    assert_inert(files.render(discussion, owner, "html"), allowed=["style"])
+    assert "**Why:**\n\n```" in files.render(discussion, owner, "md")
+
+
+@pytest.mark.parametrize("odd", ["Hold", ["Hold"], {"option": "Hold"}])
+def test_an_imported_decision_of_another_shape_is_left_to_the_json(discussion, owner, odd):
+    discussion.imported = {"keys": {"decision": odd}}
+    assert "The decision" not in files.render(discussion, owner, "md")

@@ -8,6 +8,7 @@ from councillib.errors import CouncilError
 from councillib.owner import acting_user
 from discussions import access
 from discussions.access import Permission
+from discussions.transcript.decision import in_words
 
 DEFAULT_LIMIT, NO_LIMIT = 20, 10**9
 LISTING = ("search", "due", "limit")
@@ -105,7 +106,7 @@ class Command(CouncilCommand):
             self.print_json(whole)
             return
         self.say(f"{whole['id']}  {whole['title']}{'  (review due)' * whole['due']}\n")
-        for label, value in record_export.in_words(whole).items():
+        for label, value in in_words(whole).items():
             self.say(f"{label + ':':<15}" + value.replace("\n", "\n" + " " * 15))
         if whole["version"] > 1:
             self.say(f"\nThis is version {whole['version']}. `--json` has the earlier ones.")
