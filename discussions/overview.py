@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-from django.db.models import Sum
-
 # On Python 3.11 pydantic, which describes it for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
 
@@ -32,8 +30,7 @@ class Overview(TypedDict):
 def overview(discussion: Discussion) -> Overview:
     backends, warnings = privacy.backends_for(discussion), []
     if discussion.is_active:
-        sources = threads.attachments(discussion, discussion.owner)
-        size = sources.aggregate(size=Sum("weight"))["size"] or 0
+        size = threads.source_bytes(discussion, discussion.owner)
         # A key that has gone since the start is for the run to report.
         with suppress(CouncilError):
             seats = list(discussion.seats.select_related("character"))

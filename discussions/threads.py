@@ -7,7 +7,7 @@ deleted or is not shared is not there.
 from collections.abc import Sequence
 
 from django.contrib.auth.models import User
-from django.db.models import Max, QuerySet
+from django.db.models import Max, QuerySet, Sum
 
 from councillib.documents.source import Source
 from discussions import access
@@ -46,6 +46,11 @@ def attachments(discussion: Discussion, reader: User | None) -> QuerySet[Attachm
     rows = _latest([*ancestors(discussion, reader), discussion.pk])
     # What the councilors chose to open hints at their views.
     return rows.filter(by_tool=False) if access.is_blind(reader, discussion) else rows
+
+
+def source_bytes(discussion: Discussion, reader: User | None) -> int:
+    """Adds up the text of those attachments, as an estimate of the cost counts it."""
+    return int(attachments(discussion, reader).aggregate(total=Sum("weight", default=0))["total"])
 
 
 def sources(discussion_ids: Sequence[str]) -> list[Source]:

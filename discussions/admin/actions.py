@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, cast
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied
-from django.db.models import Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -87,13 +86,12 @@ def answer(discussion: Discussion, given: Mapping[str, Any]) -> Done:
 
 def _queued(discussion: Discussion, message: str) -> Done:
     """Warns in place of the message if the cap looks too small for one call."""
-    attached = threads.attachments(discussion, discussion.owner)
     warnings = estimate(
         list(discussion.seats.select_related("character")),
         discussion.options,
         Backends(discussion.owner),
         topic=discussion.topic,
-        source_bytes=attached.aggregate(size=Sum("characters", default=0))["size"],
+        source_bytes=threads.source_bytes(discussion, discussion.owner),
     ).warnings
     if warnings:
         return Done(" ".join(["It is likely to stop again at once.", *warnings]), messages.WARNING)

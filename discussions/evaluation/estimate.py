@@ -8,14 +8,12 @@ from django.db.models import Avg, Sum
 from django.db.models.functions import Length
 
 from councillib.providers import pricing
-from councillib.providers.adapters.families import hosted_traits
 from councillib.providers.contract import Usage
-from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.evaluation.arms import single_models
 from discussions.evaluation.services import seats_of
 from discussions.formats.prompts import tokens_in
 from discussions.models import Attachment, Evaluation
-from discussions.start.estimate import LONG_ANSWER, SHORT_ANSWER, Estimate, estimate
+from discussions.start.estimate import LONG_ANSWER, SHORT_ANSWER, Estimate, estimate, source_tokens
 from discussions.transcript.phrases import counted
 from settings_app.backends.catalog import Backends
 
@@ -53,13 +51,12 @@ def forecast(evaluation: Evaluation, cap: Decimal | None) -> Iterator[str]:
 def _average_question(evaluation: Evaluation, count: int) -> Estimate:
     left = evaluation.questions.filter(finished=False)
     topic = " " * round(left.aggregate(length=Avg(Length("discussion__topic")))["length"])
-    characters = left.aggregate(sum=Sum("discussion__attachments__characters", default=0))["sum"]
+    weight = left.aggregate(sum=Sum("discussion__attachments__weight", default=0))["sum"]
     seats, backends = seats_of(evaluation), Backends(evaluation.owner)
-    options, source_bytes = left[0].discussion.options, characters // count
+    options, source_bytes = left[0].discussion.options, weight // count
     total = estimate(seats, options, backends, topic=topic, source_bytes=source_bytes)
     for seat in single_models(seats).values():
-        room = hosted_traits(seat.model).context_tokens * 2 // 3
-        given = tokens_in(topic) + min(source_bytes // BYTES_PER_TOKEN, room)
+        given = tokens_in(topic) + source_tokens(seat.model, source_bytes)
         endpoint = backends.endpoint(seat.backend)
         usages = (Usage(given, SHORT_ANSWER), Usage(given, LONG_ANSWER))
         least, most = (pricing.price(endpoint, seat.model, usage) or 0 for usage in usages)

@@ -32,8 +32,6 @@ class Estimate:
     low: Decimal
     high: Decimal
     unpriced: list[str]
-    # The least that a cap must be for every seat to make its first call.
-    largest_call: Decimal
     warnings: list[str]
 
 
@@ -90,9 +88,7 @@ def estimate(
             voice = by_number[step.voice]
             by_model[voice.backend, voice.model].append(step)
         for (backend, model), steps in by_model.items():
-            # Past two thirds of its context a seat is given a selection. Only hosted models cost.
-            room = hosted_traits(model).context_tokens * 2 // 3
-            sources = min(source_bytes // BYTES_PER_TOKEN, room)
+            sources = source_tokens(model, source_bytes)
             yield _Calls(backends.endpoint(backend), model, steps, prompts, sources)
 
     fewest, most = list(played(agreeing=True)), list(played(agreeing=False))
@@ -104,7 +100,13 @@ def estimate(
     largest = max((counted(each.least_reserved(), limits) for each in most), default=Decimal(0))
     cap = limits.lower_cap(options.cap)
     warnings = [cap_too_small(cap, largest)] if cap is not None and largest > cap else []
-    return Estimate(sum(len(each.steps) for each in most), low, high, unpriced, largest, warnings)
+    return Estimate(sum(len(each.steps) for each in most), low, high, unpriced, warnings)
+
+
+def source_tokens(model: str, source_bytes: int) -> int:
+    """Returns how much of the sources one call to a hosted model is given."""
+    # Past two thirds of its context a seat is given a selection.
+    return min(source_bytes // BYTES_PER_TOKEN, hosted_traits(model).context_tokens * 2 // 3)
 
 
 def _steps(agenda: Agenda, *, agreeing: bool) -> Iterator[Step]:

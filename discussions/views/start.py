@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Sum
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -113,8 +112,7 @@ def _inherited(parent: Discussion | None, user: User) -> tuple[str, int]:
     if not parent:
         return "", 0
     memory = threads.memory([*threads.ancestors(parent, user), parent.pk])
-    sizes = threads.attachments(parent, user).aggregate(total=Sum("characters", default=0))
-    return str(memory), sizes["total"]
+    return str(memory), threads.source_bytes(parent, user)
 
 
 def _suggester(proposal: Proposal, options: Options, backends: Backends) -> str:

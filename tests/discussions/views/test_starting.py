@@ -182,6 +182,15 @@ def test_the_estimate_grows_with_sources_and_shows_the_budget(client):
     assert "$20.00 of your $20.00" in plain.text
 
 
+def test_a_follow_ups_estimate_counts_its_sources_by_bytes_in_any_script(client, member):
+    def high(text):
+        first = discuss(member, councilors=["critic"], rounds=1, uploads=[("a.txt", text.encode())])
+        sent = {**FORM, "follows": first.pk}
+        return client.post(reverse("discussions:estimate"), sent).context["estimate"].high
+
+    assert high("租金\n" * 9_000) == pytest.approx(high("a rent\n" * 9_000), rel=Decimal("0.02"))
+
+
 def test_the_estimate_holds_for_sources_that_fill_a_large_context(owner):
     text = b"".join(b"Line %d: " % n + b"the rent is due on the first. " * 9 for n in range(9000))
     text = text.replace(b"Line", b"\nLine")
