@@ -73,7 +73,7 @@ class _Names:
         turns = Turn.objects.filter(within).order_by("pk")
         self.turns = {
             turn.pk: SentTurn(id=turn.pk, discussion=turn.discussion_id, name=_name(turn))
-            for turn in turns.only("discussion", "kind", "round", "position", "name", "status")
+            for turn in turns.only("discussion", "kind", "round", "name", "status", "model")
         }
         self.own = Sent(
             sources=frozenset(pk for pk, _, of in sources if of == discussion.pk),

@@ -147,3 +147,13 @@ def test_the_admin_the_api_and_the_command_show_it(client, owner, vendor, capsys
     call_command("history", "last", "--recipients", "--json")
     answer = Caller(owner).get(f"discussions/{discussion.pk}/recipients")
     assert answer.json() == json.loads(capsys.readouterr().out)
+
+
+def test_more_turns_take_no_more_queries(owner, vendor):
+    def queries(rounds):
+        discussion = discuss(owner, **SMALL | {"rounds": rounds})
+        with CaptureQueriesContext(connection) as made:
+            parties(discussion)
+        return len(made)
+
+    assert queries(3) == queries(1)
