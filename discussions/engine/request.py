@@ -323,11 +323,7 @@ class RequestBuilder:
         key = (min(tokens, SMALL_MODEL_SOURCES) if traits.small else tokens, tools)
         if key not in self._materials:
             excerpt = await asyncio.to_thread(
-                self._evidence.excerpt,
-                self._topic,
-                key[0] * BYTES_PER_TOKEN,
-                numbered=True,
-                tools=tools,
+                self._evidence.excerpt, self._topic, key[0] * BYTES_PER_TOKEN, tools=tools
             )
             if (change := self._evidence.change) and change.name in excerpt.left:
                 raise ProviderError(

@@ -77,7 +77,7 @@ class RunServers:
 
     def gathered(self, topic: str, most_bytes: int) -> Excerpt:
         """Returns as much of this run's results as fits. It blocks."""
-        return Evidence(list(self._results)).excerpt(topic, most_bytes, numbered=True)
+        return Evidence(list(self._results)).excerpt(topic, most_bytes)
 
     @property
     def has_results(self) -> bool:

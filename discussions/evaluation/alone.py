@@ -129,7 +129,7 @@ class Alone:
             for_sources = min(for_sources, SMALL_MODEL_SOURCES)
         evidence = Evidence(self._sources)
         excerpt = await asyncio.to_thread(
-            evidence.excerpt, discussion.topic, for_sources * BYTES_PER_TOKEN, numbered=True
+            evidence.excerpt, discussion.topic, for_sources * BYTES_PER_TOKEN
         )
         images = evidence.images if traits.vision else ()
         names = {*excerpt.shown, *(each.name for each in self._sources if images and each.image)}

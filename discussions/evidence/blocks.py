@@ -10,12 +10,12 @@ GAP = "\n\n"
 _DELIMITER = re.compile(r"<(?=/(?:source|tables)\b|source name=|tables>)", re.IGNORECASE)
 
 
-def whole(sources: list[Source], room: int, numbered: bool) -> list[Passage] | None:
+def whole(sources: list[Source], room: int) -> list[Passage] | None:
     """All of these sources, if they fit."""
     if sum(len(source.text) for source in sources) > room:
         return None
     passages = [Passage(source, 0, len(source.text), 1) for source in sources]
-    return passages if size_of(shown(passages, numbered)) <= room else None
+    return passages if size_of(shown(passages)) <= room else None
 
 
 def described(tables: list[Table], large: set[str], room: int) -> str:
@@ -50,11 +50,11 @@ def joined(passages: list[Passage]) -> list[Passage]:
     return result
 
 
-def shown(passages: list[Passage], numbered: bool) -> str:
+def shown(passages: list[Passage]) -> str:
     blocks = []
     for passage in passages:
         name = passage.source.name.replace('"', "'").replace("<", "&lt;")
-        text = inert(passage.numbered if numbered else passage.text)
+        text = inert(passage.numbered)
         lines = f"{passage.line}-{passage.end_line}"
         blocks.append(f'<source name="{name}" lines="{lines}">\n{text}\n</source>')
     return GAP.join(blocks)

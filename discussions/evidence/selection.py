@@ -48,67 +48,61 @@ class Evidence:
         self.change = next((source for source in everything if source.kind == "change"), None)
         self.database = Database(everything)
         self._lock = threading.RLock()
-        self._excerpts: dict[tuple[str, int, bool, bool], Excerpt] = {}
+        self._excerpts: dict[tuple[str, int, bool], Excerpt] = {}
         self._passages: list[Passage] = []
         self._ranking: Ranking | None = None
         self._last: tuple[str, list[int]] | None = None
 
-    def excerpt(
-        self, query: str, budget: int, *, numbered: bool = False, tools: bool = False
-    ) -> Excerpt:
-        """At most `budget` bytes of the sources: named files first, then what bears on the query.
+    def excerpt(self, query: str, budget: int, *, tools: bool = False) -> Excerpt:
+        """At most `budget` bytes, in numbered lines: named files, then what bears on the query.
 
         With `tools`, it also describes the tables and lists what is left to be looked up.
         The same arguments always give the same text.
         """
-        key = query, budget, numbered, tools
+        key = query, budget, tools
         with self._lock:
             if key not in self._excerpts:
                 self._excerpts[key] = self._excerpt(*key)
             return self._excerpts[key]
 
-    def _excerpt(self, query: str, budget: int, numbered: bool, tools: bool) -> Excerpt:
+    def _excerpt(self, query: str, budget: int, tools: bool) -> Excerpt:
         tables = self.database.tables() if tools else []
         large = {table.source for table in tables if table.rows > LARGE_TABLE_ROWS}
         described = blocks.described(tables, large, budget // 2)
         sources = [source for source in self.texts.values() if source.name not in large]
         room = budget - size_of(described + GAP) * bool(described)
-        chosen = self._select(sources, query, room, numbered)
+        chosen = self._select(sources, query, room)
         listing = ""
         if tools and self._left(chosen):
             # The list never costs a named file its last lines.
-            named = blocks.whole([each for each in sources if not each.in_folder], room, numbered)
-            spare = room - size_of(blocks.shown(named or [], numbered) + GAP)
+            named = blocks.whole([each for each in sources if not each.in_folder], room)
+            spare = room - size_of(blocks.shown(named or []) + GAP)
             reserved = max(min(budget // 10, _LISTING_BYTES, spare), 0)
-            chosen = self._select(sources, query, room - reserved, numbered)
+            chosen = self._select(sources, query, room - reserved)
             listing = self._listing(self._left(chosen), reserved - len(GAP))
-        text = GAP.join(filter(None, [blocks.shown(chosen, numbered), described, listing]))
+        text = GAP.join(filter(None, [blocks.shown(chosen), described, listing]))
         shown = frozenset({*(p.source.name for p in chosen), *(table.source for table in tables)})
         notice = self._notice(sources, chosen, tools)
         return Excerpt(text, notice, self._left(chosen), shown, bool(listing))
 
-    def _select(
-        self, sources: list[Source], query: str, room: int, numbered: bool
-    ) -> list[Passage]:
+    def _select(self, sources: list[Source], query: str, room: int) -> list[Passage]:
         named = [source for source in sources if not source.in_folder]
-        chosen = blocks.whole(named, room, numbered)
+        chosen = blocks.whole(named, room)
         if chosen is None:
             # A change under review, and then any short file, goes whole however long the rest are.
-            chosen = blocks.whole([self.change] if self.change else [], room, numbered) or []
-            room -= size_of(blocks.shown(chosen, numbered) + GAP) * bool(chosen)
+            chosen = blocks.whole([self.change] if self.change else [], room) or []
+            room -= size_of(blocks.shown(chosen) + GAP) * bool(chosen)
             rest = [source for source in named if not (chosen and source is self.change)]
             rest.sort(key=lambda source: -len(source.text))
-            while rest and (whole := blocks.whole([rest[-1]], room // len(rest), numbered)):
+            while rest and (whole := blocks.whole([rest[-1]], room // len(rest))):
                 chosen += whole
-                room -= size_of(blocks.shown(whole, numbered) + GAP)
+                room -= size_of(blocks.shown(whole) + GAP)
                 rest.pop()
-            return chosen + self._choose(rest, query, room, numbered)
-        room -= size_of(blocks.shown(chosen, numbered) + GAP) * bool(chosen)
+            return chosen + self._choose(rest, query, room)
+        room -= size_of(blocks.shown(chosen) + GAP) * bool(chosen)
         room = min(room, FOLDER_TOKENS * BYTES_PER_TOKEN)
         found = [source for source in sources if source.in_folder]
-        return chosen + (
-            blocks.whole(found, room, numbered) or self._choose(found, query, room, numbered)
-        )
+        return chosen + (blocks.whole(found, room) or self._choose(found, query, room))
 
     def _left(self, chosen: list[Passage]) -> tuple[str, ...]:
         whole = {p.source.name for p in chosen if p.end - p.start == len(p.source.text)}
@@ -187,15 +181,13 @@ class Evidence:
             order = [*best.values(), *order]
         return list(dict.fromkeys(order))
 
-    def _choose(
-        self, sources: list[Source], query: str, room: int, numbered: bool
-    ) -> list[Passage]:
+    def _choose(self, sources: list[Source], query: str, room: int) -> list[Passage]:
         if not sources:
             return []
         chosen: dict[int, Passage] = {}
         for at in self._preference({source.name for source in sources}, query, room):
             passage = self._passages[at]
-            excess = size_of(blocks.shown([passage], numbered) + GAP) - room
+            excess = size_of(blocks.shown([passage]) + GAP) - room
             if excess > 0:
                 kept = passage.text.encode()[:-excess].decode(errors="ignore")
                 if kept and not chosen:

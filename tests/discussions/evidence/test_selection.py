@@ -17,12 +17,15 @@ def file(name, text, in_folder=False):
     return Source(name, "file", text, len(text), in_folder=in_folder)
 
 
+def unnumbered(excerpt):
+    return re.sub(r"(?m)^\d+\t", "", excerpt.text)
+
+
 def test_what_fits_is_shown_whole():
     image = Image("image/png", b"")
     evidence = Evidence([file("a.txt", "one\ntwo\n"), Source("b.png", "image", "", 0, image)])
-    expected = '<source name="a.txt" lines="1-2">\none\ntwo\n</source>'
+    expected = '<source name="a.txt" lines="1-2">\n1\tone\n2\ttwo\n</source>'
     assert evidence.excerpt("anything", 1000) == Excerpt(expected, "")
-    assert "2\ttwo" in evidence.excerpt("anything", 1000, numbered=True).text
     assert evidence.images == (image,)
 
 
@@ -43,7 +46,7 @@ def test_what_does_not_fit_is_chosen_by_relevance(fact, query):
     excerpt = Evidence([source]).excerpt(query, 1500)
     first, last = map(int, re.search(r'lines="(\d+)-(\d+)"', excerpt.text).groups())
     assert fact in source.text.splitlines()[first - 1 : last]
-    assert "\n".join(source.text.splitlines()[first - 1 : last]) in excerpt.text
+    assert "\n".join(source.text.splitlines()[first - 1 : last]) in unnumbered(excerpt)
     assert f"of {len(source.text):,} characters" in excerpt.notice
 
 
@@ -93,11 +96,10 @@ def test_passages_cover_the_text_with_true_line_numbers(text):
     st.lists(st.tuples(TEXTS, st.booleans()), max_size=3),
     st.integers(-5, 9000),
     st.booleans(),
-    st.booleans(),
 )
-def test_an_excerpt_keeps_to_its_budget(texts, budget, numbered, tools):
+def test_an_excerpt_keeps_to_its_budget(texts, budget, tools):
     evidence = Evidence(file(str(number), *each) for number, each in enumerate(texts))
-    excerpt = evidence.excerpt("word", budget, numbered=numbered, tools=tools)
+    excerpt = evidence.excerpt("word", budget, tools=tools)
     assert len(excerpt.text.encode()) <= max(budget, 0)
 
 
@@ -109,7 +111,7 @@ FOLDER = [file(f"src/{number}.py", FILLER, in_folder=True) for number in range(4
 @pytest.mark.parametrize("others", [FOLDER, [file("long.txt", FILLER * 9)]])
 def test_a_named_file_goes_whole_before_what_matches_better(others, tools):
     excerpt = Evidence([*others, DIFF]).excerpt("What happened?", 14_000, tools=tools)
-    assert excerpt.text.startswith(f'<source name="change.diff" lines="1-418">\n{DIFF.text}')
+    assert unnumbered(excerpt).startswith(f'<source name="change.diff" lines="1-418">\n{DIFF.text}')
     assert excerpt.left == tuple(source.name for source in others)
 
 
@@ -120,7 +122,7 @@ def test_where_room_is_short_the_named_file_gets_all_of_it():
 
 def test_folders_have_a_limit_and_named_files_have_none():
     assert Evidence([file("a", FILLER * 40)]).excerpt("", 3_000_000).complete
-    excerpt = Evidence(FOLDER).excerpt("", 3_000_000, numbered=True)
+    excerpt = Evidence(FOLDER).excerpt("", 3_000_000)
     assert 0.9 * FOLDER_TOKENS < tokens_in(excerpt.text) <= FOLDER_TOKENS
     assert not excerpt.complete
 
@@ -143,6 +145,6 @@ def test_a_large_table_is_described_to_a_seat_with_tools_and_a_small_one_is_sent
     excerpt = evidence.excerpt("", 100_000, tools=True)
     assert '2,000 rows: "id" BIGINT, "sum" DECIMAL(38,2)\nIts first rows:\n0,0.50' in excerpt.text
     assert "1999.50" not in excerpt.text
-    assert "a,b\nx,1" in excerpt.text
+    assert "a,b\nx,1" in unnumbered(excerpt)
     assert excerpt.left == ("big.csv",)
     assert "1999.50" in evidence.excerpt("", 100_000).text
