@@ -3,7 +3,7 @@
 import asyncio
 import difflib
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -18,7 +18,6 @@ from discussions.evidence.toolsets import (
     MAX_OUTPUT_CHARS,
     CombinedToolset,
     ToolOutcome,
-    Toolset,
     define,
     text_argument,
 )
@@ -75,7 +74,7 @@ class Servers(Protocol):
 
 
 class Toolbox(CombinedToolset):
-    """One turn's tools: those for sources, links, tables and servers, and any `others`."""
+    """One turn's tools: those for sources, links, tables and servers."""
 
     def __init__(
         self,
@@ -89,7 +88,6 @@ class Toolbox(CombinedToolset):
         keep: Keep | None = None,
         read: Read | None = None,
         servers: Servers | None = None,
-        others: Sequence[Toolset] = (),
     ) -> None:
         # Shared, so that a page that was opened can be read on like a file.
         readable = {each.name: each for each in read_before if each.text} | evidence.texts
@@ -105,7 +103,7 @@ class Toolbox(CombinedToolset):
         sources = SourceToolset(evidence, readable, max_chars, grows=servers is not None)
         served = [ServerToolset(servers, readable, max_chars)] if servers else []
         tables = TableToolset(evidence.database, max_chars)
-        super().__init__([sources, self._links, tables, *served, *others], max_chars)
+        super().__init__([sources, self._links, tables, *served], max_chars)
 
     def allow_links(self, urls: Iterable[str]) -> None:
         self._links.allow(urls)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypedDict
+from typing import Any, Protocol
 
 from councillib.documents.source import one_line
 from councillib.errors import CouncilError
@@ -15,26 +15,16 @@ _ARGUMENT_CHARS = 4_000
 _CUT = "\n[The rest was cut.]"
 
 
-class Rows(TypedDict):
-    """A query's result, with each value as text. `more` says that rows were left out."""
-
-    columns: list[str]
-    rows: list[list[str | None]]
-    more: bool
-
-
 @dataclass(frozen=True)
 class ToolOutcome:
     """`text` is for the model, and `summary` is one line for people.
 
-    `query` and `table` let a page show a query with its result. `sources` names those that the
-    text quotes.
+    A `query` is stored and shown with that text. `sources` names those that the text quotes.
     """
 
     text: str
     summary: str
     query: str = ""
-    table: Rows | None = None
     failed: bool = False
     sources: tuple[str, ...] = ()
 

@@ -97,7 +97,6 @@ def infographic_create(request: PageRequest, discussion: Discussion) -> None:
 
     Actions.of(discussion).check(Action.DRAW)
     order_infographics(discussion)
-    services.announce(discussion)
 
 
 @action(Permission.DRAW)

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypedDict, cast
 from urllib.parse import urlsplit
 
 from councillib.documents import limits, memory
@@ -24,7 +24,6 @@ from councillib.documents.source import Source, one_line
 from councillib.errors import CouncilError
 from discussions.evidence.tables.folders import Folder
 from discussions.evidence.tables.names import identifier, unique
-from discussions.evidence.toolsets import Rows
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +35,14 @@ QUERY_SECONDS = 10
 _MOST_NOTICES = 10
 # Queries wait for memory here, and not on the threads that the event loop needs.
 _queries = ThreadPoolExecutor(limits.CONVERSIONS_AT_ONCE, "tables")
+
+
+class Rows(TypedDict):
+    """A query's result, with each value as text. `more` says that rows were left out."""
+
+    columns: list[str]
+    rows: list[list[str | None]]
+    more: bool
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from councillib.errors import CouncilError
 from councillib.providers.contract import Tool, ToolCall
 from councillib.text import printable
-from discussions.evidence.tables.database import MOST_ROWS, Database, as_csv
-from discussions.evidence.toolsets import Rows, ToolOutcome, define, text_argument
+from discussions.evidence.tables.database import MOST_ROWS, Database, Rows, as_csv
+from discussions.evidence.toolsets import ToolOutcome, define, text_argument
 
 _LONGEST_SQL = 10_000
 _MORE = "[There are more rows. Aggregate them, or use LIMIT and OFFSET.]"
@@ -44,13 +44,11 @@ class TableToolset:
         shown = _fitted(result, self._max_chars - len(footer) - len(_MORE) - 2)
         lines = [as_csv(shown["columns"]), *map(as_csv, shown["rows"])]
         lines += [_MORE * shown["more"], footer]
-        return ToolOutcome(
-            "\n".join(filter(None, lines)), _summary(sql, shown), query=sql, table=shown
-        )
+        return ToolOutcome("\n".join(filter(None, lines)), _summary(sql, shown), query=sql)
 
 
 def _fitted(result: Rows, room: int) -> Rows:
-    """The rows that fit, so that a page shows exactly what the model saw."""
+    """Returns the whole rows that fit."""
     columns = [printable(name) for name in result["columns"]]
     room -= len(as_csv(columns))
     rows = []

@@ -32,7 +32,6 @@ def test_files_and_sheets_are_tables_and_a_doubt_follows_the_result(evidence):
     outcome = query(evidence, sql)
     assert outcome.text.startswith("name,due\nAna,2468\nDoubt about q1_sales: Column amount has")
     assert outcome.query == sql
-    assert outcome.table == {"columns": ["name", "due"], "rows": [["Ana", "2468"]], "more": False}
 
 
 def test_the_person_is_told_the_doubts(evidence):
@@ -46,8 +45,7 @@ def test_it_is_a_calculator_without_tables():
 
 def test_a_long_result_is_cut_between_rows_and_says_so(evidence):
     outcome = query(evidence, "SELECT repeat('x', 9999) FROM range(100000000000)")
-    assert outcome.table["more"]
-    assert outcome.text.count("x…\n") == len(outcome.table["rows"]) > 0
+    assert outcome.text.count("x…\n") == outcome.text.count("\n") - 1 > 0
     assert outcome.text.endswith("use LIMIT and OFFSET.]")
 
 
@@ -72,7 +70,7 @@ def test_a_runaway_query_costs_only_the_call(evidence, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(database, "QUERY_SECONDS", 1)
         assert "was stopped" in query(evidence, "SELECT sum(range) FROM range(1e15::BIGINT)").text
-    assert query(evidence, "SELECT sum(rate) FROM totals").table["rows"] == [["2"]]
+    assert query(evidence, "SELECT sum(rate) FROM totals").text == "sum(rate)\n2"
 
 
 def test_memory_that_duckdb_does_not_count_is_limited_too(evidence):

@@ -8,7 +8,7 @@ from councillib.documents.source import Source
 from councillib.providers.contract import ToolCall
 from discussions.evidence.selection import Evidence
 from discussions.evidence.tools import MAX_OUTPUT_CHARS, Toolbox
-from discussions.evidence.toolsets import ToolOutcome, define
+from discussions.evidence.toolsets import CombinedToolset, ToolOutcome, define
 from tests.website import website
 
 SOURCES = [
@@ -35,14 +35,14 @@ def test_only_useful_tools_are_offered(dead_url):
     assert offered([]) == "query_tables"
 
 
-def test_another_toolset_joins_in_and_is_held_to_the_same_bounds():
+def test_any_toolset_is_held_to_the_same_bounds():
     class Echo:
         tools = (define("echo", "Repeats.", ["words"], words="What to repeat."),)
 
         async def run(self, call):
             return ToolOutcome(call.arguments["words"] * 9_000, "Echoed\n\x1b")
 
-    box = Toolbox(Evidence([]), links=(), allow_private=False, others=[Echo()])
+    box = CombinedToolset([Echo()])
     outcome = run(box, "echo", words="ab")
     assert len(outcome.text) == MAX_OUTPUT_CHARS
     assert outcome.text.endswith("[The rest was cut.]")
