@@ -8,12 +8,11 @@ from django.contrib.auth.models import User
 
 from decisions import polls, shape
 from decisions.models import Comment, Poll, Stance
-from decisions.people import name_of
+from decisions.people import name_of, people_phrase
 from decisions.record_export import decision_in
 from discussions.formats import answers
 from discussions.models import Discussion
 from discussions.transcript.document import iso_time
-from discussions.transcript.phrases import counted
 from discussions.transcript.shape import PersonStance
 
 # More are grouped by where they stand.
@@ -113,10 +112,6 @@ def by_option(views: list[shape.View]) -> list[dict[str, Any]]:
 
 def spellings(options: Iterable[str]) -> dict[str, str]:
     return answers.spellings(list(dict.fromkeys(options)))
-
-
-def people_phrase(count: int) -> str:
-    return counted(count, "person").replace("persons", "people")
 
 
 def _stances(poll: Poll) -> list[Stance]:

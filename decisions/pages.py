@@ -16,10 +16,10 @@ from decisions.comments import LONGEST_COMMENT
 from decisions.forms import InvitationForm
 from discussions import access, threads
 from discussions.formats.values import Kind, TurnStatus
+from discussions.live.scene import SOURCES_SHOWN
 from discussions.models import Access, Discussion
 from discussions.start.options import LONGEST_CHOICE
 
-SOURCES_SHOWN = 12
 THREADS_SHOWN = 50
 LIMITS = {"reason": polls.LONGEST_REASON, "option": LONGEST_CHOICE, "comment": LONGEST_COMMENT}
 

@@ -24,7 +24,7 @@ def score(discussion: Discussion, decision: Decision) -> None:
 
 
 def recommended(discussion: Discussion) -> Answer | None:
-    turns = discussion.turns.filter(kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE)
+    turns = discussion.turns.finished_conclusions()
     return Answer.of(turns.values_list("data", flat=True).last() or {})
 
 

@@ -18,6 +18,9 @@ from discussions.start.options import MAX_ROUNDS
 MAX_INTERJECTIONS = 100
 CUT_SHORT = (Status.STOPPED, Status.INTERRUPTED)
 ENDED = "This discussion has already ended."
+RUNNING = "This discussion is already running."
+NOTHING_TO_DRAW = "There is no conclusion to draw. Finish the discussion with a summary first."
+BEING_DRAWN = "An infographic is already being drawn. Wait for it."
 IMPORTED = "An imported discussion cannot be run again. Ask a follow-up instead."
 
 
@@ -126,7 +129,7 @@ class Actions:
     def _resume(self) -> str:
         discussion = self.discussion
         if discussion.is_active:
-            return "" if discussion.stop_requested else "This discussion is already running."
+            return "" if discussion.stop_requested else RUNNING
         if discussion.status == Status.COMPLETE and not any(map(is_outdated, self.turns)):
             return "This discussion is complete. Ask a follow-up to go on."
         return IMPORTED if discussion.imported else ""
@@ -144,8 +147,8 @@ class Actions:
 
     def _draw(self) -> str:
         if not self._count(Kind.CONCLUSION, TurnStatus.COMPLETE):
-            return "There is no conclusion to draw. Finish the discussion with a summary first."
-        return "An infographic is already being drawn. Wait for it." if self.is_drawing else ""
+            return NOTHING_TO_DRAW
+        return BEING_DRAWN if self.is_drawing else ""
 
     def _answer(self) -> str:
         is_open = self._count(Kind.ANSWERS, TurnStatus.RUNNING, TurnStatus.STOPPED)

@@ -13,9 +13,10 @@ from councillib.providers.contract import Endpoint, Image, Usage
 from councillib.providers.defaults import IMAGE_MODELS
 from councillib.providers.gateway import Gateway
 from discussions import privacy
+from discussions.actions import BEING_DRAWN, NOTHING_TO_DRAW
 from discussions.engine.spending import DiscussionLedger
-from discussions.formats.values import Kind, TurnStatus
-from discussions.models import Discussion, Infographic, Turn
+from discussions.formats.values import TurnStatus
+from discussions.models import Discussion, Infographic
 from settings_app.backends.catalog import Backends
 
 logger = logging.getLogger(__name__)
@@ -66,11 +67,9 @@ def order(discussion: Discussion) -> list[Infographic]:
     names = painters(backends)
     Discussion.objects.filter(pk=discussion.pk).update(wants_infographic=False)
     if not _conclusion(discussion):
-        raise CouncilError(
-            "There is no conclusion to draw. Finish the discussion with a summary first."
-        )
+        raise CouncilError(NOTHING_TO_DRAW)
     if pending().filter(discussion=discussion).exists():
-        raise CouncilError("An infographic is already being drawn. Wait for it.")
+        raise CouncilError(BEING_DRAWN)
     DrawingLedger(discussion).check_affordable([backends.endpoint(name) for name in names])
     return [
         discussion.infographics.create(
@@ -108,12 +107,8 @@ async def draw(infographic_id: int, gateway: Gateway) -> None:
             await in_database(_fail, infographic_id, reason)
 
 
-def _concluding(discussion: Discussion) -> QuerySet[Turn]:
-    return discussion.turns.filter(kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE)
-
-
 def _conclusion(discussion: Discussion) -> str:
-    return _concluding(discussion).values_list("text", flat=True).first() or ""
+    return discussion.turns.finished_conclusions().values_list("text", flat=True).first() or ""
 
 
 def _job(infographic_id: int) -> tuple[Endpoint, str, DrawingLedger] | None:
@@ -123,7 +118,7 @@ def _job(infographic_id: int) -> tuple[Endpoint, str, DrawingLedger] | None:
     conclusion = _conclusion(row.discussion)[:LONGEST_CONCLUSION]
     prompt = PROMPT.format(title=row.discussion, conclusion=conclusion)
     endpoint = Backends(row.discussion.owner).endpoint(row.backend)
-    turns = frozenset(_concluding(row.discussion).values_list("pk", flat=True))
+    turns = frozenset(row.discussion.turns.finished_conclusions().values_list("pk", flat=True))
     # The question stands in for a title that is missing.
     sent = Sent(title=bool(row.discussion.title), question=not row.discussion.title, turns=turns)
     return endpoint, prompt, DrawingLedger(row.discussion).carrying(sent)

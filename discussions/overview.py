@@ -43,9 +43,13 @@ def overview(discussion: Discussion) -> Overview:
         isDrawing=(discussion.wants_infographic and discussion.on_server and has_ended)
         or infographics.pending().filter(discussion=discussion).exists(),
         costWarnings=warnings,
-        deletionWarnings=[phrases.TEAM_GOES_TOO] * bool(discussion.team_version)
-        + [phrases.FOLLOW_UPS_KEEP] * discussion.follow_ups.exists(),
+        deletionWarnings=deletion_warnings(discussion),
     )
+
+
+def deletion_warnings(discussion: Discussion) -> list[str]:
+    warnings = [phrases.TEAM_GOES_TOO] * bool(discussion.team_version)
+    return warnings + [phrases.FOLLOW_UPS_KEEP] * discussion.follow_ups.exists()
 
 
 def run_of(discussion: Discussion) -> str:

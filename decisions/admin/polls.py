@@ -8,6 +8,7 @@ from decisions import export, polls
 from decisions.admin.base import TeamAdmin
 from decisions.forms import InvitationForm
 from decisions.models import Poll
+from decisions.people import asked_phrase
 from discussions import access
 from discussions.access import Permission
 from discussions.admin.actions import find, may, person
@@ -36,4 +37,4 @@ class PollAdmin(TeamAdmin):
         given = InvitationForm(sent).checked()
         asked, anonymous = names.find_all(given["people"]), given["anonymous"] or None
         new = polls.invite(discussion, asked, given["options"], anonymous=anonymous)
-        return f"Asked {export.people_phrase(len(new))}." if new else "They were asked already."
+        return asked_phrase(len(new))

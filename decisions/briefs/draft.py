@@ -8,6 +8,7 @@ from functools import cached_property
 from decisions import export, records
 from decisions.briefs.conclusion import Use, lines_by_use
 from decisions.briefs.parts import LONGEST_TITLE, Part, embedded, part
+from decisions.people import people_phrase
 from discussions.formats import answers
 from discussions.formats.values import Kind
 from discussions.models import Discussion, Seat, Turn
@@ -139,7 +140,7 @@ class Draft:
         if not (poll and poll["stances"]):
             return
         how = ", anonymously" if poll["anonymous"] else ""
-        yield f"Of {export.people_phrase(poll['invited'])} asked, {poll['answered']} answered{how}."
+        yield f"Of {people_phrase(poll['invited'])} asked, {poll['answered']} answered{how}."
         groups = export.by_option(poll["stances"])
         for place, group in enumerate(groups[:MOST_OPTIONS]):
             views = group["views"]

@@ -8,8 +8,9 @@ from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
 from councillib import names
 from councillib.views import PageRequest
-from decisions import comments, export, pages, polls
+from decisions import comments, pages, polls
 from decisions.forms import CommentForm, InvitationForm, ViewForm
+from decisions.people import asked_phrase
 from discussions import access
 from discussions.access import Permission
 from discussions.models import Discussion
@@ -37,7 +38,7 @@ def invite(request: PageRequest, discussion: Discussion) -> HttpResponse:
     form = InvitationForm(request.POST)
     asked, given = names.find_all(form.asked(person(request))), form.checked()
     new = polls.invite(discussion, asked, given["options"], anonymous=given["anonymous"] or None)
-    said = f"Asked {export.people_phrase(len(new))}." if new else "They were asked already."
+    said = asked_phrase(len(new))
     return _shown_again(request, discussion, said)
 
 

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from councillib.errors import CouncilError
 from discussions import access, replies, services, threads
 from discussions.access import Permission
-from discussions.actions import ENDED
+from discussions.actions import ENDED, RUNNING
 from discussions.admin.forms import SteeringForm
 from discussions.errors import ForbiddenError, NotFoundError, WrongStateError
 from discussions.models import Discussion
@@ -65,7 +65,7 @@ def wrap_up(discussion: Discussion, given: Mapping[str, Any]) -> Done:
 
 def resume(discussion: Discussion, given: Mapping[str, Any]) -> Done:
     if not services.resume(discussion, cost_cap=given.get("cost_cap")):
-        raise WrongStateError("This discussion is already running.")
+        raise WrongStateError(RUNNING)
     return _queued(discussion, "Resumed it.")
 
 

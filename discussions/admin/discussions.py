@@ -14,7 +14,7 @@ from discussions.access import Permission
 from discussions.admin import pages, transcript
 from discussions.admin.actions import act_on_selected, find, may, press, resume, stop
 from discussions.models import Discussion
-from discussions.transcript.phrases import FOLLOW_UPS_KEEP, TEAM_GOES_TOO
+from discussions.overview import deletion_warnings
 
 
 @admin.register(Discussion)
@@ -81,8 +81,7 @@ class DiscussionAdmin(ExplainingAdmin):
         refused = {"discussion" for each in doomed if not may(request, Permission.DELETE, each)}
         listed: list[str | list[str]] = []
         for each in doomed:
-            notes = [TEAM_GOES_TOO] * bool(each.team_version)
-            notes += [FOLLOW_UPS_KEEP] * each.follow_ups.exists()
+            notes = deletion_warnings(each)
             listed += [str(each), notes] if notes else [str(each)]
         return listed, {"discussions": len(doomed)}, refused, []
 

@@ -24,12 +24,14 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from discussions.admin.actions import person
 from discussions.admin.forms import StartForm, SteeringForm
+from discussions.admin.pages import submitted
 from discussions.evaluation import attachments, services
 from discussions.evaluation.cases import read_cases
 from discussions.evaluation.estimate import forecast
 from discussions.evaluation.plan import make_plan, offered_options
 from discussions.evaluation.records import MAX_BYTES
 from discussions.evaluation.report import as_json, report_of
+from discussions.forms import contents
 from discussions.models import Evaluation
 from discussions.start.lineup import AUTO
 from discussions.start.options import Options
@@ -65,7 +67,7 @@ class UploadForm(forms.Form):
 
     def save(self) -> Evaluation:
         given = self.cleaned_data
-        file, uploads = given["file"], [(each.name, each) for each in given["attachments"]]
+        file, uploads = given["file"], contents(given["attachments"])
         if file.name in dict(uploads):
             raise CouncilError(f"{file.name} holds the expected answers. Do not attach it as well.")
         cases = read_cases(file.read(MAX_BYTES + 1), file.name, given["limit"])
@@ -119,8 +121,7 @@ class EvaluationAdmin(ExplainingAdmin):
     def add_view(
         self, request: HttpRequest, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        sent = (request.POST, request.FILES) if request.method == "POST" else ()
-        form = UploadForm(person(request), *sent)
+        form = UploadForm(person(request), *submitted(request))
         if form.is_valid():
             try:
                 return redirect(PAGE, form.save().pk)

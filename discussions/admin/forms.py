@@ -10,7 +10,7 @@ from councillib.fields import CommaListField, FilesField, FilesInput
 from councilors.models import Councilor
 from councilors.services import up_to_date
 from discussions.formats.registry import ROLES
-from discussions.forms import StrictForm
+from discussions.forms import StrictForm, contents
 from discussions.models import Discussion
 from discussions.start import tools
 from discussions.start.fields import offer_tools, option_fields, options_in
@@ -100,6 +100,6 @@ class StartForm(forms.Form):
         return Proposal(
             given["topic"],
             options_in(given | {"councilors": given["councilors"] + given["models"]}),
-            uploads=[(file.name, file) for file in given["attachments"]],
+            uploads=contents(given["attachments"]),
             parent=self._parent,
         )

@@ -22,7 +22,7 @@ MOST_PROBLEMS_SHOWN = 20
 
 
 def start(request: HttpRequest, parent: Discussion | None = None) -> HttpResponse:
-    form = StartForm(person(request), parent, *_sent(request))
+    form = StartForm(person(request), parent, *submitted(request))
     if form.is_valid():
         try:
             discussion = services.start(prepare(person(request), form.proposal()))
@@ -46,7 +46,7 @@ def import_history(request: HttpRequest) -> HttpResponse:
     from discussions.imports import importer
 
     user = person(request)
-    form = ImportForm(user, *_sent(request))
+    form = ImportForm(user, *submitted(request))
     if not form.is_valid():
         fieldsets = [(None, {"fields": list(form.fields)})]
         return _page(request, "Import history", "Import", form, fieldsets)
@@ -61,7 +61,8 @@ def import_history(request: HttpRequest) -> HttpResponse:
     return redirect("admin:discussions_discussion_changelist")
 
 
-def _sent(request: HttpRequest) -> tuple[Any, ...]:
+def submitted(request: HttpRequest) -> tuple[Any, ...]:
+    """Returns the arguments that bind a form to a POST, or none for any other request."""
     return (request.POST, request.FILES) if request.method == "POST" else ()
 
 

@@ -77,6 +77,11 @@ class Seat(models.Model):
         return f"{self.backend}/{self.model}" if self.backend else ""
 
 
+class TurnQuerySet(models.QuerySet["Turn"]):
+    def finished_conclusions(self) -> Self:
+        return self.filter(kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE)
+
+
 class Turn(models.Model):
     """Anything that a model or a person said. A retry reuses the row and adds to its usage."""
 
@@ -114,6 +119,8 @@ class Turn(models.Model):
     outdated = models.JSONField(
         default=dict, blank=True, help_text="What it said before a retry, until it is rewritten."
     )
+
+    objects = TurnQuerySet.as_manager()
 
     class Meta:
         # An interjection shares its place with the turn that it follows, and has the later id.

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
 from discussions import threads
-from discussions.formats.values import Kind, Role, TurnStatus
+from discussions.formats.values import Role
 from discussions.models import Discussion, Seat
 
 CHAIR = "chair"
@@ -39,7 +39,7 @@ def respondent(parent: Discussion, user: User | None, asked: str) -> Seat:
 
 def _put_on_a_councilors_backend(chair: Seat, council: Discussion, councilors: list[Seat]) -> None:
     """Gives it the model that concluded, unless the sources were kept from that backend."""
-    concluded = council.turns.filter(kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE)
+    concluded = council.turns.finished_conclusions()
     voices = [
         *concluded.values_list("backend", "model"),
         *((seat.backend, seat.model) for seat in (chair, *councilors)),

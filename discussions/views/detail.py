@@ -13,7 +13,7 @@ from discussions import access, privacy, threads
 from discussions.access import Permission
 from discussions.exports import files
 from discussions.exports.downloads import as_download, as_picture
-from discussions.formats.values import Kind, TurnStatus
+from discussions.formats.values import TurnStatus
 from discussions.live.parts import parts_of
 from discussions.live.scene import SOURCES_SHOWN, Scene, phase_of
 from discussions.models import Discussion, Turn
@@ -72,9 +72,7 @@ def _thread(
     user: User, discussion: Discussion, ancestors: list[str]
 ) -> dict[str, list[Discussion]]:
     """Sorts the rest of its thread into what it follows, what follows it, and other branches."""
-    conclusions = Turn.objects.filter(
-        discussion=OuterRef("pk"), kind=Kind.CONCLUSION, status=TurnStatus.COMPLETE
-    )
+    conclusions = Turn.objects.finished_conclusions().filter(discussion=OuterRef("pk"))
     thread = Discussion.objects.filter(thread=discussion.thread).order_by("created_at")
     parents = dict(thread.values_list("pk", "parent"))
     found: dict[str, list[Discussion]] = {"earlier": [], "later": [], "beside": []}
