@@ -37,7 +37,7 @@ COMMON = frozenset(
 )
 
 
-class Ranking:
+class Scorer:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self._texts = [_searchable(f"{each.source.name} {each.text}") for each in passages]
         size = sum(map(len, self._texts)) or 1

@@ -9,7 +9,7 @@ from councillib.documents.source import Source
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from discussions.evidence import blocks
 from discussions.evidence.blocks import GAP, size_of
-from discussions.evidence.bm25 import Ranking
+from discussions.evidence.bm25 import Scorer
 from discussions.evidence.passages import PASSAGE_CHARS, Passage, passages_of
 from discussions.evidence.tables.database import Database
 
@@ -50,7 +50,7 @@ class Evidence:
         self._lock = threading.RLock()
         self._excerpts: dict[tuple[str, int, bool], Excerpt] = {}
         self._passages: list[Passage] = []
-        self._ranking: Ranking | None = None
+        self._scorer: Scorer | None = None
         self._last: tuple[str, list[int]] | None = None
 
     def excerpt(self, query: str, budget: int, *, tools: bool = False) -> Excerpt:
@@ -153,14 +153,14 @@ class Evidence:
 
     def _ranked(self, query: str) -> list[int]:
         with self._lock:
-            if self._ranking is None:
+            if self._scorer is None:
                 self._passages = [
                     passage for source in self.texts.values() for passage in passages_of(source)
                 ]
-                self._ranking = Ranking(self._passages)
+                self._scorer = Scorer(self._passages)
             # Every seat asks the same question.
             if self._last is None or self._last[0] != query:
-                self._last = query, self._ranking.best(query)
+                self._last = query, self._scorer.best(query)
             return self._last[1]
 
     def _preference(self, names: set[str], query: str, room: int) -> list[int]:

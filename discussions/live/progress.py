@@ -8,7 +8,7 @@ from discussions.models import Status
 from discussions.transcript import outline, phrases
 from discussions.transcript.totals import total
 
-SPOKEN = (TurnStatus.COMPLETE, TurnStatus.FAILED)
+ENDED = (TurnStatus.COMPLETE, TurnStatus.FAILED)
 ACTIVITIES = {
     Kind.CONCLUSION: "Writing the conclusion",
     Kind.FRAME: "Framing the question",
@@ -28,7 +28,7 @@ class Progress:
 def progress_of(scene: Scene) -> Progress:
     """Counts the conclusion as one more turn, so that the bar is never full too soon."""
     turns = scene.turns.values()
-    done = sum(turn.kind == Kind.SPEECH and turn.status in SPOKEN for turn in turns)
+    done = sum(turn.kind == Kind.SPEECH and turn.status in ENDED for turn in turns)
     spent = total(turns, scene.infographics)
     usage = phrases.usage_phrase(*spent) if any(spent.tokens.values()) else ""
     return Progress(_activity(scene), done, scene.discussion.rounds * scene.speakers + 1, usage)

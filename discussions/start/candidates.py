@@ -15,7 +15,7 @@ from councilors import services as library
 from councilors.models import TRUSTED, Councilor
 from councilors.readiness import readiness_of
 from councilors.storage import folders
-from discussions.evidence.bm25 import Ranking
+from discussions.evidence.bm25 import Scorer
 from discussions.evidence.passages import Passage
 from discussions.formats.values import Candidate
 from discussions.start import voices
@@ -81,7 +81,7 @@ def _rows(user: User | None, working_folder: Path | None, *, unasked: bool) -> l
 def _best_first(rows: list[Councilor], topic: str) -> list[Councilor]:
     texts = (f"{row.name} {row.description} {row.tags}" for row in rows)
     passages = [Passage(Source("", "file", text, 0), 0, len(text), 1) for text in texts]
-    matching = Ranking(passages).best(topic[:LONGEST_QUERY])
+    matching = Scorer(passages).best(topic[:LONGEST_QUERY])
     return [rows[at] for at in dict.fromkeys([*matching, *range(len(rows))])]
 
 

@@ -18,7 +18,7 @@ addEventListener("click", ({ target }) => {
 });
 
 // What a reader has ticked or unfolded outlives a fresh copy of the lists.
-let kept = [];
+let kept = new Map();
 const controls = () => [...document.querySelectorAll("#team :is([form=reconvening], details[data-key])")];
 const nameOf = (control) => control.dataset.key ?? `${control.name}=${control.value}`;
 const stateOf = (control) => (control.matches("details") ? "open" : "checked");

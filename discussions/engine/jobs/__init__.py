@@ -1,4 +1,4 @@
-"""A server's background work. Only `engine` and `store` import DBOS, which is slow to load."""
+"""A server's background work. DBOS is slow to load, so only `engine` leads to it."""
 
 from discussions.engine.jobs.draw import order_infographics
 
