@@ -66,10 +66,11 @@ def retry_form(request: PageRequest, pk: str, turn_id: int) -> HttpResponse:
     form = RetryForm(initial={"backend": turn.backend}, auto_id="retry-%s")
     try:
         backends = privacy.backends_for(discussion)
-        form.offer(backends, voices.within_bounds(discussion.options, backends).backend)
+        kept_on = voices.within_bounds(discussion.options, backends).backend
+        form.offer(backends, kept_on)
     except CouncilError as error:
         return render(request, "discussions/problem.html", {"problem": error})
-    context = {"discussion": discussion, "turn": turn, "form": form}
+    context = {"discussion": discussion, "turn": turn, "form": form, "kept_on": kept_on}
     return render(request, "discussions/retry.html", context)
 
 

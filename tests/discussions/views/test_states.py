@@ -128,6 +128,16 @@ def test_a_failed_turn_can_be_retried_on_another_model(client, member, loopback)
     assert discussion.seats.get(pk=turn.seat_id).model == "another"
 
 
+def test_the_retry_dialog_keeps_no_thread_on_a_backend_that_is_ruled_out(client, member, loopback):
+    loopback.queue(Answer(refuse="unknown_model"))
+    discussion = discuss(member, rounds=1, backend="anthropic")
+    address = route("retry_form", discussion, discussion.turns.get(status="failed").pk)
+    assert "kept on anthropic" in client.get(address).text
+    discussion.stored_options["local_only"] = True
+    discussion.save()
+    assert "the backend that you choose" in client.get(address).text
+
+
 @pytest.mark.parametrize("how", ["retry", "resume"])
 def test_a_conclusion_that_could_not_be_rewritten_says_so(client, page, member, loopback, how):
     loopback.queue(Answer(refuse="no_credit"))
