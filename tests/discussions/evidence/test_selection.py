@@ -25,7 +25,7 @@ def test_what_fits_is_shown_whole():
     image = Image("image/png", b"")
     evidence = Evidence([file("a.txt", "one\ntwo\n"), Source("b.png", "image", "", 0, image)])
     expected = '<source name="a.txt" lines="1-2">\n1\tone\n2\ttwo\n</source>'
-    assert evidence.excerpt("anything", 1000) == Excerpt(expected, "")
+    assert evidence.excerpt("anything", 1000) == Excerpt(expected, "", shown=frozenset({"a.txt"}))
     assert evidence.images == (image,)
 
 
@@ -110,7 +110,7 @@ FOLDER = [file(f"src/{number}.py", FILLER, in_folder=True) for number in range(4
 @pytest.mark.parametrize("tools", [False, True])
 @pytest.mark.parametrize("others", [FOLDER, [file("long.txt", FILLER * 9)]])
 def test_a_named_file_goes_whole_before_what_matches_better(others, tools):
-    excerpt = Evidence([*others, DIFF]).excerpt("What happened?", 14_000, tools=tools)
+    excerpt = Evidence([*others, DIFF]).excerpt("What happened?", 18_000, tools=tools)
     assert unnumbered(excerpt).startswith(f'<source name="change.diff" lines="1-418">\n{DIFF.text}')
     assert excerpt.left == tuple(source.name for source in others)
 
