@@ -14,7 +14,7 @@ from councillib.documents.links import link_name, links_in
 from councillib.errors import CouncilError
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from councillib.providers.hosting import is_own_hardware
-from discussions import infographics
+from discussions import infographics, privacy
 from discussions.models import Discussion, Seat
 from discussions.start import lineup, tools, voices
 from discussions.start.audience import audience
@@ -98,7 +98,12 @@ def preview(user: User | None, proposal: Proposal) -> Preview:
         estimate=Cost(
             calls=cost.calls, low=float(cost.low), high=float(cost.high), unpriced=cost.unpriced
         ),
-        notices=[*discussion.notices, *cost.warnings, *_costly(discussion, seats, backends, size)],
+        notices=[
+            *discussion.notices,
+            *dict.fromkeys(_barred_links(discussion)),
+            *cost.warnings,
+            *_costly(discussion, seats, backends, size),
+        ],
     )
 
 
@@ -107,6 +112,14 @@ def cost_warnings(
 ) -> list[str]:
     warnings = _estimate(discussion, seats, backends, source_bytes).warnings
     return [*warnings, *_costly(discussion, seats, backends, source_bytes)]
+
+
+def _barred_links(discussion: Discussion) -> Iterator[str]:
+    for link in links_in(discussion.topic):
+        try:
+            privacy.check(discussion, link)
+        except CouncilError as error:
+            yield f"{link_name(link)} would not be read. {error}"
 
 
 def _estimate(
