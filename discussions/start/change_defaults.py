@@ -1,11 +1,16 @@
 """How a change is reviewed, wherever the person has not said."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from django.utils.text import Truncator
 
 from councillib.documents.source import Source
+from councillib.errors import CouncilError
+from discussions.changes.git import Repository
+from discussions.changes.text import path_of
 from discussions.changes.unpacking import holds_change
 from discussions.formats import decide
 from discussions.formats.change import QUESTION, Change
@@ -35,10 +40,28 @@ def for_a_change(proposal: Proposal) -> Proposal:
 
 def title_for(topic: str, sources: Sequence[Source]) -> str:
     """Names a change by its most changed file, unless the person asked their own question."""
-    source = next((each for each in sources if each.kind == "change"), None)
-    if topic != QUESTION or not source:
+    if topic != QUESTION or not (change := _change_in(sources)):
         return ""
-    lines = Change(source.name, source.text).lines
+    lines = change.lines
     largest = max(lines, key=lambda path: sum(map(len, lines[path])))
     more = f" and {len(lines) - 1:,} more" * (len(lines) > 1)
     return Truncator(f"Change to {largest}{more}").chars(LONGEST_TITLE)
+
+
+def check_reviewers(refs: Iterable[str], sources: Sequence[Source]) -> None:
+    """Refuses a councilor whose folder the change touches: its text would be an instruction."""
+    folders = [Path(ref).resolve() for ref in refs if Path(ref).is_absolute()]
+    if not folders or not (change := _change_in(sources)):
+        return
+    root = Repository(Path.cwd()).root.resolve()
+    for name in change.lines:
+        path = root / os.fsdecode(path_of(name))
+        if any(map(path.is_relative_to, folders)):
+            raise CouncilError(
+                f"The change touches {name}, so that councilor cannot review it. Seat others, or "
+                "name a copy of its folder that lies outside the repository."
+            )
+
+
+def _change_in(sources: Sequence[Source]) -> Change | None:
+    return next((Change(each.name, each.text) for each in sources if each.kind == "change"), None)

@@ -22,7 +22,7 @@ from discussions.formats.registry import format_for
 from discussions.formats.secretary import LONGEST_TITLE
 from discussions.models import Attachment, Discussion, Seat
 from discussions.start import chairs_pick, lineup, tools
-from discussions.start.change_defaults import for_a_change, title_for
+from discussions.start.change_defaults import check_reviewers, for_a_change, title_for
 from discussions.start.options import DEFAULT_ROUNDS, Options
 from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
@@ -100,7 +100,8 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
         with closing(Database(each for each in read.sources if not each.in_folder)) as tables:
             remarks = read.notices + tables.notices()
     discussion.title = discussion.title or title_for(topic, read.sources)
-    discussion.casting = chairs_pick.plan(proposal, options, seats, backends).stored
+    pick = chairs_pick.plan(proposal, options, seats, backends)
+    discussion.casting = pick.stored
     # A command asks about unread links. Anywhere else they end the start, so nothing is paid for.
     may_start = not read.failures or options.allow_unread_links or proposal.from_command
     may_pick = may_start and not (format.picks_panel or proposal.is_dry_run)
@@ -109,6 +110,9 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
             seats, warnings = _picked(proposal, options, backends, discussion)
         except CouncilError as error:
             warnings.append(f"The default panel sits, because none was picked. {error}")
+    if proposal.from_command:
+        refs = [*(seat.councilor_ref for seat in seats), *(offer.ref for offer in pick.offers)]
+        check_reviewers(refs, read.sources)
     discussion.notices = warnings + tools.notices(seats, options, user) + remarks
     return Prepared(
         discussion, seats, read.sources, inherited, read.failures, backends, visits.rows
