@@ -31,6 +31,8 @@ SILENCE_SECONDS = 45
 PATIENCE_SECONDS, FIRST_PATIENCE_SECONDS = 120, 3
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 3.0
 LONGEST_PAGE = 200
+# Of what a client says that it left out of the files.
+MOST_NOTICES, LONGEST_NOTICE = 50, 2_000
 # What a proxy answers while the server behind it is away.
 AWAY = (502, 503, 504)
 

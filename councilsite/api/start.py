@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from ninja import Schema, Status
 from pydantic import ConfigDict, Field, create_model
 
+from councillib.client import LONGEST_NOTICE, MOST_NOTICES
 from councillib.documents.source import one_line
 from councilsite.api import idempotency
 from councilsite.api.access import Call
@@ -17,8 +18,6 @@ from discussions.start.options import PUBLISHED_AS, Options
 from discussions.start.prepare import Prepared, prepare
 from discussions.start.preview import Preview, preview
 from discussions.start.proposal import MAX_TOPIC_CHARACTERS, Proposal
-
-MOST_NOTICES, LONGEST_NOTICE = 50, 2_000
 
 
 class Topic(Body):

@@ -17,11 +17,13 @@ from councillib.secret_shapes import mask_secrets
 from discussions.changes import DIFF, TOUCHED, contents, git
 from discussions.changes.git import ABSENT, SUBMODULE, SYMLINK, Repository, Side, Span
 from discussions.changes.text import is_secret, name_of
+from discussions.changes.unread import NOT_SHOWN
 
 # More than any model can be given at once.
 MAX_DIFF_BYTES, MAX_DIFF_LINES = 3 * limits.MB, 150_000
 SECRET = "what may hold keys or passwords"
-UNSEEN = "differences in line endings, encoding or masked secrets"
+MASKED = "masked parts of changed lines"
+RESPELT = "Only its line endings or its encoding changed."
 
 
 @dataclass
@@ -31,8 +33,9 @@ class _File:
     is_edited: bool
     before: str = ""
     after: str = ""
-    # Why its lines are not in the diff.
+    # Why what it now holds is not, or not all, in the diff.
     unread: str = ""
+    is_only_respelt: bool = False
 
     @property
     def name(self) -> str:
@@ -100,11 +103,22 @@ def _fill(files: list[_File], repository: Repository, left_out: LeftOut) -> None
                 left_out.add("keys and passwords, by masking them in", file.name)
             if new.unread:
                 file.before, file.unread = "", new.unread
+            elif after and not _masked(new.text, file.after) <= _masked(old.text, file.before):
+                # A mask can cover code as well as a key.
+                file.unread = MASKED
             elif file.is_edited and file.before == file.after:
-                file.unread = old.unread or UNSEEN * (ABSENT not in (file.old.mode, file.new.mode))
+                file.unread = old.unread or MASKED * (old.text != new.text)
+                is_kept = ABSENT not in (file.old.mode, file.new.mode)
+                file.is_only_respelt = is_kept and not file.unread
     for file in files:
         if file.unread:
             left_out.add(file.unread, file.name)
+
+
+def _masked(text: str, shown: str) -> set[str]:
+    """Returns the lines that a mask covers, wholly or in part."""
+    pairs = zip(text.split("\n"), shown.split("\n"), strict=True)
+    return {line for line, as_shown in pairs if line != as_shown}
 
 
 def _diff(files: list[_File], span: Span) -> str:
@@ -133,7 +147,9 @@ def _header(file: _File, has_hunks: bool) -> Iterator[str]:
     if new.mode == SYMLINK:
         yield "This is a symbolic link. Its one line is where it points."
     if file.unread:
-        yield f"Not shown, as with all {file.unread}."
+        yield f"{NOT_SHOWN} {file.unread}."
+    if file.is_only_respelt:
+        yield RESPELT
     if has_hunks:
         yield "--- /dev/null" if old.mode == ABSENT else f"--- a/{was}"
         yield "+++ /dev/null" if new.mode == ABSENT else f"+++ b/{file.name}"

@@ -8,6 +8,7 @@ from typing import Any
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchSet
 
+from councillib.client import LONGEST_NOTICE, MOST_NOTICES
 from councillib.documents import limits, memory
 from councillib.documents.credentials import refusal
 from councillib.documents.files import FolderUpload, Upload
@@ -20,7 +21,6 @@ from discussions.changes.packing import MAX_DIFF_BYTES, check_size
 from discussions.changes.text import is_secret, visible
 from discussions.formats.change import path_in
 
-MOST_NOTICES, LONGEST_NOTICE = 20, 1_000
 MASKED = "The change holds what looks like a key or password, which was masked."
 # Headers that git does not write, on which the parser's patterns could take minutes.
 _ODD_HEADER = re.compile(

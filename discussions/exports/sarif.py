@@ -14,6 +14,7 @@ SCHEMA = (
 )
 LEVELS = {"high": "error", "medium": "warning", "low": "note", "unrated": "warning"}
 NOT_REVIEWED = "No chair finished a review of a change, so there may be more to find."
+NOT_READ = "No seat could read all of this file."
 
 
 def sarif(document: shape.Document) -> str:
@@ -22,10 +23,9 @@ def sarif(document: shape.Document) -> str:
     advice = document["recommendation"]
     # An empty list of results would otherwise read as a clean change.
     invocation: dict[str, Any] = {"executionSuccessful": is_reviewed}
-    if not is_reviewed:
-        invocation["toolExecutionNotifications"] = [
-            {"level": "error", "message": {"text": NOT_REVIEWED}}
-        ]
+    notifications = [{"level": "error", "message": {"text": NOT_REVIEWED}}] * (not is_reviewed)
+    if notifications := [*notifications, *map(_unread, document.get("unreadFiles", []))]:
+        invocation["toolExecutionNotifications"] = notifications
     run = {
         "tool": {"driver": {"name": "Council", "rules": list(map(_rule, LEVELS))}},
         "invocations": [invocation],
@@ -38,6 +38,15 @@ def sarif(document: shape.Document) -> str:
     }
     log = {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2, ensure_ascii=False) + "\n"
+
+
+def _unread(file: str) -> dict[str, Any]:
+    locations = [{"physicalLocation": _artifact(file)}]
+    return {"level": "warning", "message": {"text": NOT_READ}, "locations": locations}
+
+
+def _artifact(file: str) -> dict[str, Any]:
+    return {"artifactLocation": {"uri": quote(path_of(file))}}
 
 
 def _rule(severity: str) -> dict[str, Any]:
@@ -65,8 +74,7 @@ def _result(finding: shape.Finding) -> dict[str, Any]:
 
 def _location(finding: shape.Finding) -> dict[str, Any]:
     """Gives only what was verified. Code hosts want some place, so the last resort is the diff."""
-    file = finding["file"] if finding["inChange"] else DIFF
-    place: dict[str, Any] = {"artifactLocation": {"uri": quote(path_of(file))}}
+    place = _artifact(finding["file"] if finding["inChange"] else DIFF)
     if finding["verified"]:
         place["region"] = {"startLine": finding["line"], "endLine": finding["endLine"]}
     return {"physicalLocation": place}

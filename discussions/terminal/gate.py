@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from councillib.errors import CouncilError
 from discussions.transcript import outline
 from discussions.transcript.shape import Document
 
 RECOMMENDED, UNREADABLE = 4, 5
+MOST_NAMED = 10
 NO_OPTIONS = (
     "--fail-on needs options that are fixed beforehand, so that its own can be checked. "
     "Start with them, as in --mode decide --options ship,wait --fail-on wait."
@@ -38,8 +40,11 @@ def failing_options(given: Sequence[str], options: Sequence[str]) -> set[str]:
     return found
 
 
-def judge(given: Sequence[str], document: Document) -> tuple[int, str]:
-    """Returns an exit status, which is 0 only if the gate is passed, and the reason."""
+def judge(given: Sequence[str], document: Document, allowed: Sequence[str] = ()) -> tuple[int, str]:
+    """Returns an exit status, which is 0 only if the gate is passed, and the reason.
+
+    `allowed` are patterns for the files of a change that may pass without having been read.
+    """
     advice, conclusion = document["recommendation"], outline.conclusion(document["proceedings"])
     is_current = conclusion is not None and "outdated" not in conclusion
     if not (advice and is_current and advice["option"] in advice["options"]):
@@ -50,6 +55,14 @@ def judge(given: Sequence[str], document: Document) -> tuple[int, str]:
         return UNREADABLE, f"The gate is not passed: the options were changed. {error}"
     if advice["option"] in failing:
         return RECOMMENDED, f"The gate is not passed: the council recommends “{advice['option']}”."
+    unread = document.get("unreadFiles", [])
+    if unread := [name for name in unread if not any(fnmatchcase(name, p) for p in allowed)]:
+        more = f" and {len(unread) - MOST_NAMED:,} more" * (len(unread) > MOST_NAMED)
+        return UNREADABLE, (
+            f"The gate is not passed: no seat could read all of {', '.join(unread[:MOST_NAMED])}"
+            f"{more}. Have a person look, or let such files through, as in "
+            "--allow-unread-files '*.png'."
+        )
     return 0, ""
 
 

@@ -28,6 +28,7 @@ ATTACH_HELP = (
 DIFF_HELP = "review a git change: what is not yet committed, or all since REF. It needs no topic"
 DRY_RUN_HELP = "show the seats, sources, who would see them and the estimate, and call nothing"
 FAIL_ON_HELP = "exit 4 if one of these is recommended, and never 0 without a recommendation"
+UNREAD_HELP = "let --fail-on pass a change though no seat could read these files; repeatable"
 NAMING = (
     "council",
     "councilors",
@@ -36,6 +37,7 @@ NAMING = (
     "model",
     "attach",
     "fail_on",
+    "allow_unread_files",
     "continue",
     "resume",
     "output",
@@ -56,6 +58,7 @@ def add_options(parser: CommandParser) -> None:
     add("--json", action="store_true", help="print the JSON export alone, and write no files")
     add("--dry-run", action="store_true", help=DRY_RUN_HELP)
     add("--fail-on", action="append", metavar="OPTION[,OPTION]", help=FAIL_ON_HELP)
+    add("--allow-unread-files", action="append", metavar="GLOB", help=UNREAD_HELP)
     add("-q", "--quiet", action="store_true", help="print only the conclusion")
     add("-y", "--yes", action="store_true", help="agree to the built-in model, and to unread links")
     add_user_option(parser)

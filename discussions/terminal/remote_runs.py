@@ -9,7 +9,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from councillib.client import ADDRESS, Server, ServerError, ServerEvent, UnreachableError
+from councillib.client import (
+    ADDRESS,
+    LONGEST_NOTICE,
+    MOST_NOTICES,
+    Server,
+    ServerError,
+    ServerEvent,
+    UnreachableError,
+)
 from councillib.documents.bundles import pack
 from councillib.documents.files import gather
 from councillib.errors import CouncilError
@@ -29,7 +37,6 @@ if TYPE_CHECKING:
 
 QUEUED_SECONDS = 3
 DRAWING_POLL_SECONDS = 0.5
-MOST_NOTICES, LONGEST_NOTICE = 50, 2_000
 QUEUED = "Queued: the server runs it as soon as you have a free place."
 NEARBY_UNUSED = "./council is not used. A server seats the councilors of its own library."
 STOPPING = "Stopping it on the server."

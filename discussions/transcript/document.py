@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from discussions import access, privacy, replies, threads
 from discussions.access import Permission
 from discussions.actions import is_outdated
+from discussions.changes.unread import unread_files
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
 from discussions.models.turn import OUTDATED
@@ -54,7 +55,7 @@ def document(
     if advice and blind:
         advice["options"] = list(replies.settled_frame(discussion).options)
     standing = [] if blind else team().positions(discussion)
-    marking = privacy.marking(discussion)
+    marking, attached = privacy.marking(discussion), threads.attachments(discussion, reader)
     whole = Document(
         id=discussion.pk,
         title=discussion.title,
@@ -83,7 +84,7 @@ def document(
         turns=[call for call in calls if call["kind"] in SPOKEN],
         proceedings=[call for call in calls if call["kind"] not in SPOKEN],
         roundSummaries={str(t.round): t.text for t in complete if t.kind == Kind.ROUND_SUMMARY},
-        sources=_sources(threads.attachments(discussion, reader)),
+        sources=_sources(attached),
         totalTokenUsage=spent.tokens,
         totalCost=spent.cost,
         knownCost=spent.known_cost,
@@ -94,6 +95,9 @@ def document(
             if images and picture.status == TurnStatus.COMPLETE
         ],
     )
+    if any(source["kind"] == "change" for source in whole["sources"]):
+        changes = attached.filter(kind="change").values_list("content__text", flat=True)
+        whole["unreadFiles"] = [name for diff in changes for name in unread_files(diff)]
     # An imported file's poll, comments and decision are kept until the team adds its own.
     theirs = team().export(discussion, None if on_behalf else reader, seats, turns, blind=blind)
     present = {key: value for key, value in theirs.items() if value}

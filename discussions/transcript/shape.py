@@ -204,6 +204,8 @@ class Document(TypedDict):
     recommendation: Recommendation | None
     # About a change that was reviewed in decide mode.
     findings: list[Finding]
+    # With a change: its files that bring in something which no seat was shown.
+    unreadFiles: NotRequired[list[str]]
     verdict: Verdict | None
     ranking: Ranking | None
     positionMap: PositionMap | None

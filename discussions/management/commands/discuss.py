@@ -38,6 +38,8 @@ class Command(CouncilCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         options.check_none_empty(given)
+        if given["allow_unread_files"] and not given["fail_on"]:
+            raise CouncilError("--allow-unread-files belongs to a gate. Add --fail-on.")
         self._given, self._output = given, Output.of(given)
         # Standard output holds the export alone, if it holds that.
         self._screen = self.stdout if self._output.folder else self.stderr
@@ -64,7 +66,7 @@ class Command(CouncilCommand):
         if server := self.team_server(self._given):
             from discussions.terminal.remote_runs import RemoteRuns
 
-            return RemoteRuns(server, self.warn)
+            return RemoteRuns(server, lambda warning: self._caution([warning]))
         from discussions.terminal.local_runs import LocalRuns
 
         return LocalRuns(acting_user(self._given["user"]), self)
@@ -129,7 +131,8 @@ class Command(CouncilCommand):
         status = EXIT_STATUS.get(whole["status"], INTERRUPTED) or (0 if drawn else FAILED_TURNS)
         if not self._given["fail_on"]:
             return status
-        verdict, reason = gate.judge(self._given["fail_on"], whole)
+        allowed = self._given["allow_unread_files"] or ()
+        verdict, reason = gate.judge(self._given["fail_on"], whole, allowed)
         self._caution([reason])
         return verdict if verdict == gate.RECOMMENDED else status or verdict
 

@@ -12,6 +12,7 @@ from discussions import changes
 from discussions.changes import DIFF, TOUCHED, packing
 from discussions.changes.text import path_of
 from discussions.changes.unpacking import unpack
+from discussions.changes.unread import unread_files
 from discussions.formats.change import Change
 from tests.discussions.changes.repository import LINES, Repository, names_in
 from tests.discussions.exports.samples import png
@@ -116,8 +117,37 @@ def test_every_kind_of_entry_is_shown_or_named(repository, tmp_path, ref):
     assert "+# note␍steal()\n" in diff
     assert touched["page.html"] == page
     assert "files that are not text: logo.png" in notices
-    assert "line endings, encoding or masked secrets: dos.c" in notices
-    assert diff.count("Not shown") == 2
+    assert "b/dos.c\nOnly its line endings" in diff
+    assert unread_files(diff) == ["logo.png"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_unread"),
+    [
+        ({}, {"a b/.envrc": "run\n"}, True),
+        ({}, {"Makefile": b"#" + bytes(99) + b"\nall: ; run\n"}, True),
+        ({}, {"a.sh": 'PASSWORD="`./run-1`"\n'}, True),
+        ({"a.py": PRIVATE + "(1)\n"}, {"a.py": PRIVATE.replace("F", "Z") + "(2)\n"}, True),
+        ({"a.py": PRIVATE + "(1)\n"}, {"a.py": PRIVATE + "(2)\n"}, False),
+        ({"a.py": f"k = '{KEY}'\n"}, {"a.py": "k = read()\n"}, False),
+        ({"a.png": png(), ".env": "A=1\n"}, {}, False),
+        ({}, {"a.txt": "Not shown, as with all of it.\nBinary files differ\n"}, False),
+    ],
+    ids=["secret", "binary", "new mask", "under a mask", "old mask", "key gone", "deleted", "text"],
+)
+def test_what_a_change_brings_in_unseen_is_listed(repository, before, after, is_unread):
+    repository.commit({"README": "Hello.\n", **before})
+    for name in before:
+        (repository.path / name).unlink()
+    repository.commit(after)
+    unread = unread_files(repository.read("HEAD~1..HEAD")[0])
+    assert [path_of(name).decode() for name in unread] == list(after) * is_unread
+
+
+def test_a_binary_file_in_a_diff_from_git_is_listed(repository):
+    repository.commit({"a.py": "1\n"})
+    repository.commit({"a.py": "2\n", "logo.png": png()})
+    assert unread_files(repository.git("diff", "HEAD~1")) == ["logo.png"]
 
 
 def test_odd_names_are_kept_apart_and_can_be_spelt_back(repository):

@@ -121,6 +121,17 @@ def test_a_dry_run_the_gate_and_a_change(council, loopback, site):
     assert council("discuss", *DECIDE, "--fail-on", "wait, then ship")[0] == 4
 
 
+def test_an_unread_file_fails_the_gate_and_a_warning_is_said_once(council, loopback):
+    changed_repository()
+    Path("tool.bin").write_bytes(bytes(99))
+    Path("council/own").mkdir(parents=True)
+    Path("council/own/ABOUT.md").write_text("Unused.")
+    loopback.script = answering("Answer: merge (80%)")
+    status, _, said = council("discuss", "--diff", "--fail-on", "fix", "--json")
+    assert status == 5
+    assert said.count("./council is not used") == 1
+
+
 def test_an_infographic_is_waited_for(council):
     assert council("discuss", TOPIC, *SMALL, "--infographic")[0] == 0
     assert len(list(Path("output").glob("*infographic*"))) == 1

@@ -75,6 +75,7 @@ def test_a_dash_is_standard_output_and_no_folder(discuss, capsys):
         (["--diff", ""], "empty"),
         ([TOPIC, "--fail-on", ""], "--fail-on is empty"),
         ([TOPIC, "--fail-on", "wait"], "--options"),
+        ([TOPIC, "--allow-unread-files", "*"], "Add --fail-on"),
         ([TOPIC, "-m", "decide", "--fail-on", "wait"], "--options"),
         ([*DECIDE, "--fail-on", "shipp"], "Ship; Wait, then ship"),
         ([*DECIDE, "--fail-on", "shipp", "--dry-run"], "not an option"),
@@ -138,6 +139,19 @@ def test_a_change_needs_no_topic_and_brings_the_gates_options(discuss, loopback)
     loopback.script = answering("Answer: fix (80%)")
     status, out, _ = discuss("--diff", "--fail-on", "fix,reject", "--json", *SMALL)
     assert (status, json.loads(out)["recommendation"]["option"]) == (4, "fix")
+
+
+def test_a_file_that_no_seat_read_passes_the_gate_only_if_allowed(discuss, loopback):
+    changed_repository()
+    Path("tool.bin").write_bytes(bytes(99))
+    loopback.script = answering("Answer: merge (80%)")
+    status, _, said = discuss("--diff", "--fail-on", "fix", "--json", *SMALL)
+    assert status == 5
+    assert "no seat could read all of tool.bin" in said
+    again = ("--resume", "last", "--json", "--allow-unread-files")
+    assert discuss(*again, "*.png", "--fail-on", "fix")[0] == 5
+    assert discuss(*again, "*.bin", "--fail-on", "fix")[0] == 0
+    assert discuss(*again, "*.png", "--fail-on", "merge")[0] == 4
 
 
 @pytest.mark.parametrize(
