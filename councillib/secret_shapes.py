@@ -66,7 +66,8 @@ def mask_secrets(text: str, name: str = "") -> tuple[str, int]:
     parts, done = [], 0
     for start, end, label in sorted(_secrets(text, name)):
         if start >= done:
-            parts += [text[done:start], f"[masked {label}]" + "\n" * text.count("\n", start, end)]
+            parts += [text[done:start], f"[masked {label}]"]
+        parts[-1] += "\n" * text.count("\n", max(start, done), end)
         done = max(done, end)
     return "".join([*parts, text[done:]]), len(parts) // 2
 

@@ -178,6 +178,11 @@ def test_secrets_stay_here_and_no_line_moves(repository):
     assert "what may hold keys or passwords: .env" in notices
 
 
+def test_no_line_moves_where_two_secrets_overlap(repository):
+    repository.write({"keys.txt": f"sk-{'A' * 24}{PRIVATE}(end)\n"})
+    assert repository.read()[1]["keys.txt"].count("\n") == PRIVATE.count("\n") + 1
+
+
 def test_code_is_reviewed_whatever_its_folder_is_called(repository):
     repository.commit({"a.py": "1\n"})
     repository.commit({"credentials/views.py": "view()\n", ".docker/config.json": "{}\n"})
