@@ -32,7 +32,7 @@ B = TypeVar("B", bound=Body)
 
 def read_json(request: HttpRequest, shape: type[B]) -> B:
     try:
-        data = json.loads(request.body or "{}")
+        data = json.loads(request.body or "{}", parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise RefusedError(400, "unreadable", f"The body is not valid JSON: {error}.") from error
     if not isinstance(data, dict):
@@ -90,6 +90,12 @@ def refusing_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
         return view(request, **arguments)
 
     return checked
+
+
+def _number(text: str) -> float:
+    """To JSON Schema, 2.0 is an integer."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _content(file: object) -> IO[Any]:

@@ -1,6 +1,6 @@
 """Recording decisions and outcomes, and listing them."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from ninja import Router, Schema, Status
 from pydantic import Field
@@ -12,10 +12,12 @@ from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
 from decisions import record_export, records, shape
 from discussions.access import Permission
 from discussions.errors import NotFoundError
+from discussions.start.options import LONGEST_CHOICE
 
 router = Router(tags=["Decisions"])
 
 REFUSALS = problems(400, 403, 404, 409, 413)
+Text = Annotated[str, Field(max_length=records.LONGEST_TEXT)]
 
 
 class Edit(Body):
@@ -30,16 +32,22 @@ class Edit(Body):
 
 
 class Deciding(Edit):
-    option: str = Field(description="What was decided. It need not be one of the options.")
-    reason: str | None = None
+    option: str = Field(
+        min_length=1,
+        max_length=LONGEST_CHOICE,
+        description="What was decided. It need not be one of the options.",
+    )
+    reason: Text | None = None
     review_on: str | None = Field(None, description="YYYY-MM-DD.")
-    decided_by: str | None = Field(None, description="By default, your name.")
-    expected: str | None = Field(None, description="What you expect to happen.")
+    decided_by: str | None = Field(
+        None, max_length=records.LONGEST_NAMES, description="By default, your name."
+    )
+    expected: Text | None = Field(None, description="What you expect to happen.")
     likelihood: float | None = Field(None, ge=0, le=100, description="Of what is expected.")
 
 
 class Happened(Edit):
-    outcome: str | None = Field(None, description="What happened.")
+    outcome: Text | None = Field(None, description="What happened.")
     right_option: str | None = Field(None, description="Null, or `cannot tell`, scores nobody.")
 
 

@@ -14,6 +14,7 @@ from decisions import comments, export, polls, shape
 from discussions import access, services
 from discussions.access import Permission
 from discussions.models import Access, Discussion
+from discussions.start.options import LONGEST_CHOICE
 
 router = Router(tags=["The team"])
 
@@ -24,7 +25,7 @@ LARGEST_ID = 2**62
 
 class Sharing(Body):
     user: str | None = Field(
-        description="A username, `group:NAME`, or null for everyone on the site."
+        min_length=1, description="A username, `group:NAME`, or null for everyone on the site."
     )
     access: Level
 
@@ -36,22 +37,25 @@ class Shared(Schema):
 
 class Asking(Body):
     people: list[str] = Field(
-        description="Usernames, or `group:NAME`. With your own name, you go blind too."
+        min_length=1,
+        description="Usernames, or `group:NAME`. With your own name, you go blind too.",
     )
     options: list[str] | None = Field(None, description="By default, the council's.")
     anonymous: bool | None = Field(None, description="Only for a new poll.")
 
 
 class Stance(Body):
-    option: str
+    option: str = Field(min_length=1, max_length=LONGEST_CHOICE)
     confidence: float = Field(ge=0, le=100)
-    reason: str = ""
+    reason: str = Field("", max_length=polls.LONGEST_REASON)
 
 
 class Comment(Body):
-    text: str
+    text: str = Field(min_length=1, max_length=comments.LONGEST_COMMENT)
     reply_to: int | None = Field(None, ge=1, le=LARGEST_ID, description="A comment's id.")
-    quote: str = Field("", description="A passage of the discussion.")
+    quote: str = Field(
+        "", max_length=comments.LONGEST_QUOTE, description="A passage of the discussion."
+    )
     turn: int | None = Field(None, ge=1, le=LARGEST_ID, description="The passage's turn.")
 
 

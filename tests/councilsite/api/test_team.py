@@ -28,6 +28,24 @@ def test_from_sharing_to_a_view_and_a_comment(api, other):
     assert refusal(other.post(f"{at}/follow-ups", {"topic": "More?"})) == (403, "forbidden")
 
 
+def test_a_whole_number_may_be_written_with_a_point(api):
+    assert api.post("notifications/read", {"through": 2.0}).status_code == 204
+    assert refusal(api.post("notifications/read", {"through": 2.5})) == (422, "invalid")
+
+
+def test_the_reference_states_which_fields_cannot_be_empty(api):
+    paths = api.get("openapi.json").json()["paths"]
+
+    def field(path, name, method="post"):
+        body = paths[f"/api/v1/discussions/{{id}}/{path}"][method]["requestBody"]
+        return body["content"]["application/json"]["schema"]["properties"][name]
+
+    assert field("comments", "text")["minLength"] == 1
+    assert field("stances", "option")["minLength"] == 1
+    assert field("decision", "option", "put")["minLength"] == 1
+    assert field("poll", "people")["minItems"] == 1
+
+
 def test_only_the_owner_shares_and_asks(api, other):
     at = f"discussions/{samples.stored(api.user).pk}"
     api.post(f"{at}/shares", {"user": None, "access": "take_part"})
