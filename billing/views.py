@@ -126,12 +126,16 @@ def _save_limits(
     if not (removing or form.is_valid()):
         return False
     with transaction.atomic():
-        # No constraint keeps the default to one row, so changes take turns and replace.
+        # No constraint keeps the default to one row, so changes take turns.
         allowances.lock_account(site_owner())
-        Allowance.objects.filter(user=person, group=group).delete()
-        if not removing:
+        rows = Allowance.objects.filter(user=person, group=group)
+        if removing:
+            rows.delete()
+        else:
+            form.instance.pk = rows.order_by("pk").values_list("pk", flat=True).last()
             form.instance.user, form.instance.group = person, group
             form.save()
+            rows.exclude(pk=form.instance.pk).delete()
     messages.success(request, "The usual limits apply again." if removing else "Saved the limits.")
     return True
 

@@ -7,22 +7,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Permission, User
 from django.contrib.auth.signals import user_logged_in, user_login_failed
-from django.db.models.signals import post_save, pre_delete, pre_save
+from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from audit.log import Action, record, record_failure
 from audit.origin import Origin, Via, coming_from
+from billing.allowances import LIMITS
+from billing.models import Allowance, PrivacyRule
 from councillib.text import printable
 from councilsite.accounts.models import ApiToken, Link
 from decisions.models import BriefLink, Webhook
 from discussions.models import Discussion, Panel
 from settings_app.models import ApiKey, Connection, SiteSettings
 
-FRONT_ENDS = {"admin": Via.ADMIN, "api": Via.API, "openai": Via.API, "mcp": Via.MCP}
+FRONT_ENDS = {"admin": Via.ADMIN, "api": Via.API}
 # A field of an account: what it is called to turn it off, and on.
 SWITCHES = {
     "is_active": ("Deactivated", "Reactivated"),
@@ -47,7 +49,7 @@ class OriginMiddleware:
         # Axes is slow to import, and a command has no use for it.
         from councilsite.accounts.lockout import client_address
 
-        via = FRONT_ENDS.get(request.path_info.split("/")[1], Via.PORTAL)
+        via = FRONT_ENDS.get(request.path_info[1:].partition("/")[0], Via.PORTAL)
 
         def person() -> User | None:
             by_cookie = via in (Via.PORTAL, Via.ADMIN)
@@ -100,6 +102,14 @@ def _account_saved(instance: User, created: bool, **kwargs: Any) -> None:
         record(None, Action.ACCOUNT, f"user {instance}", ". ".join(changes))
 
 
+@receiver(m2m_changed, sender=User.user_permissions.through)
+def _permissions_changed(instance: Any, action: str, pk_set: set[int], **kwargs: Any) -> None:
+    verb = {"post_add": "Granted", "post_remove": "Withdrew"}.get(action)
+    if verb and isinstance(instance, User):
+        for permission in Permission.objects.filter(pk__in=pk_set):
+            record(None, Action.ACCOUNT, f"user {instance}", f"{verb} “{permission.name}”")
+
+
 @receiver(pre_delete, sender=User)
 def _account_deleted(instance: User, **kwargs: Any) -> None:
     record(None, Action.DELETION, f"user {instance}")
@@ -137,6 +147,26 @@ def _connection_changed(instance: Connection, signal: Any, **kwargs: Any) -> Non
 def _site_settings_saved(instance: SiteSettings, **kwargs: Any) -> None:
     links = "off" if instance.brief_links_off else "allowed"
     record(None, Action.SETTINGS, "the site", f"Defaults saved. Outside links are {links}")
+
+
+@receiver([post_save, pre_delete], sender=Allowance)
+def _limits_changed(instance: Allowance, signal: Any, **kwargs: Any) -> None:
+    whose = f"group {instance.group}" if instance.group else instance.user or "everyone"
+    given = {
+        f.verbose_name: getattr(instance, f.name) for f in instance._meta.fields if f.name in LIMITS
+    }
+    limits = ", ".join(f"{name} {'unlimited' if to is None else to}" for name, to in given.items())
+    detail = "Removed" if signal is pre_delete else f"Set: {limits}"
+    record(None, Action.SETTINGS, f"limits of {whose}", detail)
+
+
+@receiver(pre_delete, sender=PrivacyRule)
+def _rule_went_with_its_group(instance: PrivacyRule, origin: Any, **kwargs: Any) -> None:
+    if origin is not instance:
+        subject = f"privacy rule of the group {instance.group}"
+        record(
+            None, Action.SETTINGS, subject, f"Lifted with the group. It was: {instance.in_words}"
+        )
 
 
 @receiver([post_save, pre_delete], sender=Webhook)

@@ -3,13 +3,16 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import Group, Permission
 from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.test import Client
+from django.urls import reverse
 
 from audit import log
 from audit.log import Action, record
 from audit.models import Entry
+from billing.models import Allowance, PrivacyRule
 from councilors import services as library
 from councilsite.accounts.links import reset_path
 from councilsite.accounts.tokens import create_token
@@ -214,3 +217,44 @@ def test_a_deletion_that_is_undone_leaves_no_entry(discussion):
 def test_an_entry_cannot_be_saved_again(owner):
     with pytest.raises(IntegrityError):
         Entry.objects.first().save()
+
+
+def test_limits_are_listed_as_they_are_set_and_removed(client, owner, member):
+    client.force_login(owner)
+    page = f"{reverse('billing:usage')}?person={member.pk}"
+    same = {"discussion_cap": "", "max_running": 2, "unknown_price": 10}
+    for budget in (7, 900):
+        client.post(page, {"monthly_budget": budget, **same})
+    client.post(page, {"remove": ""})
+    rest = "cap on a discussion unlimited, discussions at once 2, storage 500"
+    assert logged(Action.SETTINGS, "actor", "subject", "detail") == [
+        ("owner", "limits of member", detail)
+        for detail in (
+            f"Set: monthly budget 7, {rest}, rate for unknown prices 10",
+            f"Set: monthly budget 900, {rest}, rate for unknown prices 10",
+            "Removed",
+        )
+    ]
+
+
+def test_what_a_deleted_group_lifts_is_listed(db):
+    group = Group.objects.create(name="Legal")
+    Allowance.objects.create(group=group)
+    PrivacyRule.objects.create(group=group, local_only=True)
+    group.delete()
+    assert sorted(logged(Action.SETTINGS, "subject", "detail")[1:]) == [
+        ("limits of group Legal", "Removed"),
+        (
+            "privacy rule of the group Legal",
+            "Lifted with the group. It was: Local only is required.",
+        ),
+    ]
+
+
+def test_a_permission_is_listed_when_granted_and_withdrawn(member):
+    member.user_permissions.set(Permission.objects.filter(codename="change_user"))
+    member.user_permissions.set([])
+    assert logged(Action.ACCOUNT, "detail")[-2:] == [
+        "Granted “Can change user”",
+        "Withdrew “Can change user”",
+    ]
