@@ -15,6 +15,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.db import DatabaseError, connection, models
 
 from councillib.errors import CouncilError
+from councillib.text import first_few
 from councilsite.schema import require_empty_database, stored_models
 from discussions.search import fulltext
 
@@ -47,6 +48,7 @@ def transfer(path: Path) -> Report:
         require_empty_database()
         # What a migration or a start put there gives way, since the source has it under other ids.
         cursor.execute(f"TRUNCATE {tables}")
+        _require_fit(source, everything)
         for model in everything:
             _copy_table(source, model, report)
             _continue_ids(source, model)
@@ -62,8 +64,45 @@ def transfer(path: Path) -> Report:
     return report
 
 
+def _require_fit(source: sqlite3.Connection, everything: list[type[models.Model]]) -> None:
+    """Names every value that is too large for its column, which SQLite does not check."""
+    faults = []
+    for model in everything:
+        table, key = model._meta.db_table, _quoted(str(model._meta.pk.column))
+        for column in _columns(model):
+            if not (bound := _bound(column)):
+                continue
+            found = source.execute(f"SELECT {key} FROM {_quoted(table)} WHERE NOT ({bound[0]})")
+            if keys := [str(pk) for (pk,) in found]:
+                faults.append(
+                    f"  {table}.{column.column} {bound[1]}, in these rows: {first_few(keys)}"
+                )
+    if faults:
+        raise CouncilError(
+            "\n".join(["PostgreSQL cannot hold these values whole:", *faults])
+            + "\nNothing was restored. Shorten or delete them on the SQLite site, and back it "
+            "up again."
+        )
+
+
+def _bound(column: Column) -> tuple[str, str] | None:
+    """Returns SQL that is true of a value that fits, and the words for one that does not."""
+    name = _quoted(str(column.column))
+    match column:
+        case models.CharField(max_length=int(most)):
+            return f"length({name}) <= {most}", f"has more than {most:,} characters"
+        case models.IntegerField(primary_key=False):
+            least, most = connection.ops.integer_field_range(column.get_internal_type())
+            return f"{name} BETWEEN {least} AND {most}", f"is not from {least:,} to {most:,}"
+    return None
+
+
+def _columns(model: type[models.Model]) -> list[Column]:
+    return [each for each in model._meta.local_fields if each.column and not each.generated]
+
+
 def _copy_table(source: sqlite3.Connection, model: type[models.Model], report: Report) -> None:
-    columns = [each for each in model._meta.local_fields if each.column and not each.generated]
+    columns = _columns(model)
     table, names = model._meta.db_table, ", ".join(_quoted(str(each.column)) for each in columns)
     found = source.execute(f"SELECT {names} FROM {_quoted(table)}")
     rows = _storable(found, columns, report)
@@ -89,7 +128,7 @@ def _storable(rows: sqlite3.Cursor, columns: list[Column], report: Report) -> It
     repairs = [
         (place, f"{column.model._meta.db_table}.{column.column}", repair)
         for place, column in enumerate(columns)
-        for repair in _repairs(column)
+        if (repair := _repair(column))
     ]
     key = next((place for place, column in enumerate(columns) if column.primary_key), 0)
     for row in map(list, rows):
@@ -101,24 +140,19 @@ def _storable(rows: sqlite3.Cursor, columns: list[Column], report: Report) -> It
         yield row
 
 
-def _repairs(column: Column) -> list[Repair]:
+def _repair(column: Column) -> Repair | None:
     match column:
         case models.ForeignKey():
-            return _repairs(column.target_field)
+            return _repair(column.target_field)
         case models.JSONField():
-            return [_json]
-        case models.TextField():
-            return [_text]
-        case models.CharField(max_length=int(length)):
-            return [_text, partial(_shortened, length)]
+            return _json
+        case models.TextField() | models.CharField():
+            return _text
         case models.BinaryField():
-            return [lambda value: (value.encode() if isinstance(value, str) else value, "")]
+            return lambda value: (value.encode() if isinstance(value, str) else value, "")
         case models.DurationField():
-            return [lambda value: (f"{value} microseconds", "")]
-        case models.IntegerField(primary_key=False):
-            bounds = connection.ops.integer_field_range(column.get_internal_type())
-            return [partial(_bounded, *bounds)]
-    return []
+            return lambda value: (f"{value} microseconds", "")
+    return None
 
 
 def _text(value: str | bytes) -> tuple[str, str]:
@@ -148,18 +182,6 @@ def _mended(value: Any) -> Any:
         case dict():
             return {_mended(name): _mended(each) for name, each in value.items()}
     return value
-
-
-def _shortened(length: int, text: str) -> tuple[str, str]:
-    if len(text) <= length:
-        return text, ""
-    return text[:length], f"was too long, now cut to {length:,} characters"
-
-
-def _bounded(least: int, most: int, number: Any) -> tuple[Any, str]:
-    if not isinstance(number, int) or least <= number <= most:
-        return number, ""
-    return min(max(number, least), most), "was out of range, now the nearest number that fits"
 
 
 def _continue_ids(source: sqlite3.Connection, model: type[models.Model]) -> None:

@@ -2,13 +2,19 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
+from django.db import connection
 from filelock import FileLock
 
+from billing.models import OwnAddress
+from councillib.errors import CouncilError
 from councilsite.home import DATABASE_FILE
-from councilsite.postgres.transfer import _json
+from councilsite.postgres.transfer import _json, _require_fit
 from councilsite.schema import MADE_UNASKED, stored_models
+from decisions.models import Retention
 from tests.councilsite.test_backup import START, contents, council
 from tests.released_home import unpack
 from tests.scale.servers import Postgres, eventually
@@ -19,7 +25,11 @@ AWKWARD = r"""
 from datetime import UTC, datetime
 from decimal import Decimal
 from django.contrib.auth.models import Group, Permission, User
-from billing.models import Charge
+from billing.models import Allowance, Charge, OwnAddress, PrivacyRule
+from councilsite.accounts.sso.models import ClaimedMembership, Identity, KeptGroup, SignOn
+from councilsite.api.chat.models import ChatRequest
+from decisions.models import Retention
+from tool_servers.models import Server
 from discussions.models import Discussion, Infographic, Turn
 member = User.objects.get(username="member")
 group = Group.objects.create(name="Légal\t\\N")
@@ -36,8 +46,25 @@ debate = Discussion.objects.get(topic__startswith="Debate")
 Infographic.objects.create(discussion=debate, status="complete", image=bytes(range(256)) * 40_000)
 Infographic.objects.create(discussion=debate, status="failed", error="\\.\r\n\\N", cost=None)
 Turn.objects.filter(pk=1).update(text="a\0b 😀", data={"k\0": ["\ud800", "😀", "\\u0000", 0.1]})
-Turn.objects.filter(pk=2).update(input_tokens=2**40, data={"fine": "😀"})
-Discussion.objects.filter(pk=debate.pk).update(title="é" * 300)
+Turn.objects.filter(pk=2).update(input_tokens=2**31 - 1, data={"fine": "😀"})
+Discussion.objects.filter(pk=debate.pk).update(title="é" * 200)
+Allowance.objects.create(group=group, monthly_budget=None)
+PrivacyRule.objects.create(group=group, backends=["anthropic"])
+OwnAddress.objects.create(url="https://llm.example.com/v1")
+Retention.objects.create(days=36_500)
+ChatRequest.objects.create(discussion=debate, digest="d", state="answered")
+server = Server(name="wiki", command=["wiki", "é"], who="chosen")
+server.set_secrets({"KEY": "plain-words-only"})
+server.save()
+server.people.add(member)
+server.groups.add(group)
+server.tools.create(name="find", schema='{"b": 1, "a": 2}', digest="d", enabled=True)
+sign_on = SignOn(issuer="https://id.example.com", client_id="council")
+sign_on.set_secret("other-words-only")
+sign_on.save()
+Identity.objects.create(user=member, issuer=sign_on.issuer, subject="1")
+KeptGroup.objects.create(name="legal", group=group)
+ClaimedMembership.objects.create(user=member, group=group)
 """
 
 
@@ -89,9 +116,6 @@ def test_every_row_arrives_and_the_site_goes_on(old, new):
 
     turns, discussions = expected["discussions_turn"], expected["discussions_discussion"]
     turns["1"] |= {"text": "a\ufffdb 😀", "data": {"k\ufffd": ["\ufffd", "😀", "\\u0000", 0.1]}}
-    turns["2"]["input_tokens"] = 2**31 - 1
-    (debate,) = (row for row in discussions.values() if row["topic"].startswith("Debate"))
-    debate["title"] = "é" * 200
     for row in expected["councilors_councilor"].values():
         row["stamp"] = ""
     last = rows["audit_entry"].pop(max(rows["audit_entry"], key=int))
@@ -99,12 +123,7 @@ def test_every_row_arrives_and_the_site_goes_on(old, new):
     assert rows == expected
     assert ["discussions_turn", str(len(turns))] in [line.split() for line in said.splitlines()]
     repaired = [line.split()[0] for line in said.splitlines() if "has the original" in line]
-    assert sorted(repaired) == [
-        "discussions_discussion.title",
-        "discussions_turn.data",
-        "discussions_turn.input_tokens",
-        "discussions_turn.text",
-    ]
+    assert sorted(repaired) == ["discussions_turn.data", "discussions_turn.text"]
     assert old.backup.read_bytes() == before
     assert (new.home / "encryption.key").read_bytes() == (old.home / "encryption.key").read_bytes()
     assert new.query("SELECT count(*) FROM discussions_search") == [(len(discussions),)]
@@ -163,6 +182,22 @@ def test_only_setting_the_variable_says_how_to_move(old, new):
 )
 def test_json_loses_only_what_postgresql_refuses(stored, expected):
     assert json.loads(_json(stored)[0]) == expected
+
+
+def test_what_does_not_fit_its_column_is_named_and_never_cut(monkeypatch):
+    monkeypatch.setattr(connection.ops, "integer_field_range", lambda kind: (0, 2**31 - 1))
+    with closing(sqlite3.connect(":memory:")) as source:
+        source.execute("CREATE TABLE billing_ownaddress (id, url)")
+        rows = [(1, "é" * 500), (2, "é" * 501)]
+        source.executemany("INSERT INTO billing_ownaddress VALUES (?, ?)", rows)
+        source.execute("CREATE TABLE decisions_retention (id, days)")
+        source.executemany("INSERT INTO decisions_retention VALUES (?, ?)", [(1, 2**31), (2, None)])
+        with pytest.raises(CouncilError) as caught:
+            _require_fit(source, [OwnAddress, Retention])
+    assert str(caught.value).splitlines()[1:-1] == [
+        "  billing_ownaddress.url has more than 500 characters, in these rows: 2",
+        "  decisions_retention.days is not from 0 to 2,147,483,647, in these rows: 1",
+    ]
 
 
 def test_the_tables_that_a_start_fills_exist():
