@@ -18,7 +18,6 @@ from django.utils.autoreload import DJANGO_AUTORELOAD_ENV
 from servestatic import ServeStaticASGI
 
 from councilsite.origins import SameOriginOnly
-from discussions.live.routing import websocket_routes
 
 
 class Pages(ASGIHandler):
@@ -58,13 +57,18 @@ def _with_programs(pages: Any) -> Any:
     return route
 
 
-django.setup(set_prefix=False)
+def _sockets() -> Any:
+    # This imports models.
+    from discussions.live.routing import websocket_routes
 
-_sockets = URLRouter([*websocket_routes, re_path("", WebsocketDenier.as_asgi())])
+    return URLRouter([*websocket_routes, re_path("", WebsocketDenier.as_asgi())])
+
+
+django.setup(set_prefix=False)
 
 application = ProtocolTypeRouter(
     {
         "http": _with_static_files(_with_programs(Pages())),
-        "websocket": SameOriginOnly(AuthMiddlewareStack(_sockets)),
+        "websocket": SameOriginOnly(AuthMiddlewareStack(_sockets())),
     }
 )

@@ -91,7 +91,7 @@ def test_a_relayed_call_outlasts_a_restart_of_the_server(site, loopback, home):
     assert not list(home.iterdir())
 
 
-def test_a_server_loads_the_mcp_sdk_only_when_it_is_called():
+def test_the_application_loads_on_its_own_and_without_the_mcp_sdk():
     code = "import sys, councilsite.asgi; print('mcp' in sys.modules)"
     variables = environment(DJANGO_SETTINGS_MODULE="councilsite.settings")
     command = [sys.executable, "-c", code]
