@@ -121,9 +121,7 @@ def _result(document: shape.Document) -> Iterator[str]:
 
 
 def _labelled(label: str, text: str) -> str:
-    """Sets a person's words after a label: on its line, unless they need a block of their own."""
-    words = typed(text)
-    return f"**{label}:**" + ("\n\n" if "\n" in words else " ") + words
+    return f"**{label}:**\n\n{typed(text)}" if "\n" in text else f"**{label}:** {literal(text)}"
 
 
 def _council(document: shape.Document) -> Iterator[str]:

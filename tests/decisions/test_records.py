@@ -196,9 +196,13 @@ def test_no_export_shows_the_decision_to_the_blindfolded(discussion, owner, memb
 
 
 def test_a_decision_stays_text_in_the_exports(discussion, owner):
-    records.record(discussion, owner, option="Hold", reason=HOSTILE)
+    records.record(
+        discussion, owner, option="Hold", reason=f"Because:\n{HOSTILE}", expected="2 * <b>"
+    )
     assert_inert(files.render(discussion, owner, "html"), allowed=["style"])
-    assert "**Why:**\n\n```" in files.render(discussion, owner, "md")
+    markdown = files.render(discussion, owner, "md")
+    assert "**Why:**\n\n```" in markdown
+    assert "**Expected:** 2 \\* &lt;b>" in markdown
 
 
 @pytest.mark.parametrize("odd", ["Hold", ["Hold"], {"option": "Hold"}])
