@@ -17,7 +17,7 @@ from decisions.shape import TeamKeys
 from discussions import history, models, services
 from discussions.access import Permission
 from discussions.exports.downloads import as_download
-from discussions.exports.files import FORMATS
+from discussions.exports.files import MEDIA_TYPES
 from discussions.formats.registry import ALL_FORMATS as MODES
 from discussions.models import Discussion
 from discussions.overview import Overview, overview
@@ -28,8 +28,8 @@ router = Router(tags=["Discussions"])
 
 WOULD_ASK = documented(Question, files=True)
 ASKS = WOULD_ASK | idempotency.DOCUMENTED
-AS_TEXT = {FORMATS[name]: {"schema": {"type": "string"}} for name in ("md", "html")}
-AS_TEXT[FORMATS["sarif"]] = {"schema": {"type": "object"}}
+AS_TEXT = {MEDIA_TYPES[name]: {"schema": {"type": "string"}} for name in ("md", "html")}
+AS_TEXT[MEDIA_TYPES["sarif"]] = {"schema": {"type": "object"}}
 Mode = StrEnum("Mode", list(MODES))  # type: ignore[misc]
 
 

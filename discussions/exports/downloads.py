@@ -12,12 +12,12 @@ def as_download(
     discussion: Discussion, reader: User | None, format: str, *, on_behalf: bool = False
 ) -> HttpResponse:
     """Returns an export as a file, for a view that has already checked who is asking."""
-    if format not in files.FORMATS:
+    if format not in files.MEDIA_TYPES:
         raise Http404
     name = f"{files.file_stem(discussion)}.{format}"
     return HttpResponse(
         files.render(discussion, reader, format, on_behalf=on_behalf),
-        content_type=f"{files.FORMATS[format]}; charset=utf-8",
+        content_type=f"{files.MEDIA_TYPES[format]}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name)},
     )
 

@@ -19,7 +19,7 @@ from discussions.models import Discussion
 from discussions.transcript import outline
 from discussions.transcript.document import Document, document
 
-FORMATS = {
+MEDIA_TYPES = {
     "md": "text/markdown",
     "json": "application/json",
     "html": "text/html",
@@ -89,7 +89,8 @@ def render_document(
         return html()
     if format == "sarif":
         return sarif(whole)
-    raise CouncilError(f"There is no format called {format!r}. Use one of {', '.join(FORMATS)}.")
+    known = ", ".join(MEDIA_TYPES)
+    raise CouncilError(f"There is no format called {format!r}. Use one of {known}.")
 
 
 def _html(discussion: Discussion, reader: User | None, whole: Document) -> str:
