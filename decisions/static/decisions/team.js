@@ -1,6 +1,6 @@
 // The team's section of a discussion's page, and the form in which a person gives their view.
 
-import { onSendKey } from "../discussions/asking.js";
+import { clearOnceSent, onSendKey } from "../discussions/asking.js";
 
 const byId = (id) => document.getElementById(id);
 const LONGEST_QUOTE = 1000;
@@ -33,7 +33,6 @@ const form = byId("commenting");
 if (form) {
   const [about, quoting, words] = [byId("comment-about"), byId("quoting"), form.elements.text];
   let selected = null;
-  let sent = "";
 
   const attach = (caption, fields = {}) => {
     for (const name of ["reply_to", "turn", "quote"]) form.elements[name].value = fields[name] ?? "";
@@ -61,9 +60,6 @@ if (form) {
   quoting.addEventListener("click", () => attach(`“${selected.quote}”`, selected));
 
   onSendKey(words, () => form.requestSubmit());
-  form.addEventListener("htmx:configRequest", () => (sent = words.value));
-  form.addEventListener("council:done", () => {
-    if (words.value.startsWith(sent)) words.value = words.value.slice(sent.length);
-    attach("");
-  });
+  clearOnceSent(words);
+  form.addEventListener("council:done", () => attach(""));
 }

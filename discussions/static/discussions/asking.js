@@ -1,4 +1,4 @@
-// What the question box and the interjection box share.
+// What the boxes for a question, an interjection and a comment share.
 
 // Ctrl+Enter or Cmd+Enter, except while an input method is using Enter to pick a character.
 export function onSendKey(field, send) {
@@ -7,6 +7,15 @@ export function onSendKey(field, send) {
     if (event.key !== "Enter" || composing || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     if (!event.repeat) send();
+  });
+}
+
+// Takes what was sent out of the box once it has arrived, and leaves whatever was typed meanwhile.
+export function clearOnceSent(field) {
+  let sent = "";
+  field.form.addEventListener("htmx:configRequest", () => (sent = field.value));
+  field.form.addEventListener("council:done", () => {
+    if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length);
   });
 }
 

@@ -1,6 +1,6 @@
 // A discussion's page. It scrolls only while the reader has asked it to follow.
 
-import { leaveDraft, onSendKey } from "./asking.js";
+import { clearOnceSent, leaveDraft, onSendKey } from "./asking.js";
 import { notice } from "./delays.js";
 import { arrange, putPart, stream, versions } from "./patching.js";
 import { watch } from "./socket.js";
@@ -9,7 +9,6 @@ const byId = (id) => document.getElementById(id);
 const [page, form, problem] = ["discussion", "interjecting", "problem"].map(byId);
 const words = form.elements.text;
 let following = false;
-let sent = "";
 
 function apply(changes) {
   for (const change of changes) {
@@ -66,10 +65,7 @@ for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
 }
 
 onSendKey(words, () => form.requestSubmit());
-form.addEventListener("htmx:configRequest", () => (sent = words.value));
-form.addEventListener("council:done", () => {
-  if (words.value.startsWith(sent)) words.value = words.value.slice(sent.length);
-});
+clearOnceSent(words);
 for (const dialog of page.querySelectorAll("dialog")) {
   // It is fetched again each time, and a choice made in the old copy would be lost.
   dialog.addEventListener("close", () => dialog.querySelector("[data-fetched]")?.replaceChildren());
