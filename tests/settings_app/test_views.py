@@ -1,6 +1,8 @@
 import pytest
+from django.contrib.auth.models import Group
 from django.urls import reverse
 
+from billing.models import OwnAddress
 from settings_app.backends.catalog import Backends
 from settings_app.keys.keyring import save_key
 from settings_app.models import ApiKey, Connection, SiteSettings
@@ -19,6 +21,10 @@ LEAST_ROLE = {
     "add_connection": "staff",
     "edit_connection": "staff",
     "delete_connection": "staff",
+    "privacy": "staff",
+    "unmark": "staff",
+    "site_rule": "staff",
+    "group_rule": "staff",
     "welcome": "owner",
     "download": "owner",
 }
@@ -45,6 +51,8 @@ def test_every_route_admits_only_its_role(client, request, owner, role):
         client.force_login(request.getfixturevalue(role))
     for route in urlpatterns:
         lab, _ = Connection.objects.get_or_create(name="lab", base_url="http://127.0.0.1:9")
+        Group.objects.get_or_create(pk=lab.pk, name=f"Group {lab.pk}")
+        OwnAddress.objects.get_or_create(pk=lab.pk, url=f"http://127.0.0.1:9/{lab.pk}")
         response = client.post(url(route.name, *[lab.pk] * len(route.pattern.converters)))
         if role == "anonymous":
             assert response.url.startswith(reverse("accounts:sign_in")), route.name
