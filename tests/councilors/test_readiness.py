@@ -2,6 +2,7 @@ import pytest
 
 from billing.models import PrivacyRule
 from councilors import services
+from councilors.models import Councilor
 from settings_app.keys.keyring import save_key
 from tests.councilors.helpers import FIELDS
 
@@ -27,3 +28,8 @@ def test_a_councilors_page_says_that_a_rule_brings_a_stand_in(page):
 def test_a_councilors_page_says_when_the_rules_leave_it_nothing_to_run_on(page):
     PrivacyRule.objects.create(backends=["google"])
     assert "No backend can run" in page()
+
+
+def test_the_picker_names_the_stand_in_too(client, page):
+    badges = client.get("/new/readiness/", {"councilors": Councilor.objects.get(model="claude-x")})
+    assert "stands in for anthropic/claude-x, which has no key" in badges.text
