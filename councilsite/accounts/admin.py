@@ -19,7 +19,9 @@ from councillib.fields import VersionedForm
 from councilsite.accounts.access import check_may_move, may_keep
 from councilsite.accounts.group_forms import GroupForm
 from councilsite.accounts.group_impact import if_deleted
+from councilsite.accounts.models import ApiToken
 from councilsite.accounts.sso.admin import AdminPasswordForm
+from councilsite.accounts.token_admin import TokenAdmin
 from discussions.models import Blindfold
 
 RUNS_THE_SITE = ("is_active", "is_staff", "is_superuser")
@@ -72,6 +74,7 @@ class MembersForm(GroupForm):
 
 
 admin.site.unregister([Group, User])
+admin.site.register(ApiToken, TokenAdmin)
 
 
 @admin.register(Group)

@@ -48,6 +48,11 @@ def token_of(site, n, username="owner"):
     )
 
 
+def listed_token(site, n):
+    token_of(site, n)
+    return {"pk": query(site, "SELECT id FROM accounts_apitoken WHERE name = ?", n)[0][0]}
+
+
 def link(site, n, purpose="invitation", pk=None):
     query(
         site,
@@ -144,6 +149,23 @@ class TestAccountForms(FormChecks):
             prepare=lambda site, n: person(site, n) and token_of(site, n, n),
             reveal=opens('[aria-label="Revoke {n}"]'),
             posts_to="accounts:revoke_their_token",
+        ),
+        FormCase(
+            "admin: delete token",
+            "/admin/accounts/apitoken/{pk}/delete/",
+            "Yes, I’m sure",
+            "was deleted",
+            TOKENS,
+            prepare=listed_token,
+        ),
+        FormCase(
+            "admin: delete selected tokens",
+            "/admin/accounts/apitoken/?q={n}",
+            "Yes, I’m sure",
+            "Successfully deleted",
+            TOKENS,
+            prepare=listed_token,
+            reveal=confirmed(action("delete_selected")),
         ),
         FormCase(
             "new invitation",

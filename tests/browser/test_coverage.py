@@ -15,6 +15,7 @@ NO_FORM = re.compile(
     | admin:(index|app_list|autocomplete|jsi18n|view_on_site)
     | admin:(login|password_change|password_change_done)  # These lead to the portal's.
     | admin:accounts_(signon_(add|delete|changelist)|identity_(add|change))
+    | admin:accounts_apitoken_(add|change)
     | admin:audit_entry_.*  # Nothing can be changed there.
     | admin:decisions_retention_.*  # It leads to the page in Settings.
     | admin:decisions_brieflink_(add|change)
