@@ -189,13 +189,17 @@ def _listed(
     refs: Sequence[str], user: User | None, rows: CouncilorQuerySet, nearby: Path | None = None
 ) -> tuple[list[_Choice], list[str]]:
     """Finds each of these, and gives a warning for each that is gone."""
-    choices, absent = [], []
-    for ref in map(printable, refs):
+    choices, absent, refs = [], [], [printable(ref) for ref in refs]
+    exact = lookup.exact_defaults(refs, rows)
+    for ref in refs:
         if nearby and ref in folders.subfolders(nearby):
             choices.append(_from_path(nearby / ref))
             continue
         try:
-            choices.append(_as_model(ref, rows) or _from_row(lookup.find_default(ref, rows), user))
+            model = _as_model(ref, rows)
+            choices.append(
+                model or _from_row(exact.get(ref) or lookup.find_default(ref, rows), user)
+            )
         except lookup.UnknownCouncilorError:
             absent.append(f"{ref} is not seated, because it was removed or made private.")
         except CouncilError as error:

@@ -184,11 +184,13 @@ def slug(name: str) -> str:
 
 def built_in() -> list[Panel]:
     kinds = (Collection.Kind.STARTERS, Collection.Kind.ADVISERS)
-    index.discover_built_in()
     shipped = Councilor.objects.filter(collection__kind__in=kinds)
     # In a checkout, a person's own ./council/finance is among the starters, and must not be taken.
     shipped = shipped.filter(Q(slug__in=panels.STARTER_ORDER) | Q(collection__kind=kinds[1]))
     handles = dict(shipped.values_list("slug", "handle"))
+    if any(slug not in handles for slugs in BUILT_IN.values() for slug in slugs):
+        index.discover_built_in()
+        handles = dict(shipped.values_list("slug", "handle"))
     return [
         Panel(name=name, shared=True, councilor_ids=[handles[s] for s in slugs if s in handles])
         for name, slugs in BUILT_IN.items()

@@ -43,8 +43,7 @@ def built_in_collections() -> dict[str, Collection]:
 
 def discover_built_in() -> None:
     collections = built_in_collections()
-    for kind in BUILT_IN:
-        discover(collections[kind])
+    _discover_each([collections[kind] for kind in BUILT_IN])
 
 
 def discover_all() -> None:
@@ -53,22 +52,25 @@ def discover_all() -> None:
 
 
 def discover_added() -> None:
-    known: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    for collection_id, slug, place in Councilor.objects.order_by().values_list(
-        "collection", "slug", "location"
-    ):
-        known[collection_id][slug] = place
-    for collection in Collection.objects.exclude(kind__in=BUILT_IN).order_by("pk"):
-        _discover(collection, known[collection.pk])
+    _discover_each(Collection.objects.exclude(kind__in=BUILT_IN).order_by("pk"))
 
 
 def discover(collection: Collection) -> None:
     """Gives each new folder of the collection a row, without reading it."""
+    _discover_each([collection])
+
+
+def _discover_each(collections: Iterable[Collection]) -> None:
     # A folder in the home that has no row is left alone: nothing says whose it is.
-    if collection.kind != Kind.HOME:
-        _discover(
-            collection, dict(collection.councilors.order_by().values_list("slug", "location"))
-        )
+    searched = [collection for collection in collections if collection.kind != Kind.HOME]
+    if not searched:
+        return
+    known: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    rows = Councilor.objects.filter(collection__in=searched).order_by()
+    for collection_id, slug, place in rows.values_list("collection", "slug", "location"):
+        known[collection_id][slug] = place
+    for collection in searched:
+        _discover(collection, known[collection.pk])
 
 
 def _discover(collection: Collection, known: dict[str, str]) -> None:

@@ -1,6 +1,7 @@
 """From an id that a person typed to a row that they may see."""
 
 import difflib
+from collections.abc import Sequence
 
 from django.contrib.auth.models import User
 from django.db.models import Q
@@ -28,7 +29,16 @@ def find_default(ref: str, rows: CouncilorQuerySet) -> Councilor:
     return _among(rows.filter(TRUSTED | (Q(shared=True) & named)), ref)
 
 
+def exact_defaults(refs: Sequence[str], rows: CouncilorQuerySet) -> dict[str, Councilor]:
+    """Does what `find_default` would, in one query, for each ref that is an id or a full id."""
+    named = Q(handle__in=refs) | Q(slug__in=[ref.rpartition("/")[2] for ref in refs]) & ~ADVISERS
+    found = list(rows.filter(named, TRUSTED | Q(shared=True)))
+    return {row.full_id: row for row in found} | {str(row): row for row in found}
+
+
 def _among(visible: CouncilorQuerySet, ref: str) -> Councilor:
+    if exact := list(visible.filter(handle=ref)):
+        return exact[0]
     # An adviser answers to its short id only if nobody else would.
     others = visible.exclude(ADVISERS & ~Q(handle=ref))
     matches = _matching(others, ref)

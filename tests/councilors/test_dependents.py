@@ -63,6 +63,16 @@ def test_a_broken_or_hidden_one_does_not_empty_a_default_that_was_never_saved(te
     assert default_ids(member) == ["medic"]
 
 
+def test_a_larger_default_panel_takes_no_more_queries(member, django_assert_max_num_queries):
+    save_default("critic")
+    default_ids(member)
+    with django_assert_max_num_queries(10) as for_one:
+        default_ids(member)
+    save_default("critic", "starters/creative", "strategist")
+    with django_assert_max_num_queries(len(for_one)):
+        assert default_ids(member) == ["critic", "creative", "strategist"]
+
+
 def test_nobody_stands_in_for_a_saved_default_that_has_gone(member):
     save_default("coach")
     with pytest.raises(CouncilError, match=r"coach is not seated.* Choose some"):
