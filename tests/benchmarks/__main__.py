@@ -18,6 +18,7 @@ BENCHMARKS = (
     "programs",
     "pages",
     "team",
+    "features",
     "operations",
     "cpu",
     "load",

@@ -59,9 +59,12 @@ class Visitor:
     def __init__(self, session, bearer):
         self.session, self.bearer = session, bearer
 
-    async def start(self, topic, mode, rounds, councilors):
+    async def start(self, topic, mode, rounds, councilors, files=(), **more):
         """Sends the front page's form, and returns the discussion's id."""
-        form = {"topic": topic, "mode": mode, "rounds": rounds, "councilors": councilors}
+        form = aiohttp.FormData({"topic": topic, "mode": mode, "rounds": str(rounds), **more})
+        form.add_fields(*(("councilors", each) for each in councilors))
+        for name in files:
+            form.add_field("files", files[name].encode(), filename=name)
         async with self.session.post("/", data=form, allow_redirects=False) as response:
             assert response.status == 302, await response.text()
             return response.headers["Location"].split("/")[2]
