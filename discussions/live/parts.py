@@ -21,7 +21,7 @@ from discussions.live.scene import Scene, phase_of
 from discussions.models import Access, Status, Turn
 from discussions.replies import PATIENCE_SECONDS
 from discussions.start.reply_form import ReplyForm
-from discussions.transcript import change_findings, findings, outline, phrases, recommendation
+from discussions.transcript import change_findings, outline, phrases, recommendation, tallies
 
 
 @dataclass
@@ -132,9 +132,9 @@ class _Page:
             part = self._turn(conclusion, "outcome")
             card = advice and recommendation.card(advice, turns, change_findings.findings_of(turns))
             yield replace(part, context={**part.context, "card": card}, facts=(*part.facts, card))
-        if ranking := findings.ranking_of(list(scene.seats.values()), turns):
+        if ranking := tallies.ranking_of(list(scene.seats.values()), turns):
             yield Part("ranking", "outcome", "ranking", {"ranking": ranking}, (ranking,))
-        if positions := findings.positions_of(advice, turns, scene.people):
+        if positions := tallies.positions_of(advice, turns, scene.people):
             mapping = (self._turn(t, "outcome") for t in turns if t.kind == Kind.POSITION_MAP)
             part = next(mapping, Part("", "", "", {}))
             context = {**part.context, "positions": positions, "seats": scene.councilors}

@@ -17,7 +17,7 @@ from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Infographic, Seat, Turn
 from discussions.models.turn import OUTDATED
 from discussions.team import team
-from discussions.transcript import change_findings, findings, outline, recommendation, shape
+from discussions.transcript import change_findings, outline, recommendation, shape, tallies
 from discussions.transcript.shape import Document
 from discussions.transcript.totals import total
 
@@ -76,9 +76,9 @@ def document(
         summary=conclusion.text if conclusion else None,
         recommendation=advice,
         findings=change_findings.findings_of(turns),
-        verdict=findings.verdict_of(turns) if discussion.format.checks_conclusion else None,
-        ranking=findings.ranking_of(seats, turns),
-        positionMap=findings.positions_of(advice, turns, standing),
+        verdict=tallies.verdict_of(turns) if discussion.format.checks_conclusion else None,
+        ranking=tallies.ranking_of(seats, turns),
+        positionMap=tallies.positions_of(advice, turns, standing),
         councilors=[people[seat] for seat in seats if not seat.is_secretary],
         secretary=next((people[seat] for seat in seats if seat.is_secretary), None),
         turns=[call for call in calls if call["kind"] in SPOKEN],

@@ -1,4 +1,4 @@
-"""What code counted and checked, from a discussion's rows."""
+"""A verdict's checks, a review's ranking and the position map, from a discussion's rows."""
 
 from collections import Counter
 from collections.abc import Sequence
