@@ -19,6 +19,7 @@ MAX_INTERJECTIONS = 100
 CUT_SHORT = (Status.STOPPED, Status.INTERRUPTED)
 ENDED = "This discussion has already ended."
 RUNNING = "This discussion is already running."
+STILL_RUNNING = "That discussion is still running. Interject, or wait until it ends."
 NOTHING_TO_DRAW = "There is no conclusion to draw. Finish the discussion with a summary first."
 BEING_DRAWN = "An infographic is already being drawn. Wait for it."
 IMPORTED = "An imported discussion cannot be run again. Ask a follow-up instead."
@@ -108,8 +109,7 @@ class Actions:
             case Action.INTERJECT:
                 return self._interject()
             case Action.FOLLOW_UP:
-                running = "That discussion is still running. Interject, or wait until it ends."
-                return running if self.discussion.is_active else ""
+                return STILL_RUNNING if self.discussion.is_active else ""
             case Action.DRAW:
                 return self._draw()
             case Action.ANSWER:

@@ -16,6 +16,7 @@ from councillib.documents.links import links_in, read_links
 from councillib.documents.source import ReadResult, Source, merge
 from councillib.errors import CouncilError
 from discussions import access, infographics, privacy, threads
+from discussions.actions import STILL_RUNNING
 from discussions.changes.unpacking import unpack
 from discussions.evidence.tables.database import Database
 from discussions.formats.registry import format_for
@@ -60,7 +61,7 @@ def prepare(user: User | None, proposal: Proposal) -> Prepared:
     options = proposal.settled_options(user, backends)
     format = format_for(options)
     if parent and parent.is_active:
-        raise CouncilError("That discussion is still running. Interject, or wait until it ends.")
+        raise CouncilError(STILL_RUNNING)
     if parent:
         access.check_may_add_to(user, parent.thread)
     discussion = Discussion(
