@@ -14,7 +14,8 @@ from councillib.text import printable
 from decisions.changes import changing
 from decisions.models import Invitation, Poll, Stance
 from decisions.notifications import causes
-from discussions import access, replies, services
+from discussions import access, replies
+from discussions.changing import changing as locked
 from discussions.errors import ForbiddenError, NotFoundError, WrongStateError
 from discussions.formats import answers
 from discussions.formats.values import Kind
@@ -124,7 +125,7 @@ def ask_joiners(group: Group, people: Sequence[User]) -> None:
 def release_leavers(discussions: QuerySet[Discussion]) -> None:
     """Stops waiting, in these discussions, for whoever has lost their access with a group."""
     for discussion in discussions.distinct().order_by("pk"):
-        with suppress(NotFoundError), services.changing(discussion):
+        with suppress(NotFoundError), locked(discussion):
             # An anonymous poll keeps its list, or it would tell that they had not answered.
             withdrawn = Invitation.objects.filter(
                 poll__discussion=discussion,

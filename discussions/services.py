@@ -2,9 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Sequence
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
@@ -13,16 +11,15 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from billing.boundary import REMEDY
-from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from councillib.names import Named
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
 from discussions import access, privacy, replies, reseating, sharing, storage
 from discussions.actions import CUT_SHORT, Action, Actions
+from discussions.changing import announce, changing
 from discussions.engine import leases
-from discussions.engine.events import discussion_changed
-from discussions.errors import NotFoundError, UnreadLinksError
+from discussions.errors import UnreadLinksError
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Access, Discussion, Status, Turn
 from discussions.start.options import Options
@@ -219,26 +216,6 @@ def delete(discussion: Discussion, *, tidy: bool = True) -> None:
         time.sleep(0.05)
     storage.erase(discussion, tidy=tidy)
     announce(discussion)
-
-
-def announce(discussion: Discussion) -> None:
-    transaction.on_commit(partial(discussion_changed.send, Discussion, discussion_id=discussion.pk))
-
-
-@contextmanager
-def changing(discussion: Discussion) -> Iterator[None]:
-    """Locks the row, so that a change and the runner's next step cannot cross."""
-    with brief_transaction():
-        try:
-            discussion.refresh_from_db(
-                from_queryset=Discussion.objects.select_for_update(no_key=True)
-            )
-        except Discussion.DoesNotExist:
-            raise NotFoundError("This discussion has been deleted.") from None
-        yield
-        discussion.changed_at = timezone.now()
-        Discussion.objects.filter(pk=discussion.pk).update(changed_at=discussion.changed_at)
-        announce(discussion)
 
 
 def _queue(discussion: Discussion, *, on_server: bool, same_cap: bool = False) -> None:

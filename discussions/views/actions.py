@@ -10,6 +10,7 @@ from councillib.views import PageRequest
 from discussions import privacy, replies, services
 from discussions.access import Permission
 from discussions.actions import Action, Actions
+from discussions.changing import announce
 from discussions.errors import TooLateError
 from discussions.forms import ResumeForm, RetryForm
 from discussions.models import Discussion
@@ -105,4 +106,4 @@ def infographic_delete(request: PageRequest, discussion: Discussion, infographic
     if discussion.infographics.filter(pk=infographic_id).delete()[0]:
         detail = f"Its infographic {infographic_id}"
         log.record(None, log.Action.DELETION, f"discussion {discussion.pk}", detail)
-    services.announce(discussion)
+    announce(discussion)

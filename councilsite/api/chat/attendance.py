@@ -16,6 +16,7 @@ from django.db.models.functions import Now
 from billing.allowances import lock_account
 from councilsite.api.chat.models import ChatRequest
 from discussions import access, services
+from discussions.changing import changing
 from discussions.errors import NotFoundError, WrongStateError
 from discussions.models import Discussion, Status
 from discussions.models.discussion import LEASE
@@ -64,7 +65,7 @@ def stop_if_deserted(discussion_id: str) -> None:
     if discussion is None:
         return
     # Under its lock, so that a retry is either counted here or takes the stop back.
-    with suppress(NotFoundError), services.changing(discussion):
+    with suppress(NotFoundError), changing(discussion):
         if not ChatRequest.objects.filter(IS_WAITING, discussion=discussion).exists():
             services.stop(discussion)
 
