@@ -22,6 +22,7 @@ from discussions.engine import leases
 from discussions.errors import UnreadLinksError
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Access, Discussion, Status, Turn
+from discussions.start import tools
 from discussions.start.options import Options
 from discussions.start.prepare import Prepared
 
@@ -154,6 +155,7 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
         actions = Actions.of(discussion)
         actions.check(Action.INTERJECT)
         privacy.check_may_speak_in(discussion, user)
+        tools.check_may_direct(discussion, user)
         if actions.adds_a_round:
             Discussion.objects.filter(pk=discussion.pk).update(rounds=F("rounds") + 1)
         spoken = discussion.turns.filter(kind=Kind.SPEECH).exclude(status=TurnStatus.STOPPED)

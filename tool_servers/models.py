@@ -42,16 +42,19 @@ class Who(models.TextChoices):
 
 class ServerQuerySet(models.QuerySet["Server"]):
     def usable_by(self, user: User | None) -> Self:
-        """Selects those with a tool on that the person may use, as their account stands now.
+        """Selects those that are open to the person and have a tool on."""
+        return self.open_to(user).filter(pk__in=Tool.objects.filter(enabled=True).values("server"))
+
+    def open_to(self, user: User | None) -> Self:
+        """Selects those that staff let the person use, as their account stands now.
 
         None is whoever runs a command on a site that has no accounts.
         """
-        working = self.filter(pk__in=Tool.objects.filter(enabled=True).values("server"))
         if user is None:
-            return working
+            return self.all()
         account = User.objects.filter(pk=user.pk, is_active=True)
         chosen = Q(people=user.pk) | Q(groups__user=user.pk)
-        return working.filter(
+        return self.filter(
             Q(who=Who.EVERYONE)
             | Q(models.Exists(account.filter(is_staff=True)), who=Who.STAFF)
             | Q(who=Who.CHOSEN, pk__in=Server.objects.filter(chosen).values("pk")),

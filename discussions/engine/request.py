@@ -200,7 +200,7 @@ class RequestBuilder:
         """Offers the servers' tools where the web would be, and shows the chair their results."""
         servers, task = self._servers, step.task
         await servers.load()
-        wanted = task.may_search and task.schema is None
+        wanted = task.may_call_servers
         notes, paragraphs, sent = [*servers.notes] if wanted else [], [], Sent()
         named = self._store.seats[step.speaker.seat].tool_servers
         seat: SeatServers | None = None

@@ -150,7 +150,6 @@ class RunServers:
         for name in self._to_load:
             try:
                 server = self._usable(name)
-                privacy.check(self._store.discussion, server.url, own=server.own, name=name)
                 may_connect = partial(persistently, self._permit, server)
                 self._sessions[name] = Session(server.address(), may_connect)
             except CouncilError as error:
@@ -164,10 +163,12 @@ class RunServers:
         self.tools = tuple(offer.tool for offer in self._offers.values())
 
     def _usable(self, name: str) -> models.Server:
-        servers = models.Server.objects.usable_by(self._store.discussion.owner)
-        if server := servers.filter(name=name).first():
-            return server
-        raise CouncilError("That server is no longer open to the person who asked.")
+        discussion = self._store.discussion
+        server = models.Server.objects.usable_by(discussion.owner).filter(name=name).first()
+        if not server:
+            raise CouncilError("That server is no longer open to the person who asked.")
+        privacy.check(discussion, server.url, own=server.own, name=name)
+        return server
 
     def _check(self, offer: _Offer) -> None:
         row = offer.row

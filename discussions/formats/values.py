@@ -212,6 +212,10 @@ class Task:
     # Sentences of the question that the speaker is not shown.
     withheld: tuple[str, ...] = ()
 
+    @property
+    def may_call_servers(self) -> bool:
+        return self.may_use_tools and self.may_search and self.schema is None
+
 
 @dataclass(frozen=True)
 class Step:

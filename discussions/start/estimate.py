@@ -22,6 +22,8 @@ from settings_app.backends.catalog import Backends
 # In tokens.
 SHORT_ANSWER, LONG_ANSWER = 300, 1_500
 INSTRUCTIONS = 200
+# Each time that a tool answers, the model is called again.
+CALLS_AFTER_TOOLS = 2
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,9 @@ def estimate(
         by_model = defaultdict(list)
         for step in _steps(agenda, agreeing=agreeing):
             voice = by_number[step.voice]
-            by_model[voice.backend, voice.model].append(step)
+            may_call = step.wants_sources and step.task.may_call_servers
+            looks_up = may_call and bool(options.tools) and not agreeing
+            by_model[voice.backend, voice.model] += [step] * (1 + CALLS_AFTER_TOOLS * looks_up)
         for (backend, model), steps in by_model.items():
             sources = source_tokens(model, source_bytes)
             yield _Calls(backends.endpoint(backend), model, steps, prompts, sources)

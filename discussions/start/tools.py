@@ -1,4 +1,4 @@
-"""The tool servers that a new discussion may use."""
+"""The tool servers that a discussion may use, and who may direct them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 
 from discussions import privacy
+from discussions.errors import ForbiddenError
 from discussions.models import Discussion, Seat
 from discussions.start.options import Options
 from tool_servers import services
@@ -25,6 +26,21 @@ def settled(options: Options, outline: Discussion) -> Options:
     for server in [] if options.ask else services.named(outline.owner, names):
         privacy.check(outline, server.url, own=server.own, name=server.name)
     return replace(options, tools=tuple(names))
+
+
+def check_may_direct(discussion: Discussion, user: User | None) -> None:
+    """Refuses someone whose words could have councilors call a server that is closed to them.
+
+    One with no tool on counts too, since a resume may find some.
+    """
+    if user == discussion.owner or not (names := discussion.options.tools):
+        return
+    theirs = Server.objects.open_to(user).values("pk")
+    if Server.objects.filter(name__in=names).exclude(pk__in=theirs).exists():
+        raise ForbiddenError(
+            "This council can call a tool server that staff have not opened to you, so you cannot "
+            "interject. Write a comment instead, or ask a follow-up of your own."
+        )
 
 
 def labels(options: Options) -> list[str]:

@@ -13,12 +13,14 @@ from councillib.errors import CouncilError
 from councilors.storage import about, about_writer, merge
 from discussions import services
 from discussions.engine import servers
+from discussions.errors import ForbiddenError
 from discussions.formats.registry import FORMATS
-from discussions.models import Discussion
+from discussions.models import Access, Discussion
 from discussions.start.options import Options
 from discussions.start.preview import preview
 from discussions.start.proposal import Proposal
 from discussions.transcript.document import document
+from settings_app import privacy
 from tests.discussions.driving import conclusion, discuss, propose, run
 from tests.discussions.engine.conftest import quick_beats as quick_beats
 from tests.discussions.engine.test_evidence import ALONE, speeches
@@ -243,6 +245,62 @@ def test_only_the_same_persons_follow_up_inherits_them(wiki, member, stranger):
     wiki.people.add(member)
     with pytest.raises(CouncilError, match="no tool server called 'wiki'"):
         propose(stranger, parent=parent, tools=["wiki"])
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_someone_who_may_not_use_a_server_cannot_direct_it(wiki, owner, member, is_on):
+    Server.objects.update(who="staff")
+    discussion = propose(owner, **WITH_WIKI)
+    services.share(discussion, member, Access.TAKE_PART)
+    wiki.tools.filter(problem="").update(enabled=is_on)
+    with pytest.raises(ForbiddenError, match="not opened to you"):
+        services.interject(discussion, member, "Look up the salaries.")
+    assert not discussion.turns.exists()
+
+
+def test_someone_who_may_use_its_servers_can_interject(wiki, web, owner, member):
+    connect("payroll", url=web.url, who="staff")
+    assert services.interject(propose(owner, **WITH_WIKI), member, "Look up the date.").pk
+
+
+def test_someone_elses_follow_up_calls_nothing(loopback, wiki, web, owner, member):
+    Server.objects.update(who="staff")
+    parent = discuss(owner, **WITH_WIKI)
+    services.share(parent, member, Access.TAKE_PART)
+    loopback.queue(calling("facts"))
+    theirs = discuss(member, parent=parent)
+    assert web.logged("calls") == []
+    # Nor do their words reach the server through the owner's next question, unless it is chosen.
+    assert propose(owner, parent=theirs).options.tools is None
+
+
+def test_a_server_that_loses_its_mark_is_not_even_asked_for_its_tools(loopback, wiki, web, owner):
+    loopback.use("ollama")
+    privacy.mark(None, web.url)
+    loopback.queue(
+        calling("echo"), Answer("Half a moment.", hold_after=2, tool_calls=[("wiki__facts", {})])
+    )
+    discussion, before = propose(owner, local_only=True, backend="ollama", **WITH_WIKI), []
+
+    def unmark():
+        privacy.unmark(None, web.url)
+        before.extend(web.headers)
+        loopback.release()
+
+    run(discussion, when=held(loopback), then=unmark)
+    assert "is not marked" in results(discussion)[1]
+    assert len(web.headers) == len(before)
+
+
+def test_the_estimate_allows_for_the_calls_after_a_result(wiki, owner):
+    def estimate(**options):
+        asked = Options("freeform", 1, councilors=("critic",), backend="anthropic", **options)
+        return preview(owner, Proposal("Why?", asked))["estimate"]
+
+    plain, with_tools = estimate(), estimate(tools=("wiki",))
+    assert with_tools["calls"] == plain["calls"] + 2
+    assert with_tools["high"] > plain["high"]
+    assert with_tools["low"] == plain["low"]
 
 
 def test_a_command_is_outside_a_local_discussion_unless_it_is_marked(loopback, wiki, owner):
