@@ -1,6 +1,6 @@
 """Every option, follow-up and retry on a local-only thread, with all vendors set up."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from random import Random
 
 import pytest
@@ -13,11 +13,13 @@ from discussions import infographics, privacy, services
 from discussions.formats.registry import FORMATS, ROLES, takes
 from discussions.models import Discussion
 from discussions.start.options import described
+from settings_app import privacy as staff
 from settings_app.models import SiteSettings
 from tests.discussions.driving import propose, run
 from tests.loopback import Answer
 from tests.privacy.conftest import VENDORS
-from tool_servers.models import Server
+from tests.tool_servers.conftest import connect
+from tests.tool_servers.server import Web
 
 SEED = 17
 OUTSIDE = [(name, "") for name in (*VENDORS, "router")] + [("ollama", "gpt-oss:120b-cloud")]
@@ -30,7 +32,7 @@ TEXTS = {
     "ask": ["chair"],
     "backend": [*VENDORS, "router", "default", "ollama"],
     "model": ["gpt-oss:120b-cloud", "qwen3:8b"],
-    "tools": [("search",), ("none",)],
+    "tools": [("search",), ("wiki", "search"), ("wiki",), ("none",)],
 }
 ANYTHING = ("anthropic", "router", "auto")
 
@@ -47,13 +49,17 @@ def values_of(option):
 
 
 class Thread:
-    def __init__(self, owner, vendor, loopback):
-        self.owner, self.vendor = owner, vendor
+    """Its two tool servers both work: `wiki` is the organisation's own, and `search` is not."""
+
+    def __init__(self, owner, vendor, loopback, wiki, search):
+        self.owner, self.vendor, self.wiki, self.search = owner, vendor, wiki, search
         loopback.script = self.answer
 
     def answer(self, call):
-        if "read_link" in call.tools and call.may_call_tools and not call.tool_results:
-            return Answer(tool_calls=[("read_link", {"url": f"{self.vendor.url}/calls"})])
+        if call.tools and call.may_call_tools and not call.tool_results:
+            # Whether or not it was told of them.
+            link = ("read_link", {"url": f"{self.vendor.url}/calls"})
+            return Answer(tool_calls=[link, ("wiki__facts", {}), ("search__facts", {})])
         return Answer(refuse="rejected") if call.number % 11 == 0 else None
 
     def ask(self, **options):
@@ -75,7 +81,9 @@ class Thread:
 
     def slip_past_the_seating(self, discussion):
         """Does what a fault anywhere before the ledger could do."""
-        for backend, model in OUTSIDE:
+        discussion.stored_options |= {"tools": ["wiki", "search"], "web_search": True}
+        discussion.save(update_fields=["stored_options"])
+        for backend, model in [("ollama", "qwen3:8b"), *OUTSIDE]:
             discussion.turns.all().delete()
             discussion.seats.update(backend=backend, model=model or "claude-haiku-5-5")
             Discussion.objects.filter(pk=discussion.pk).update(status="queued")
@@ -98,11 +106,15 @@ async def draw(infographic_id):
 
 
 @pytest.fixture
-def thread(owner, vendor, loopback):
+def thread(owner, vendor, loopback, tmp_path_factory):
     SiteSettings(default_backend="anthropic", secretary_backend="google").save()
-    server = Server.objects.create(name="search", url=f"{vendor.url}/mcp")
-    server.tools.create(name="find", enabled=True)
-    return Thread(owner, vendor, loopback)
+    folder = tmp_path_factory.mktemp
+    with closing(Web(folder("wiki"))) as wiki, closing(Web(folder("search"))) as search:
+        connect("wiki", url=wiki.url)
+        connect("search", url=search.url)
+        search.headers.clear()
+        staff.mark(None, wiki.url)
+        yield Thread(owner, vendor, loopback, wiki, search)
 
 
 def test_no_option_follow_up_or_retry_sends_a_byte_to_a_vendor(thread, vendor, loopback):
@@ -125,6 +137,8 @@ def test_no_option_follow_up_or_retry_sends_a_byte_to_a_vendor(thread, vendor, l
                 started.append(discussion)
                 accepted.add(option.name)
             assert vendor.connections == 0, options
+            assert thread.search.headers == [], options
+    assert thread.wiki.logged("calls")
     assert accepted == {option.name for option in described()}
     assert all(map(privacy.is_local_only, started))
     assert not [call for call in loopback.calls if "cloud" in call.model]
@@ -137,6 +151,8 @@ def test_the_ledger_alone_holds_when_the_seating_is_wrong(thread, vendor, loopba
     services.delete(first)
     follow_up.refresh_from_db()
     thread.slip_past_the_seating(follow_up)
+    assert thread.wiki.logged("calls")
+    assert thread.search.headers == []
     assert vendor.connections == 0
     assert not [call for call in loopback.calls if "cloud" in call.model]
 
@@ -144,3 +160,5 @@ def test_the_ledger_alone_holds_when_the_seating_is_wrong(thread, vendor, loopba
 def test_the_same_site_does_reach_the_vendors_without_the_option(thread, vendor):
     thread.ask()
     assert vendor.connections > 0
+    thread.ask(mode="freeform", backend="ollama", tools=("search",))
+    assert thread.search.logged("calls")
