@@ -6,6 +6,7 @@ from typing import Any
 from decisions import records, shape
 from decisions.models import Decision, Revision
 from decisions.people import name_of
+from discussions import privacy
 from discussions.models import Discussion
 from discussions.transcript.decision import LABELS, in_words
 from discussions.transcript.document import iso_time
@@ -18,15 +19,18 @@ def decision_in(discussion: Discussion) -> shape.Decision | None:
 
 def whole(discussion: Discussion, decision: Decision) -> shape.Decision:
     history = map(revision_entry, decision.revisions.select_related("author"))
-    return shape.Decision(**entry(discussion, decision), history=list(history))
+    return shape.Decision(
+        **_entry(discussion, decision, privacy.marking(discussion)), history=list(history)
+    )
 
 
 def listed(decisions: list[Decision]) -> list[shape.ListedDecision]:
-    return [entry(each.discussion, each) for each in decisions]
+    discussions = [each.discussion for each in decisions]
+    return list(map(_entry, discussions, decisions, privacy.markings(discussions)))
 
 
-def entry(discussion: Discussion, decision: Decision) -> shape.ListedDecision:
-    return shape.ListedDecision(
+def _entry(discussion: Discussion, decision: Decision, marking: str) -> shape.ListedDecision:
+    entry = shape.ListedDecision(
         id=discussion.pk,
         title=str(discussion),
         **records.content_of(decision),
@@ -36,6 +40,9 @@ def entry(discussion: Discussion, decision: Decision) -> shape.ListedDecision:
         recordedAt=iso_time(decision.created_at),
         reviewedAt=iso_time(decision.reviewed_at) if decision.reviewed_at else None,
     )
+    if marking:
+        entry["marking"] = marking
+    return entry
 
 
 def revision_entry(revision: Revision) -> shape.Revision:

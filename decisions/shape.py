@@ -1,6 +1,6 @@
 """The team's keys of the JSON export, which are also what its pages show."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 # On Python 3.11 pydantic, which describes these for the API, reads only this TypedDict.
 from typing_extensions import TypedDict
@@ -88,6 +88,8 @@ class ListedDecision(Recorded):
     recordedBy: str | None
     recordedAt: str
     reviewedAt: str | None
+    # Only for a local-only discussion.
+    marking: NotRequired[str]
 
 
 class Decision(ListedDecision):

@@ -1,7 +1,9 @@
 """Whether a discussion is local only, and the check on all that leaves it but calls to models."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -41,21 +43,25 @@ def backends_for(discussion: Discussion) -> Backends:
 
 def lineage(discussion: Discussion) -> tuple[bool, set[int | None]]:
     """Says whether it or an ancestor was started local only, and gives the ids of their owners."""
-    chosen, askers = bool(discussion.options.local_only), {discussion.owner_id}
-    if pk := discussion.parent_id:
-        thread = Discussion.objects.filter(thread=discussion.thread).order_by()
-        facts = thread.values_list("pk", "parent", "owner", "stored_options")
-        rows = {row[0]: row[1:] for row in facts}
-        while pk in rows:
-            pk, owner, options = rows.pop(pk)
-            chosen |= bool(options.get("local_only"))
-            askers.add(owner)
-    return chosen, askers
+    return _lineage(discussion, _threads_of([discussion]))
 
 
 def marking(discussion: Discussion) -> str:
     """Returns the words by which a copy of a local-only discussion is known again, or ""."""
-    return f"Local only, Council discussion {discussion.pk}" if is_local_only(discussion) else ""
+    return markings([discussion])[0]
+
+
+def markings(discussions: Sequence[Discussion]) -> list[str]:
+    """Returns each one's marking. It reads the rules once for each set of owners."""
+    threads = _threads_of(discussions)
+    is_required = cache(lambda askers: Boundary.of(rules_for(askers)).local_only)
+
+    def of(discussion: Discussion) -> str:
+        chosen, askers = _lineage(discussion, threads)
+        is_local = chosen or is_required(frozenset(askers))
+        return f"Local only, Council discussion {discussion.pk}" if is_local else ""
+
+    return list(map(of, discussions))
 
 
 def check_unmarked(what: str, text: str) -> None:
@@ -176,6 +182,27 @@ def forget_links() -> None:
     links = Charge.objects.filter(state=Charge.State.FREE, purpose=Charge.Purpose.LINK)
     orphans = links.exclude(host="").exclude(discussion_id__in=Discussion.objects.values("pk"))
     orphans.update(host="")
+
+
+def _threads_of(discussions: Collection[Discussion]) -> dict[str | None, tuple[Any, ...]]:
+    """Maps each id in the follow-ups' threads to its parent, owner and options."""
+    if not (threads := {each.thread for each in discussions if each.parent_id}):
+        return {}
+    rows = Discussion.objects.filter(thread__in=threads).order_by()
+    return {row[0]: row[1:] for row in rows.values_list("pk", "parent", "owner", "stored_options")}
+
+
+def _lineage(
+    discussion: Discussion, threads: dict[str | None, tuple[Any, ...]]
+) -> tuple[bool, set[int | None]]:
+    chosen, askers = bool(discussion.options.local_only), {discussion.owner_id}
+    pk, seen = discussion.parent_id, set()
+    while pk in threads and pk not in seen:
+        seen.add(pk)
+        pk, owner, options = threads[pk]
+        chosen |= bool(options.get("local_only"))
+        askers.add(owner)
+    return chosen, askers
 
 
 def _outside(name: str) -> LocalOnlyError:

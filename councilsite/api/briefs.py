@@ -1,6 +1,6 @@
 """A discussion's one-page brief."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from django.http import HttpResponse
 from ninja import Router
@@ -19,16 +19,28 @@ AS_FILE = {
 }
 
 
+class MarkedBrief(Brief):
+    # Only for a local-only discussion.
+    marking: NotRequired[str]
+
+
 @router.get(
     "/{id}/brief",
-    response={200: Brief, **problems(403, 404)},
+    response={200: MarkedBrief, **problems(403, 404)},
     openapi_extra={"responses": {200: {"content": AS_FILE}}},
 )
 def read_brief(
     request: Call, id: str, format: Literal["json", "pdf", "docx"] = "json"
-) -> Brief | HttpResponse:
+) -> MarkedBrief | HttpResponse:
     """Drafted from the record, with its owner's edits. It costs nothing."""
     brief = editing.standing(find_discussion(request, id))
-    answer = brief.export() if format == "json" else as_download(brief.sheet(), format)
+    answer = _marked(brief) if format == "json" else as_download(brief.sheet(), format)
     record_export(request.auth, f"discussion {id}", f"Its brief, as {format}")
     return answer
+
+
+def _marked(brief: editing.Standing) -> MarkedBrief:
+    marked = MarkedBrief(**brief.export())
+    if marking := brief.marking():
+        marked["marking"] = marking
+    return marked

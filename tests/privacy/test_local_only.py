@@ -8,7 +8,7 @@ from billing.boundary import is_inside
 from billing.models import Charge
 from councillib.errors import CouncilError
 from councillib.providers.contract import Endpoint
-from decisions import notes, records
+from decisions import notes, record_export, records
 from decisions.briefs import editing, links
 from decisions.briefs.downloads import as_download
 from decisions.notifications import webhooks
@@ -20,10 +20,11 @@ from settings_app import privacy as staff
 from settings_app.keys.keyring import save_key
 from settings_app.models import Connection
 from tests.decisions.briefs.samples import advised, link
+from tests.decisions.briefs.test_pages import api
 from tests.decisions.notifications.conftest import SITE, deliver, finish
 from tests.decisions.notifications.receivers import hook_server, smtp_server
 from tests.discussions.driving import discuss, propose, run
-from tests.discussions.exports.samples import stored
+from tests.discussions.exports.samples import following, stored
 from tests.discussions.terminal.test_discuss import on_this_thread
 from tests.loopback import Answer
 from tests.privacy.conftest import backends_of, rule
@@ -257,8 +258,37 @@ def test_its_decision_is_a_note_only_for_a_local_discussion_even_if_edited(owner
     assert propose(owner, uploads=[note.upload], local_only=True, **SMALL).attachments.exists()
 
 
+@pytest.mark.parametrize("arguments", [[], ["--json"], ["last"], ["last", "--json"]])
+def test_its_decision_is_marked_alone_and_in_a_list(owner, capsys, arguments):
+    records.record(kept_local(advised(owner)), owner, option="Sell")
+    call_command("decisions", *arguments)
+    with pytest.raises(CouncilError, match="comes from a local-only discussion"):
+        privacy.check_unmarked("The list", capsys.readouterr().out)
+
+
+def test_a_list_marks_only_the_local_decisions_in_few_queries(
+    owner, member, django_assert_num_queries
+):
+    first = kept_local(stored(owner))
+    later = [following(first), following(following(first))]
+    rule(member, local_only=True)
+    rows = [*later, stored(member), stored(owner), stored(owner)]
+    decisions = [records.record(each, each.owner, option="Sell") for each in rows]
+    with django_assert_num_queries(3):
+        privacy.markings(rows)
+    marked = ["marking" in each for each in record_export.listed(decisions)]
+    assert marked == [True, True, True, False, False]
+
+
+def test_its_brief_is_marked_as_json_too(owner):
+    assert "marking" not in api(owner, advised(owner)).json()
+    secret = kept_local(advised(owner))
+    assert api(owner, secret).json()["marking"].endswith(secret.pk)
+
+
 def test_it_is_still_local_only_when_imported(owner, member, tmp_path):
-    (file := tmp_path / "copy.json").write_text(render(kept_local(advised(owner)), owner, "json"))
+    records.record(secret := kept_local(advised(owner)), owner, option="Sell")
+    (file := tmp_path / "copy.json").write_text(render(secret, owner, "json"))
     [outcome] = import_paths([file], member)
     copy = Discussion.objects.get(pk=outcome.id)
     assert json.loads(render(copy, member, "json"))["marking"].endswith(copy.pk)

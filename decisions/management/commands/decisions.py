@@ -75,6 +75,8 @@ class Command(CouncilCommand):
             self.print_json(entries)
         elif entries:
             self.print_table(("ID", "RECORDED", "REVIEW", "DECIDED", "TITLE"), map(_cells, entries))
+            for marking in filter(None, (each.get("marking") for each in entries)):
+                self.say(marking)
         elif search or due:
             self.say("No decision matches.")
         else:
@@ -108,6 +110,8 @@ class Command(CouncilCommand):
         self.say(f"{whole['id']}  {whole['title']}{'  (review due)' * whole['due']}\n")
         for label, value in in_words(whole).items():
             self.say(f"{label + ':':<15}" + value.replace("\n", "\n" + " " * 15))
+        if marking := whole.get("marking"):
+            self.say(f"\n{marking}")
         if whole["version"] > 1:
             self.say(f"\nThis is version {whole['version']}. `--json` has the earlier ones.")
 
