@@ -85,7 +85,7 @@ def estimate(
     agenda = Agenda(format, format.rounds or options.rounds or 1, 0, speakers, options, topic=topic)
 
     def played(*, agreeing: bool) -> Iterator[_Calls]:
-        by_model = defaultdict(list)
+        by_model: dict[tuple[str, str], list[Step]] = defaultdict(list)
         for step in _steps(agenda, agreeing=agreeing):
             voice = by_number[step.voice]
             may_call = step.wants_sources and step.task.may_call_servers
