@@ -1,7 +1,7 @@
 """A decision as plain data, and in words."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from decisions import records, shape
 from decisions.models import Decision, Revision
@@ -19,9 +19,8 @@ def decision_in(discussion: Discussion) -> shape.Decision | None:
 
 def whole(discussion: Discussion, decision: Decision) -> shape.Decision:
     history = map(revision_entry, decision.revisions.select_related("author"))
-    return shape.Decision(
-        **_entry(discussion, decision, privacy.marking(discussion)), history=list(history)
-    )
+    entry = _entry(discussion, decision, privacy.marking(discussion))
+    return cast(shape.Decision, {**entry, "history": list(history)})
 
 
 def listed(decisions: list[Decision]) -> list[shape.ListedDecision]:

@@ -1,6 +1,6 @@
 """A discussion's one-page brief."""
 
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, cast
 
 from django.http import HttpResponse
 from ninja import Router
@@ -40,7 +40,7 @@ def read_brief(
 
 
 def _marked(brief: editing.Standing) -> MarkedBrief:
-    marked = MarkedBrief(**brief.export())
+    marked = cast(MarkedBrief, brief.export())
     if marking := brief.marking():
         marked["marking"] = marking
     return marked
