@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import User
@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from billing.allowances import DEFAULT, may_set_limits
 from billing.forms import AllowanceForm
 from billing.models import Allowance
+from councillib.views import person
 
 
 class AllowanceAdminForm(AllowanceForm):
@@ -28,7 +29,7 @@ class AllowanceAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     search_fields = ["user__username", "group__name"]
 
     def has_change_permission(self, request: HttpRequest, obj: Allowance | None = None) -> bool:
-        return may_set_limits(cast(User, request.user), obj.user if obj else None)
+        return may_set_limits(person(request), obj.user if obj else None)
 
     has_delete_permission = has_change_permission
 
@@ -36,6 +37,6 @@ class AllowanceAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if db_field.name != "user":
             return super().formfield_for_foreignkey(db_field, request, **kwargs)
         people = User.objects.order_by("username")
-        if not cast(User, request.user).is_superuser:
+        if not person(request).is_superuser:
             people = people.filter(is_staff=False)
         return super().formfield_for_foreignkey(db_field, request, queryset=people, **kwargs)

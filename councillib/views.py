@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import wraps
-from typing import Concatenate, Literal, ParamSpec
+from typing import Concatenate, Literal, ParamSpec, cast
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -26,6 +26,11 @@ class PageRequest(HttpRequest):
 
 class SignedInRequest(PageRequest):
     user: User
+
+
+def person(request: HttpRequest) -> User:
+    """Return who is asking. The middleware has turned away anyone who is not signed in."""
+    return cast(User, request.user)
 
 
 def absolute_url(request: HttpRequest, path: str) -> str:

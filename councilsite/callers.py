@@ -15,9 +15,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 
-from councillib.errors import CouncilError
 from councilsite.accounts.lockout import client_address
 from councilsite.accounts.tokens import user_for_token
+from councilsite.errors import RefusedError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,12 +27,6 @@ NO_TOKEN = (
     "Settings, and send it as `Authorization: Bearer TOKEN`."
 )
 HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-
-
-class TurnedAwayError(CouncilError):
-    def __init__(self, status: int, code: str, detail: str) -> None:
-        super().__init__(detail)
-        self.status, self.code = status, code
 
 
 @dataclass(frozen=True)
@@ -51,9 +45,9 @@ async def admit(scope: Any) -> Caller:
         host = request.get_host()
     except DisallowedHost:
         detail = "This is not the site's host name. Use the address at which you open the portal."
-        raise TurnedAwayError(400, "wrong_host", detail) from None
+        raise RefusedError(400, "wrong_host", detail) from None
     if settings.SECURE_SSL_REDIRECT and not request.is_secure():
-        raise TurnedAwayError(403, "not_secure", f"Use {settings.COUNCIL_URL}, and not plain http.")
+        raise RefusedError(403, "not_secure", f"Use {settings.COUNCIL_URL}, and not plain http.")
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     token = token.strip() if scheme.lower() == "bearer" else ""
     user = await on_a_thread(holder_of, token)
@@ -63,7 +57,7 @@ async def admit(scope: Any) -> Caller:
 def holder_of(token: str) -> User:
     if user := user_for_token(token):
         return user
-    raise TurnedAwayError(401, "unauthorized", NO_TOKEN)
+    raise RefusedError(401, "unauthorized", NO_TOKEN)
 
 
 async def on_a_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:

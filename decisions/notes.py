@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import cast
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest
@@ -10,6 +9,7 @@ from django.utils.formats import date_format
 from django.utils.text import Truncator
 
 from councillib import names
+from councillib.views import person
 from decisions import background, export, shape
 from decisions.forms import InvitationForm
 from decisions.models import Decision
@@ -64,7 +64,7 @@ def exposures(request: HttpRequest, circle: Circle, thread: str) -> Iterator[str
 
     It names nobody, since that would tell who has yet to answer an anonymous poll.
     """
-    user = cast(User, request.user)
+    user = person(request)
     if not (notes := ticked(request.POST)):
         return
     invited = InvitationForm(request.POST, prefix="team").asked(user)

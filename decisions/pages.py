@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -11,6 +11,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from councillib import names
+from councillib.views import person
 from decisions import export, people, polls, record_pages, shape
 from decisions.comments import LONGEST_COMMENT
 from decisions.forms import InvitationForm
@@ -29,7 +30,7 @@ def section(request: HttpRequest, discussion: Discussion) -> SafeString:
 
 
 def section_context(request: HttpRequest, discussion: Discussion) -> dict[str, Any]:
-    user = cast(User, request.user)
+    user = person(request)
     level, poll = access.level_of(user, discussion), export.poll_for(discussion, user, blind=False)
     talk = _threads(export.comments_of(discussion))
     hidden = 0 if "all-comments" in request.GET else max(0, len(talk) - THREADS_SHOWN)
@@ -46,7 +47,7 @@ def section_context(request: HttpRequest, discussion: Discussion) -> dict[str, A
 
 
 def blind_page(request: HttpRequest, discussion: Discussion) -> HttpResponse:
-    user = cast(User, request.user)
+    user = person(request)
     sources = threads.attachments(discussion, user)
     context = {
         **_poll_context(user, discussion, export.poll_for(discussion, user, blind=True)),
@@ -67,7 +68,7 @@ def is_framing(discussion: Discussion) -> bool:
 
 
 def invitation(request: HttpRequest) -> Callable[[Discussion], object] | None:
-    user, form = cast(User, request.user), InvitationForm(request.POST, prefix="team")
+    user, form = person(request), InvitationForm(request.POST, prefix="team")
     if not (asked := names.find_all(form.asked(user))):
         return None
     anonymous = form.checked()["anonymous"]

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.template.defaultfilters import pluralize
 from django.utils.module_loading import import_string
 
+from billing.models import PrivacyRule
 from councillib.providers.defaults import LABELS
 from settings_app.backends.catalog import Backends
 from settings_app.models import ApiKey, Connection, SiteSettings
@@ -39,6 +40,7 @@ def consequences(connections: Sequence[Connection], user: User) -> list[str]:
             _secretary(connection.name, before, after),
             _councilors(connection.name, user),
             _keys(connection.name),
+            _rules(connection.name),
         )
         if sentence
     ]
@@ -92,3 +94,14 @@ def _keys(name: str) -> str:
     personal = keys.exclude(user=None).count()
     whose = f", of which {personal} {pluralize(personal, 'is,are')} personal" if personal else ""
     return f"{count} saved key{pluralize(count)} for {name} will be deleted{whose}."
+
+
+def _rules(name: str) -> str:
+    rules = PrivacyRule.objects.select_related("group").order_by("pk")
+    whose = [str(rule.group or "the site") for rule in rules if name in rule.backends]
+    if not whose:
+        return ""
+    return (
+        f"Privacy rules allow {name} for {', '.join(whose)}, and would allow a new connection "
+        "of that name too."
+    )

@@ -1,13 +1,13 @@
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from councillib.admin import ExplainingAdmin
+from councillib.views import person
 from tool_servers import services
 from tool_servers.forms import ONLY_SUPERUSERS, ServerForm
 from tool_servers.models import Server
@@ -40,7 +40,7 @@ class ServerAdmin(ExplainingAdmin):
     def get_form(
         self, request: HttpRequest, obj: Server | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
-        is_superuser = cast(User, request.user).is_superuser
+        is_superuser = person(request).is_superuser
         return type("ServerForm", (ServerForm,), {"may_run_commands": is_superuser})
 
     def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
@@ -72,4 +72,4 @@ class ServerAdmin(ExplainingAdmin):
 
 
 def _may_change(request: HttpRequest, server: Server | None) -> bool:
-    return server is None or server.may_be_changed_by(cast(User, request.user))
+    return server is None or server.may_be_changed_by(person(request))

@@ -7,8 +7,9 @@ from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from councillib.views import person
 from councilors import pages, services
-from councilors.admin.shared import LibraryAdmin, user_of
+from councilors.admin.shared import LibraryAdmin
 from councilors.forms import CollectionForm
 from councilors.models import Collection, Councilor
 
@@ -51,7 +52,7 @@ class CollectionAdmin(LibraryAdmin):
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = CollectionForm(request.POST or None, user=user_of(request))
+        form = CollectionForm(request.POST or None, user=person(request))
         if not form.submit():
             return self.page(request, "form.html", form, title="Add a collection")
         pages.announce(request, form.report)
@@ -60,7 +61,7 @@ class CollectionAdmin(LibraryAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        collection, user = self.editable(request, object_id), user_of(request)
+        collection, user = self.editable(request, object_id), person(request)
         if request.method == "POST" and not pages.sync_as_posted(request, user, collection).problem:
             return redirect(request.path)
         size = Councilor.objects.overseen_by(user).filter(collection=collection).count()
@@ -76,14 +77,14 @@ class CollectionAdmin(LibraryAdmin):
         services.share_collection(row, user, shared)
 
     def delete_model(self, request: HttpRequest, obj: Collection) -> None:
-        services.remove_collection(obj, user_of(request))
+        services.remove_collection(obj, person(request))
 
     @admin.action(description="Sync", permissions=["change"])
     def sync(
         self, request: HttpRequest, collections: QuerySet[Collection], push: bool = False
     ) -> None:
         for collection in collections:
-            pages.announce(request, services.sync(collection, user_of(request), push=push))
+            pages.announce(request, services.sync(collection, person(request), push=push))
 
     @admin.action(description="Sync, commit and push", permissions=["change"])
     def push(self, request: HttpRequest, collections: QuerySet[Collection]) -> None:

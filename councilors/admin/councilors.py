@@ -10,8 +10,9 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
 from councillib.errors import CouncilError
+from councillib.views import person
 from councilors import pages, services
-from councilors.admin.shared import LibraryAdmin, user_of
+from councilors.admin.shared import LibraryAdmin
 from councilors.draft_form import DraftForm
 from councilors.forms import AgentsForm
 from councilors.models import Collection, Councilor
@@ -22,7 +23,7 @@ class CollectionFilter(admin.SimpleListFilter):
     title, parameter_name = "collection", "source"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(row.name, row.name) for row in Collection.objects.overseen_by(user_of(request))]
+        return [(row.name, row.name) for row in Collection.objects.overseen_by(person(request))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(collection__name=self.value()) if self.value() else queryset
@@ -56,7 +57,7 @@ class CouncilorAdmin(LibraryAdmin):
         return format_html('<span class="state-{0}" title="{1}">{0}</span>', row.state, note)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
-        changelist, user = super().get_changelist_instance(request), user_of(request)
+        changelist, user = super().get_changelist_instance(request), person(request)
         backends = backends_of(user)
         for row in changelist.result_list:
             row.obstacle = readiness_of(row, user, backends).obstacle
@@ -72,7 +73,7 @@ class CouncilorAdmin(LibraryAdmin):
     def agents_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = AgentsForm(*pages.sent(request), user=user_of(request))
+        form = AgentsForm(*pages.sent(request), user=person(request))
         if not form.submit():
             return self.page(request, "form.html", form, title="Add from agent files")
         pages.announce_agents(request, form.report)
@@ -81,14 +82,14 @@ class CouncilorAdmin(LibraryAdmin):
     def draft_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = DraftForm(*pages.sent(request), user=user_of(request))
+        form = DraftForm(*pages.sent(request), user=person(request))
         if not form.submit():
             return self.page(request, "form.html", form, title="Draft from source material")
         pages.announce_draft(request, form.drafted.notices)
         return redirect("admin:councilors_councilor_change", form.drafted.councilor.pk)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        rows = services.up_to_date(Councilor.objects.overseen_by(user_of(request)))
+        rows = services.up_to_date(Councilor.objects.overseen_by(person(request)))
         # Sends for the avatars that are still missing.
         services.refresh(rows.filter(avatar="").exclude(avatar_url=""))
         return super().changelist_view(request, {"title": "Councilors"})
@@ -112,7 +113,7 @@ class CouncilorAdmin(LibraryAdmin):
             return self.page(request, "edit.html", None, title=row.name, row=row, **context)
 
     def _edit(self, request: HttpRequest, row: Councilor | None) -> HttpResponse:
-        user = user_of(request)
+        user = person(request)
         form = pages.about_form(request, user, row)
         if form.submit() and form.councilor:
             return self._saved(request, form.councilor)
@@ -138,7 +139,7 @@ class CouncilorAdmin(LibraryAdmin):
         return redirect("admin:councilors_councilor_changelist")
 
     def conflict_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        row, user = self.editable(request, object_id), user_of(request)
+        row, user = self.editable(request, object_id), person(request)
         pages.resolve_as_posted(request, user, row)
         if not row.pending_edit:
             return redirect("admin:councilors_councilor_change", row.pk)
@@ -152,17 +153,17 @@ class CouncilorAdmin(LibraryAdmin):
         services.share(row, user, shared)
 
     def delete_model(self, request: HttpRequest, obj: Councilor) -> None:
-        services.remove(obj, user_of(request))
+        services.remove(obj, person(request))
 
     @admin.action(description="Duplicate", permissions=["add"])
     def duplicate(self, request: HttpRequest, rows: QuerySet[Councilor]) -> None:
-        user = user_of(request)
+        user = person(request)
         self.for_each(request, rows, lambda row: f"Made {services.duplicate(row, user)}.")
 
     @admin.action(description="Undo the edits to starters", permissions=["change"])
     def reset(self, request: HttpRequest, rows: QuerySet[Councilor]) -> None:
         def reset_one(row: Councilor) -> str:
-            services.reset(row, user_of(request))
+            services.reset(row, person(request))
             return f"{row} is as it was installed."
 
         self.for_each(request, rows, reset_one)

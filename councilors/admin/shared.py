@@ -1,7 +1,7 @@
 """What the two admin pages have in common. Every change goes through the services."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -15,12 +15,9 @@ from django.urls import URLPattern, path
 
 from councillib.admin import ExplainingAdmin
 from councillib.errors import CouncilError
+from councillib.views import person
 from councilors import pages, services
 from councilors.forms import GroupsForm
-
-
-def user_of(request: HttpRequest) -> User:
-    return cast("User", request.user)
 
 
 class LibraryAdmin(ExplainingAdmin):
@@ -28,7 +25,7 @@ class LibraryAdmin(ExplainingAdmin):
         css = {"all": ["councilors/admin.css"]}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        rows: QuerySet[Any] = self.model.objects.overseen_by(user_of(request))
+        rows: QuerySet[Any] = self.model.objects.overseen_by(person(request))
         return rows.select_related("owner").prefetch_related("groups")
 
     def route(self, pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
@@ -73,7 +70,7 @@ class LibraryAdmin(ExplainingAdmin):
         protected = [f"{row}, which comes with Council" for row in objs if self.is_built_in(row)]
         listed: list[str | list[str]] = []
         for row in objs:
-            warnings = services.removal_warnings(row, user_of(request))
+            warnings = services.removal_warnings(row, person(request))
             listed += [f"{row} (no folder of yours is deleted)", warnings]
         return listed, {self.opts.verbose_name_plural: len(objs)}, set(), protected
 
@@ -86,7 +83,7 @@ class LibraryAdmin(ExplainingAdmin):
     @admin.action(description="Share with the site", permissions=["change"])
     def share(self, request: HttpRequest, rows: QuerySet[Any], shared: bool = True) -> None:
         def share_one(row: Any) -> str:
-            self.set_shared(row, user_of(request), shared)
+            self.set_shared(row, person(request), shared)
             return f"{row} is {'shared with the site' if shared else 'private to its maker'}."
 
         self.for_each(request, rows, share_one)
@@ -94,7 +91,7 @@ class LibraryAdmin(ExplainingAdmin):
     @admin.action(description="Share with groups", permissions=["change"])
     def share_with_groups(self, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse | None:
         sent = request.POST if "version" in request.POST else None
-        form = GroupsForm(sent, list(rows), user_of(request))
+        form = GroupsForm(sent, list(rows), person(request))
         if not form.submit():
             return self.page(request, "groups.html", form, title="Share with groups")
         self.for_each(request, form.rows, lambda row: f"{row} is {row.reach}.")
@@ -106,7 +103,7 @@ class LibraryAdmin(ExplainingAdmin):
 
     @admin.action(description="Make private to the maker", permissions=["change"])
     def unshare(self, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse | None:
-        user, shared = user_of(request), [row for row in rows if not row.is_private]
+        user, shared = person(request), [row for row in rows if not row.is_private]
         warnings = [each for row in shared for each in services.dependents(row, user)]
         if not pages.has_seen(request, warnings):
             context = pages.warning_context(warnings) | {"title": "Make private?", "chosen": rows}

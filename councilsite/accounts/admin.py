@@ -1,6 +1,6 @@
 """Django's admin for users and groups, with guards against lost edits and locking everyone out."""
 
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import admin
@@ -16,6 +16,7 @@ from django.utils.text import capfirst
 from councillib.admin import VersionedAdmin
 from councillib.errors import CouncilError
 from councillib.fields import VersionedForm
+from councillib.views import person
 from councilsite.accounts.access import check_may_move, may_keep
 from councilsite.accounts.group_forms import GroupForm
 from councilsite.accounts.group_impact import if_deleted
@@ -92,7 +93,7 @@ class GroupAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         is_staff = self.has_module_permission(request)
-        return is_staff and (obj is None or may_keep(cast(User, request.user), obj))
+        return is_staff and (obj is None or may_keep(person(request), obj))
 
     has_delete_permission = has_change_permission
 

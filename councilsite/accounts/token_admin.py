@@ -1,6 +1,6 @@
 """The admin's list of API tokens."""
 
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import User
@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from councillib.views import person
 from councilsite.accounts.access import may_manage
 from councilsite.accounts.models import ApiToken
 
@@ -19,7 +20,7 @@ class TokenAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     search_fields = ["name", "user__username"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApiToken]:
-        actor = cast(User, request.user)
+        actor = person(request)
         holders = User.objects.filter(pk__in=ApiToken.objects.values("user"))
         managed = [person for person in holders if may_manage(actor, person)]
         return ApiToken.objects.filter(user__in=[actor, *managed]).select_related("user")

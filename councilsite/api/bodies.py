@@ -14,7 +14,8 @@ from councillib.documents.bundles import unpack
 from councillib.documents.files import Upload
 from councillib.documents.limits import MAX_UPLOAD_BYTES, MB
 from councillib.errors import CouncilError
-from councilsite.api.errors import RefusedError, describe
+from councilsite.api.errors import describe
+from councilsite.errors import RefusedError
 
 FORM = "multipart/form-data"
 FILES, BUNDLE = "files", "bundle"

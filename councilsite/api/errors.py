@@ -16,6 +16,7 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from councilors.services import EditConflictError
 from councilsite.callers import NO_TOKEN
+from councilsite.errors import RefusedError
 from discussions.errors import (
     BlindError,
     ForbiddenError,
@@ -44,14 +45,6 @@ KINDS: dict[type[CouncilError], tuple[int, str]] = {
 class Problem(Schema):
     code: str
     detail: str
-
-
-class RefusedError(CouncilError):
-    """A refusal that only the API makes."""
-
-    def __init__(self, status: int, code: str, detail: str) -> None:
-        super().__init__(detail)
-        self.status, self.code = status, code
 
 
 def problems(*statuses: int) -> dict[int, Any]:

@@ -10,9 +10,10 @@ from django.http import StreamingHttpResponse
 from ninja import Router
 
 from councilsite.api.access import Call, find_discussion
-from councilsite.api.errors import RefusedError, problems
+from councilsite.api.errors import problems
 from councilsite.api.following import follow
 from councilsite.api.sse import DetailedWriter, EventWriter, event
+from councilsite.errors import RefusedError
 from discussions.live.hub import hub
 
 router = Router(tags=["Discussions"])

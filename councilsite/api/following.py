@@ -5,8 +5,8 @@ import time
 from collections.abc import AsyncGenerator, Collection, Mapping
 
 from councilsite.accounts.tokens import user_for_token
-from councilsite.api.errors import RefusedError
 from councilsite.api.listeners import Listener, listeners, read, seconds_until_after, tick
+from councilsite.errors import RefusedError
 from discussions import access
 from discussions.errors import BlindError, NotFoundError
 from discussions.formats.values import TurnStatus

@@ -14,7 +14,7 @@ from councillib.errors import CouncilError
 from councillib.text import printable
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, Uploads
-from councilsite.api.errors import RefusedError
+from councilsite.errors import RefusedError
 from discussions import services
 from discussions.models import Discussion, Turn
 from discussions.start.prepare import Prepared

@@ -18,8 +18,9 @@ from councilors.storage import names
 from councilors.storage.about import MAX_LENGTHS, Effort
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, documented, read_json
-from councilsite.api.errors import RefusedError, problems
+from councilsite.api.errors import problems
 from councilsite.api.pagination import PAGE_SIZE, Limit, Offset, Words
+from councilsite.errors import RefusedError
 from settings_app.backends.catalog import Backends
 
 router = Router(tags=["Councilors"])

@@ -10,7 +10,8 @@ from councillib.names import find_groups
 from councilors.panels import MAX_SEATS
 from councilsite.api.access import Call
 from councilsite.api.bodies import Body, documented, read_json
-from councilsite.api.errors import RefusedError, problems
+from councilsite.api.errors import problems
+from councilsite.errors import RefusedError
 from councilsite.option_types import Name
 from discussions import saved_panels
 from discussions.saved_panels import Described

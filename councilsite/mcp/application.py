@@ -4,7 +4,8 @@ import asyncio
 from functools import cache
 from typing import Any
 
-from councilsite.callers import Caller, TurnedAwayError, admit, send_json
+from councilsite.callers import Caller, admit, send_json
+from councilsite.errors import RefusedError
 from councilsite.origins import is_ours
 
 # JSON-RPC's code for a request that is not acted on.
@@ -15,7 +16,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     try:
         caller = await admit(scope)
         _check_origin(caller)
-    except TurnedAwayError as error:
+    except RefusedError as error:
         refusal = {"code": INVALID_REQUEST, "message": str(error)}
         await send_json(send, error.status, {"jsonrpc": "2.0", "id": None, "error": refusal}, {})
         return
@@ -26,7 +27,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
 def _check_origin(caller: Caller) -> None:
     origin = caller.headers.get("Origin")
     if origin is not None and not is_ours(origin, caller.host):
-        raise TurnedAwayError(403, "wrong_origin", "Another site's page may not call this server.")
+        raise RefusedError(403, "wrong_origin", "Another site's page may not call this server.")
 
 
 @cache

@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import admin
@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from councillib.fields import VersionedForm
+from councillib.views import person
 from decisions import background
 from decisions.models import Background
 
@@ -27,11 +28,11 @@ class BackgroundAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     fields = ["user", "text", "version"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Background]:
-        return background.theirs(cast(User, request.user)).select_related("user")
+        return background.theirs(person(request)).select_related("user")
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         kwargs |= {
-            "queryset": User.objects.filter(pk=cast(User, request.user).pk),
+            "queryset": User.objects.filter(pk=person(request).pk),
             "empty_label": "The site",
         }
         return super().formfield_for_foreignkey(db_field, request, **kwargs)

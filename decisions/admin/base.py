@@ -14,9 +14,10 @@ from django.views.decorators.http import require_POST, require_safe
 from councillib.admin import ExplainingAdmin
 from councillib.errors import CouncilError
 from councillib.text import printable
+from councillib.views import person
 from discussions import access
 from discussions.access import Permission
-from discussions.admin.actions import find, person
+from discussions.admin.actions import find
 from discussions.models import AdminReading, Discussion
 
 

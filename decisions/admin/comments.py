@@ -5,11 +5,12 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 
+from councillib.views import person
 from decisions import comments, export
 from decisions.admin.base import TeamAdmin
 from decisions.models import Comment
 from discussions.access import Permission
-from discussions.admin.actions import may, person
+from discussions.admin.actions import may
 from discussions.forms import StrictForm
 from discussions.models import Discussion
 

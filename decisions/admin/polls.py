@@ -4,6 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest, QueryDict
 
 from councillib import names
+from councillib.views import person
 from decisions import export, polls
 from decisions.admin.base import TeamAdmin
 from decisions.forms import InvitationForm
@@ -11,7 +12,7 @@ from decisions.models import Poll
 from decisions.people import asked_phrase
 from discussions import access
 from discussions.access import Permission
-from discussions.admin.actions import find, may, person
+from discussions.admin.actions import find, may
 from discussions.models import Discussion
 
 

@@ -5,12 +5,13 @@ from django.contrib.admin.helpers import AdminForm
 from django.db.models import Q
 from django.http import HttpRequest, QueryDict
 
+from councillib.views import person
 from decisions import record_export, records
 from decisions.admin.base import TeamAdmin
 from decisions.models import Decision
 from decisions.record_forms import DecisionForm, OutcomeForm, RecordForm
 from discussions.access import Permission
-from discussions.admin.actions import find, may, person
+from discussions.admin.actions import find, may
 from discussions.models import Discussion
 from discussions.transcript.decision import in_words
 

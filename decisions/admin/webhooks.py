@@ -1,10 +1,10 @@
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from councillib.views import person
 from decisions.models import Webhook
 
 
@@ -16,7 +16,7 @@ class WebhookAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     search_fields = ["host", "user__username"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Webhook]:
-        rows, user = Webhook.objects.select_related("user"), cast(User, request.user)
+        rows, user = Webhook.objects.select_related("user"), person(request)
         return rows if user.is_superuser else rows.filter(user=user)
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from audit.log import record_export
 from councillib.errors import CouncilError
-from councillib.views import PageRequest, absolute_url
+from councillib.views import PageRequest, absolute_url, person
 from decisions.briefs import editing, links, parts, pdf
 from decisions.briefs.downloads import MEDIA_TYPES, as_download
 from decisions.briefs.forms import LinkForm, PartForm
@@ -23,7 +23,7 @@ from decisions.briefs.parts import Sheet
 from decisions.models import BriefLink
 from discussions.access import Permission
 from discussions.models import Discussion
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 PRIVATE = {
     "Cache-Control": "no-store",

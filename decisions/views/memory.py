@@ -8,14 +8,14 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from councillib.views import PageRequest, SignedInRequest, page_for
+from councillib.views import PageRequest, SignedInRequest, page_for, person
 from decisions import background, notes, records
 from decisions.background_form import BackgroundForm
 from decisions.related import related as related_to
 from discussions.access import Permission
 from discussions.models import Discussion
 from discussions.views import follow_up
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 ON_THE_TEAM = "The team has responded, in the attached note. Does it change your recommendation?"
 ON_THE_OUTCOME = (

@@ -6,13 +6,13 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from councillib.errors import CouncilError
-from councillib.views import PageRequest
+from councillib.views import PageRequest, person
 from decisions import record_pages, records, track_record
 from decisions.record_forms import DecisionForm, OutcomeForm, RecordForm
 from discussions.access import Permission
 from discussions.models import Discussion
 from discussions.search.fulltext import highlighted
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 PAGE_SIZE = 20
 

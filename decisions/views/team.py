@@ -7,14 +7,14 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
 from councillib import names
-from councillib.views import PageRequest
+from councillib.views import PageRequest, person
 from decisions import comments, pages, polls
 from decisions.forms import CommentForm, InvitationForm, ViewForm
 from decisions.people import asked_phrase
 from discussions import access
 from discussions.access import Permission
 from discussions.models import Discussion
-from discussions.views.access import action, find, go_to, person
+from discussions.views.access import action, find, go_to
 
 
 @require_safe

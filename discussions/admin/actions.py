@@ -1,10 +1,9 @@
 """What the admin's buttons do. Superusers may do anything, other staff what they may elsewhere."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from django.contrib import messages
-from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -29,11 +28,6 @@ class Done(NamedTuple):
 
 # Takes what was sent, with the fields of `SteeringForm` cleaned, and says what it did.
 Act = Callable[[Discussion, Mapping[str, Any]], Done]
-
-
-def person(request: HttpRequest) -> User:
-    """Returns the member of staff, since the admin has turned everyone else away."""
-    return cast(User, request.user)
 
 
 def may(request: HttpRequest, permission: Permission, discussion: Discussion) -> bool:

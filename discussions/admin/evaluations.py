@@ -22,7 +22,7 @@ from audit.log import record_export
 from councillib.admin import ExplainingAdmin
 from councillib.errors import CouncilError
 from councillib.text import printable
-from discussions.admin.actions import person
+from councillib.views import person
 from discussions.admin.forms import StartForm, SteeringForm
 from discussions.admin.pages import submitted
 from discussions.evaluation import attachments, services

@@ -11,9 +11,10 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from councillib.errors import CouncilError
+from councillib.views import person
 from discussions import access, services
 from discussions.access import Permission
-from discussions.admin.actions import find, person
+from discussions.admin.actions import find
 from discussions.admin.forms import ImportForm, StartForm
 from discussions.models import Discussion
 from discussions.start.prepare import prepare

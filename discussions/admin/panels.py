@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from councillib.admin import ExplainingAdmin, VersionedAdmin
 from councillib.errors import CouncilError
 from councillib.fields import CommaListField, VersionedForm
+from councillib.views import person
 from discussions import saved_panels
-from discussions.admin.actions import person
 from discussions.models import Panel
 
 

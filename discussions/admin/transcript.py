@@ -9,10 +9,11 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
+from councillib.views import person
 from discussions import access, replies, threads
 from discussions.access import Permission
 from discussions.actions import Action, Actions
-from discussions.admin.actions import find, may, person
+from discussions.admin.actions import find, may
 from discussions.exports.downloads import as_download, as_picture
 from discussions.exports.html import report_context
 from discussions.formats.values import TurnStatus

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -13,7 +12,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from councillib.errors import CouncilError
-from councillib.views import PageRequest
+from councillib.views import PageRequest, person
 from discussions import access
 from discussions.access import Permission
 from discussions.errors import ForbiddenError, NotFoundError
@@ -21,11 +20,6 @@ from discussions.forms import DiscussionForm, FollowUpForm
 from discussions.models import Discussion
 
 View = Callable[..., HttpResponse]
-
-
-def person(request: HttpRequest) -> User:
-    """Returns who is asking. The middleware has turned away anyone who is not signed in."""
-    return cast(User, request.user)
 
 
 def find(request: HttpRequest, pk: str, need: Permission = Permission.READ) -> Discussion:

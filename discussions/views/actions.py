@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from audit import log
 from councillib.errors import CouncilError
-from councillib.views import PageRequest
+from councillib.views import PageRequest, person
 from discussions import privacy, replies, services
 from discussions.access import Permission
 from discussions.actions import Action, Actions
@@ -17,7 +17,7 @@ from discussions.models import Discussion
 from discussions.start import voices
 from discussions.start.reply_form import ReplyForm
 from discussions.views import follow_up
-from discussions.views.access import action, find, go_to, person
+from discussions.views.access import action, find, go_to
 
 
 @action(Permission.INTERJECT)

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 
+from councillib.views import person
 from discussions import access, privacy, threads
 from discussions.access import Permission
 from discussions.exports import files
@@ -18,7 +19,7 @@ from discussions.live.parts import parts_of
 from discussions.live.scene import SOURCES_SHOWN, Scene, phase_of
 from discussions.models import Discussion, Turn
 from discussions.team import team
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 # A longer question is folded, so that it does not push the answer off the screen.
 LONG_TOPIC = 600

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_http_methods
 
 from councillib.errors import CouncilError
-from councillib.views import PageRequest
+from councillib.views import PageRequest, person
 from discussions import sharing, threads
 from discussions.access import Permission
 from discussions.actions import Action, Actions
@@ -17,7 +17,7 @@ from discussions.models import Discussion
 from discussions.start.notes import Note
 from discussions.start.respondents import respondents
 from discussions.views import start
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -9,14 +9,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from councillib.views import PageRequest
+from councillib.views import PageRequest, person
 from discussions import history as listing
 from discussions.access import NEUTRAL_REASON
 from discussions.formats.registry import mode_choices
 from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Infographic, Seat, Status, Turn
 from discussions.search import fulltext
-from discussions.views.access import person
 
 PAGE_SIZE = 20
 

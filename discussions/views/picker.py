@@ -12,6 +12,7 @@ from billing.boundary import boundary_of
 from councillib.errors import CouncilError
 from councillib.names import find_groups
 from councillib.text import printable
+from councillib.views import person
 from councilors import panels
 from councilors import services as library
 from councilors.models import Councilor, CouncilorQuerySet
@@ -21,7 +22,7 @@ from discussions import saved_panels
 from discussions.formats.registry import ROLES
 from discussions.forms import PanelForm
 from discussions.start import suggestion, voices
-from discussions.views.access import person, sent_form
+from discussions.views.access import sent_form
 from settings_app.backends.catalog import Backends
 
 OFFERED = 18

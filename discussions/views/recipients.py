@@ -4,8 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from councillib.views import person
 from discussions.transcript.recipient_phrases import page_context
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 
 @require_safe

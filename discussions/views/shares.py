@@ -7,12 +7,12 @@ from django.views.decorators.http import require_http_methods
 
 from councillib import names
 from councillib.errors import CouncilError
-from councillib.views import absolute_url
+from councillib.views import absolute_url, person
 from discussions import services
 from discussions.access import Permission
 from discussions.forms import ShareForm
 from discussions.models import Access, Discussion
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 
 @dataclass

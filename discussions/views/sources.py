@@ -11,10 +11,11 @@ from django.views.decorators.http import require_safe
 
 from councillib.documents.source import Source
 from councillib.text import printable
+from councillib.views import person
 from discussions import threads
 from discussions.access import Permission
 from discussions.exports.downloads import as_picture
-from discussions.views.access import find, person
+from discussions.views.access import find
 
 SOURCES_A_PAGE = 100
 LINES_A_PAGE = 400

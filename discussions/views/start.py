@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from billing import allowances
 from councillib.documents import limits
 from councillib.errors import CouncilError
-from councillib.views import PageRequest
+from councillib.views import PageRequest, person
 from councilors import panels
 from discussions import access, forms, infographics, saved_panels, services, sharing, threads
 from discussions.access import Permission
@@ -29,7 +29,7 @@ from discussions.start.proposal import Proposal
 from discussions.start.seats import take_seats
 from discussions.team import team
 from discussions.views import picker
-from discussions.views.access import go_to, person, sent_form
+from discussions.views.access import go_to, sent_form
 from settings_app.backends.catalog import Backends
 from settings_app.preferences import preferences
 

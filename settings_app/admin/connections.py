@@ -1,11 +1,11 @@
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from councillib.admin import ExplainingAdmin
+from councillib.views import person
 from settings_app.admin.shared import report_tests
 from settings_app.connections import consequences, delete_connections
 from settings_app.forms import ConnectionForm
@@ -27,7 +27,7 @@ class ConnectionAdmin(ExplainingAdmin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Add what depends on them to the page that asks for confirmation."""
         deleted, *rest = super().get_deleted_objects(objs, request)
-        return [*deleted, *consequences(list(objs), cast(User, request.user))], *rest
+        return [*deleted, *consequences(list(objs), person(request))], *rest
 
     def delete_model(self, request: HttpRequest, obj: Connection) -> None:
         delete_connections([obj])

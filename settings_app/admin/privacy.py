@@ -1,13 +1,13 @@
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing.models import OwnAddress, PrivacyRule
 from councillib.admin import ExplainingAdmin
+from councillib.views import person
 from settings_app import privacy
 from settings_app.privacy_forms import AddressForm, RuleForm
 
@@ -28,10 +28,10 @@ class OwnAddressAdmin(_OneByOne):
         return False
 
     def save_model(self, request: HttpRequest, obj: OwnAddress, form: Any, change: bool) -> None:
-        obj.pk = OwnAddress.objects.get(url=privacy.mark(cast(User, request.user), obj.url)).pk
+        obj.pk = OwnAddress.objects.get(url=privacy.mark(person(request), obj.url)).pk
 
     def delete_model(self, request: HttpRequest, obj: OwnAddress) -> None:
-        privacy.unmark(cast(User, request.user), obj.url)
+        privacy.unmark(person(request), obj.url)
 
 
 class RuleAdminForm(RuleForm):
@@ -58,10 +58,10 @@ class PrivacyRuleAdmin(_OneByOne):
         return ["group"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: PrivacyRule, form: Any, change: bool) -> None:
-        user = cast(User, request.user)
+        user = person(request)
         obj.pk = privacy.set_rule(
             user, obj.group, local_only=obj.local_only, backends=obj.backends
         ).pk
 
     def delete_model(self, request: HttpRequest, obj: PrivacyRule) -> None:
-        privacy.set_rule(cast(User, request.user), obj.group, local_only=False, backends=())
+        privacy.set_rule(person(request), obj.group, local_only=False, backends=())

@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 from audit.models import Entry
 from billing.boundary import Boundary, boundary_of, marks
 from billing.models import OwnAddress, PrivacyRule
+from settings_app.connections import consequences
 from settings_app.models import Connection
 from tests.privacy.conftest import rule
 
@@ -89,3 +90,9 @@ def test_a_refused_command_changes_nothing(arguments):
     with pytest.raises(CommandError):
         call_command("privacy", "--mark", "https://llm.example.com", *arguments)
     assert marks() == ()
+
+
+def test_deleting_a_connection_names_the_rules_that_allow_it(owner, member):
+    rule(member, backends=["router"])
+    said = consequences([Connection.objects.get(name="router")], owner)
+    assert "Privacy rules allow router for Group 0" in " ".join(said)

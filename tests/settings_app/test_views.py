@@ -136,7 +136,7 @@ def test_a_broken_config_is_explained_to_staff_only(client, home, member, staff)
     client.force_login(staff)
     assert "config.json, line 2" in client.get(url("site")).text
     client.force_login(member)
-    assert "Tell whoever runs it" in client.get(url("keys")).text
+    assert "tell whoever runs this site" in client.get(url("keys")).text
     assert str(home) not in client.get("/").text
 
 

@@ -8,8 +8,8 @@ from django.db.models import Sum
 from billing.models import Charge
 from councilsite import conclusions
 from councilsite.api.chat.errors import NO_CONCLUSION
-from councilsite.api.errors import RefusedError
 from councilsite.callers import holder_of
+from councilsite.errors import RefusedError
 from discussions import access
 from discussions.exports.inert import inert, literal
 from discussions.formats import answers

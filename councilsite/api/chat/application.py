@@ -9,8 +9,8 @@ from councillib.documents.limits import MB
 from councilsite.api.chat import catalog
 from councilsite.api.chat.completion import ClientGoneError, complete
 from councilsite.api.chat.replies import refuse
-from councilsite.api.errors import RefusedError
 from councilsite.callers import Caller, admit, on_a_thread, send_json
+from councilsite.errors import RefusedError
 
 COMPLETIONS, MODELS = "/openai/v1/chat/completions", "/openai/v1/models"
 

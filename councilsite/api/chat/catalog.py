@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from councillib.errors import CouncilError
-from councilsite.api.errors import RefusedError
+from councilsite.errors import RefusedError
 from discussions import saved_panels
 from discussions.formats.registry import FORMATS, PRESELECTED, takes
 

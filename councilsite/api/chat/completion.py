@@ -14,9 +14,9 @@ from councilsite.api.chat.errors import NO_CONCLUSION
 from councilsite.api.chat.models import ChatRequest
 from councilsite.api.chat.replies import Reply, StreamedReply
 from councilsite.api.chat.request import Request, read
-from councilsite.api.errors import RefusedError
 from councilsite.api.following import follow
 from councilsite.callers import Caller, on_a_thread
+from councilsite.errors import RefusedError
 from discussions.models.discussion import LEASE
 from discussions.start.prepare import Prepared
 

@@ -9,8 +9,7 @@ from typing import Any
 from councillib.db import StorageError
 from councillib.errors import CouncilError
 from councillib.text import printable
-from councilsite.api.errors import RefusedError
-from councilsite.callers import TurnedAwayError
+from councilsite.errors import RefusedError
 from discussions.errors import ForbiddenError, NotFoundError
 
 logger = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ def explain(error: Exception) -> tuple[int, dict[str, Any]]:
 
 def _judged(error: Exception) -> tuple[int, str, str]:
     match error:
-        case RefusedError() | TurnedAwayError():
+        case RefusedError():
             return error.status, error.code, str(error)
         case NotFoundError():
             return 404, "not_found", str(error)

@@ -14,7 +14,8 @@ from councilsite.api.bodies import Body
 from councilsite.api.chat import catalog, messages
 from councilsite.api.chat.errors import ParameterError
 from councilsite.api.chat.messages import Message
-from councilsite.api.errors import RefusedError, describe
+from councilsite.api.errors import describe
+from councilsite.errors import RefusedError
 from councilsite.option_types import option_types
 from discussions.start.options import Options
 from discussions.start.prepare import Prepared, prepare
