@@ -19,8 +19,9 @@ def decision_in(discussion: Discussion) -> shape.Decision | None:
 
 def whole(discussion: Discussion, decision: Decision) -> shape.Decision:
     history = map(revision_entry, decision.revisions.select_related("author"))
-    entry = _entry(discussion, decision, privacy.marking(discussion))
-    return cast(shape.Decision, {**entry, "history": list(history)})
+    entry = cast(shape.Decision, _entry(discussion, decision, privacy.marking(discussion)))
+    entry["history"] = list(history)
+    return entry
 
 
 def listed(decisions: list[Decision]) -> list[shape.ListedDecision]:
