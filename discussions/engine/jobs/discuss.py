@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from billing.allowances import allowance
 from billing.ledger import DEACTIVATED
 from councillib.db import in_database
+from discussions.changing import announce
 from discussions.engine import leases
 from discussions.engine.events import Event, TurnEnded
 from discussions.engine.jobs.draw import order_if_wanted
@@ -16,7 +17,6 @@ from discussions.live.background import beside
 from discussions.live.hub import hub
 from discussions.models import Discussion, Status
 from discussions.models.discussion import ACTIVE
-from discussions.services import announce
 
 WAIT_SECONDS = 0.5
 # A discussion that kills its process takes its neighbours with it. Those that have died this often

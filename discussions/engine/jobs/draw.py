@@ -8,11 +8,11 @@ from django.utils import timezone
 from councillib.db import brief_transaction
 from councillib.errors import CouncilError
 from discussions import infographics
+from discussions.changing import announce
 from discussions.engine.jobs.registry import JOBS, Due, Job
 from discussions.engine.runner import Runner
 from discussions.formats.values import TurnStatus
 from discussions.models import Discussion, Status
-from discussions.services import announce
 
 # A command has this long to begin a drawing that it ordered. After that, a server takes it on.
 HEAD_START = timedelta(seconds=10)
