@@ -33,7 +33,8 @@ def _entry(discussion: Discussion, decision: Decision, marking: str) -> shape.Li
     entry = shape.ListedDecision(
         id=discussion.pk,
         title=str(discussion),
-        **records.content_of(decision),
+        # mypy wants even an optional key to be among those unpacked.
+        **records.content_of(decision),  # type: ignore[typeddict-item]
         due=decision.is_due,
         version=decision.version,
         recordedBy=decision.recorded_by.username if decision.recorded_by else None,
