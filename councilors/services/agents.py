@@ -70,10 +70,9 @@ def _add(
     agent: agents.Agent, name: str, data: bytes, user: User | None, shared: bool | None
 ) -> tuple[Councilor, str]:
     if not (earlier := _made_from(agent.slug, name, user)):
-        slug = lifecycle.free_slug("", agent.slug, user)
         extras = {ORIGINAL: data}
         made = lifecycle.create(
-            user, agent.about_text, slug=slug, extra_files=extras, shared=shared
+            user, agent.about_text, slug_from=agent.slug, extra_files=extras, shared=shared
         )
         return made, f"Added {made} ({made.name})."
     councilor, before = earlier

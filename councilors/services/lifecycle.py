@@ -17,11 +17,13 @@ def create(
     content: Mapping[str, Any] | str,
     *,
     slug: str = "",
+    slug_from: str = "",
     extra_files: Mapping[str, bytes] | None = None,
     shared: bool | None = None,
 ) -> Councilor:
     """Makes a folder in the home, from `About` fields or the text of an ABOUT.md.
 
+    Without a `slug`, a free one is made from `slug_from`, or else from the name.
     `extra_files` go beside it, for `{{includes}}`. Staff's councilors are shared by default.
     """
     text = about.unix_lines(content) if isinstance(content, str) else about_writer.compose(content)
@@ -29,7 +31,7 @@ def create(
     contents = _with_extras(text, extra_files or {})
     home = index.built_in_collections()[Collection.Kind.HOME]
     with files.locked(home.name):
-        slug = free_slug(slug, name, user)
+        slug = free_slug(slug, slug_from or name, user)
         files.write_folder(home.path / slug, contents)
         shared = is_trusted(user) if shared is None else shared
         index.enrol(home, [Councilor(slug=slug, location=slug, owner=user, shared=shared)])
@@ -103,8 +105,7 @@ def _with_extras(text: str, extras: Mapping[str, bytes]) -> dict[str, bytes]:
 
 def free_slug(slug: str, name: str, user: User | None) -> str:
     """Checks the id that was asked for, or makes one from the name."""
-    index.discover_built_in()
-    home = index.built_in_collections()[Collection.Kind.HOME]
+    home = index.discover_built_in()[Collection.Kind.HOME]
     closed = references.closed_to(user)
 
     def is_taken(candidate: str) -> bool:

@@ -41,9 +41,10 @@ def built_in_collections() -> dict[str, Collection]:
     return found
 
 
-def discover_built_in() -> None:
+def discover_built_in() -> dict[str, Collection]:
     collections = built_in_collections()
     _discover_each([collections[kind] for kind in BUILT_IN])
+    return collections
 
 
 def discover_all() -> None:
@@ -98,7 +99,7 @@ def enrol(collection: Collection, rows: Sequence[Councilor]) -> None:
     """Saves new rows. The first to use an id keeps it, so a saved panel never changes meaning."""
     if collection.kind == Kind.CONFIG:
         _take_ids_from_starters({row.slug for row in rows})
-    taken = set(Councilor.objects.order_by().values_list("handle", flat=True))
+    taken = Councilor.objects.only("handle").in_bulk([r.slug for r in rows], field_name="handle")
     closed = references.closed_to(rows[0].owner)
     for row in rows:
         row.collection, row.name = collection, row.slug
