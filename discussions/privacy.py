@@ -42,7 +42,7 @@ def backends_for(discussion: Discussion) -> Backends:
 
 
 def lineage(discussion: Discussion) -> tuple[bool, set[int | None]]:
-    """Says whether it or an ancestor was started local only, and gives the ids of their owners."""
+    """Says whether it or an ancestor was started local only, and whose words they carry, by id."""
     return _lineage(discussion, _threads_of([discussion]))
 
 
@@ -185,23 +185,25 @@ def forget_links() -> None:
 
 
 def _threads_of(discussions: Collection[Discussion]) -> dict[str | None, tuple[Any, ...]]:
-    """Maps each id in the follow-ups' threads to its parent, owner and options."""
+    """Maps each id in the follow-ups' threads to its parent, owner, interjectors and options."""
     if not (threads := {each.thread for each in discussions if each.parent_id}):
         return {}
     rows = Discussion.objects.filter(thread__in=threads).order_by()
-    return {row[0]: row[1:] for row in rows.values_list("pk", "parent", "owner", "stored_options")}
+    facts = rows.values_list("pk", "parent", "owner", "interjectors", "stored_options")
+    return {row[0]: row[1:] for row in facts}
 
 
 def _lineage(
     discussion: Discussion, threads: dict[str | None, tuple[Any, ...]]
 ) -> tuple[bool, set[int | None]]:
-    chosen, askers = bool(discussion.options.local_only), {discussion.owner_id}
+    chosen = bool(discussion.options.local_only)
+    askers = {discussion.owner_id, *discussion.interjectors}
     pk, seen = discussion.parent_id, set()
     while pk in threads and pk not in seen:
         seen.add(pk)
-        pk, owner, options = threads[pk]
+        pk, owner, interjectors, options = threads[pk]
         chosen |= bool(options.get("local_only"))
-        askers.add(owner)
+        askers |= {owner, *interjectors}
     return chosen, askers
 
 

@@ -156,6 +156,9 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
         actions.check(Action.INTERJECT)
         privacy.check_may_speak_in(discussion, user)
         tools.check_may_direct(discussion, user)
+        if user and user.pk not in (discussion.owner_id, *discussion.interjectors):
+            discussion.interjectors.append(user.pk)
+            discussion.save(update_fields=["interjectors"])
         if actions.adds_a_round:
             Discussion.objects.filter(pk=discussion.pk).update(rounds=F("rounds") + 1)
         spoken = discussion.turns.filter(kind=Kind.SPEECH).exclude(status=TurnStatus.STOPPED)

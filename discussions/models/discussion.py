@@ -105,6 +105,9 @@ class Discussion(models.Model):
     skipped_seats = models.JSONField(
         default=list, blank=True, help_text="Numbers of the seats that this run goes on without."
     )
+    interjectors = models.JSONField(
+        default=list, blank=True, help_text="Ids of the others whose privacy rules now bind it."
+    )
     reply = models.JSONField(
         default=dict, blank=True, help_text="The owner's answers to the chair, as they are typed."
     )

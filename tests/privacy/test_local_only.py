@@ -207,6 +207,16 @@ def test_someone_held_to_local_only_cannot_speak_to_a_vendor_through_a_colleague
         services.interject(discussion, member, "The real figure is 12.")
 
 
+def test_an_interjectors_rules_bind_the_owners_later_follow_up(owner, member, vendor):
+    rule(member, backends=["anthropic"])
+    discussion = propose(owner, **ON_CLAUDE)
+    services.share(discussion, member, Access.TAKE_PART)
+    services.interject(discussion, member, "The real figure is 12.")
+    run(discussion)
+    with pytest.raises(CouncilError, match="do not allow google"):
+        propose(owner, "And then?", parent=discussion, backend="google")
+
+
 def test_the_portal_suggests_and_estimates_without_a_vendor(client, owner, vendor, loopback):
     client.force_login(owner)
     form = {"topic": "Should we sell?", "mode": "decide", "local_only": "true"}
