@@ -184,6 +184,8 @@ def breaches(site, calls, deaths, finished):
     latest = {(call.system, call.prompt): call for call in calls}
     unkept = [call for call in calls if is_whole(call) and call.number not in kept]
     report("Whole answers that a kill caught on their way to the database", len(unkept), "")
+    waits = (min((d - c.ended for d in deaths if d > c.ended - CALL), default=0) for c in unkept)
+    report("  the longest that one had waited", float(max(waits, default=0)))
     return {
         "Discussions that did not end in a stated status": unended(site),
         "Discussions whose turns do not match their status": list(incomplete(site)),
