@@ -97,7 +97,7 @@ def _adopt_key(request: SignedInRequest, backend: str, key: str) -> HttpResponse
     if is_set_up and not result.ok:
         raise CouncilError(
             f"The key was not saved, and {backend} is as it was. {result.detail} "
-            "To save it untested, use Settings › Site."
+            "To save it untested, use Settings › General."
         )
     saved = save_key(None, backend, key)
     if not result.ok:
