@@ -177,5 +177,5 @@ def test_the_manual_lists_every_variable():
     packages = [path.parent.name for path in ROOT.glob("*/__init__.py")]
     packages.remove("tests")
     code = "".join(path.read_text() for name in packages for path in (ROOT / name).rglob("*.py"))
-    listed = re.findall(r"^\| `(COUNCIL_\w+)` \|", (ROOT / "docs/deployment.md").read_text(), re.M)
+    listed = re.findall(r"^\| `(COUNCIL_\w+)` \|", (ROOT / "docs/run-a-site.md").read_text(), re.M)
     assert set(listed) == set(re.findall(r'\("(COUNCIL_\w+)"', code))

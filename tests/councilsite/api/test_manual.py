@@ -1,4 +1,4 @@
-"""The commands of docs/api.md, run as they are written against a real server."""
+"""The commands of docs/use-from-scripts.md, run as they are written against a real server."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import pytest
 
 from tests.site import Site
 
-MANUAL = Path(__file__).parents[3] / "docs" / "api.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "use-from-scripts.md"
 
 
 @pytest.mark.slow

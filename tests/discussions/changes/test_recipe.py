@@ -1,4 +1,4 @@
-"""The workflow in docs/ci.md, linted and run."""
+"""The workflow in docs/review-a-change.md, linted and run."""
 
 import json
 import os
@@ -17,7 +17,9 @@ from tests.site import FOREIGN
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[3]
-WORKFLOW = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.S)[1]
+WORKFLOW = re.search(
+    r"```yaml\n(.*?)```", (ROOT / "docs/review-a-change.md").read_text("utf-8"), re.S
+)[1]
 STEPS = {s["name"]: s for s in yaml.safe_load(WORKFLOW)["jobs"]["review"]["steps"] if "run" in s}
 CHAIR = "- Finding: high, pay.py:20, It charges twice.\n\nAnswer: fix (80%)"
 
