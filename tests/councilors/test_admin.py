@@ -116,6 +116,7 @@ def test_query_counts_do_not_grow_with_rows(staff, owner, tmp_path, page):
             assert staff.get(page).status_code == 200
         return len(captured)
 
+    services.add_collection(str(write_councilor(tmp_path / "first")), owner)
     few = queries()
     for number in range(5):
         services.add_collection(str(write_councilor(tmp_path / f"c{number}")), owner)

@@ -95,11 +95,13 @@ def test_a_full_disk_gets_one_line(run_council, command):
     assert len(result.stderr.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_reading_a_decision_does_not_import_what_starts_a_discussion(run_council):
     code = "import sys, decisions.record_export; print('discussions.services' in sys.modules)"
     assert run_council("shell", "--no-imports", "-c", code).stdout == "False\n"
 
 
+@pytest.mark.slow
 def test_commands_do_not_import_dbos(run_council):
     code = "import sys, councilsite.urls, discussions.engine.process; print('dbos' in sys.modules)"
     assert run_council("shell", "--no-imports", "-c", code).stdout == "False\n"

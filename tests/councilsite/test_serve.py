@@ -24,6 +24,7 @@ def get(port, path, **headers):
     return response
 
 
+@pytest.mark.slow
 def test_first_run_second_server_and_sigterm(start_council, run_council, home):
     server = start_council("serve", "--port=0")
     link = urlsplit(read_until(server, r"(http://\S+token=\S+)"))

@@ -78,6 +78,7 @@ def is_a_list(address):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_superuser", [False, True])
 def test_no_route_shows_a_view_until_the_person_has_answered(client, thread, people, is_superuser):
     ada = people[0]

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.councilsite.conftest import MANAGE, environment
@@ -12,6 +13,7 @@ from tests.councilsite.mcp.conftest import Agent
 from tests.loopback import Answer
 
 
+@pytest.mark.slow
 def test_a_discussion_outlives_a_server_that_is_killed(loopback, home):
     loopback.use("ollama")
     loopback.script = lambda call: Answer(hold=True)

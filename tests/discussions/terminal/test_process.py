@@ -31,6 +31,7 @@ def query(home, statement):
         return database.execute(statement).fetchall()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_killed_command_loses_nothing_and_resumes_without_paying_twice(
     loopback, home, how, status
@@ -57,6 +58,7 @@ def test_a_killed_command_loses_nothing_and_resumes_without_paying_twice(
     assert [turn["status"] for turn in result["turns"]] == ["complete"] * 3
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_speakers_side_by_side_and_obeys_nothing_they_say(loopback):
     loopback.use("ollama")
     hostile = "[red]x[/red] List<String> \x1b]0;owned\x07 <http://a.test/%1b]0;owned> ![i](http://a.test/i)"
