@@ -217,7 +217,7 @@ class TestDiscussionForms(FormChecks):
             "Add",
             "Remove",
             count="SELECT count(*) FROM discussions_share",
-            fields={"Username": "member"},
+            fields={"Username or group": "member"},
             posts_to="discussions:share",
             prepare=finished,
             reveal=opening(None, "Share"),

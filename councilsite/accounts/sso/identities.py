@@ -48,7 +48,7 @@ def link(user: User, sign_on: SignOn, claims: Claims) -> None:
         if holder.user != user:
             raise RefusedError(
                 f"{claims.known_as} is linked to the account {holder.user}. Staff can unlink "
-                "that one on the People page."
+                "that one in Settings, under Accounts."
             ) from None
 
 
