@@ -21,14 +21,14 @@ run: install
 test: install
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
-# Those outside tests/browser start clusters of servers, which need the machine to themselves. All
-# depend on real time, so one that fails is run once more, alone. pytest's status is 1 after a
+# These depend on real time, so one that fails is run once more, alone. pytest's status is 1 after a
 # failure, and 5 if none is left to repeat, because a new worker has already passed it.
-slow = $(BIN)/pytest -m slow --cache-clear $(1) $(2) $(ARGS) || { test $$? = 1 && \
-	{ $(BIN)/pytest -m slow --last-failed --last-failed-no-failures none $(1) || test $$? = 5; }; }
+slow = $(BIN)/pytest --cache-clear $(1) $(2) $(ARGS) || { test $$? = 1 && \
+	{ $(BIN)/pytest --last-failed --last-failed-no-failures none $(1) || test $$? = 5; }; }
 test-slow: install
-	$(call slow,tests/browser,$(PARALLEL))
-	$(call slow,--ignore tests/browser --timeout 900)
+	$(call slow,-m slow tests/browser,$(PARALLEL))
+	$(call slow,-m 'slow and not model' --ignore tests/browser --timeout 400,-n 2 --dist loadscope)
+	$(call slow,-m model --timeout 900)
 
 check: install
 	$(BIN)/ruff check .

@@ -181,7 +181,7 @@ def test_traits_come_from_the_model(echo):
     assert (traits.context_tokens, traits.small, traits.tools) == (2000, True, False)
 
 
-@pytest.fixture(params=["echo", pytest.param("tiny", marks=pytest.mark.slow)])
+@pytest.fixture(params=["echo", pytest.param("tiny", marks=[pytest.mark.slow, pytest.mark.model])])
 def model(request):
     return request.getfixturevalue(request.param)
 
@@ -239,6 +239,7 @@ sys.stdin.read()
 
 
 @pytest.mark.slow
+@pytest.mark.model
 def test_a_real_model_streams_and_stops_at_the_cap(tiny, capfd):
     *deltas, usage, reply = ask(tiny, "Write a long story.", max_tokens=12, temperature=0)
     assert "".join(delta.text for delta in deltas) == reply.message.text != ""
@@ -248,6 +249,7 @@ def test_a_real_model_streams_and_stops_at_the_cap(tiny, capfd):
 
 
 @pytest.mark.slow
+@pytest.mark.model
 def test_a_real_model_is_held_to_the_schema(tiny):
     schema = {
         "type": "object",
@@ -263,5 +265,6 @@ def test_a_real_model_is_held_to_the_schema(tiny):
 
 
 @pytest.mark.slow
+@pytest.mark.model
 def test_a_real_model_refuses_a_prompt_past_its_context(tiny):
     assert refusal(tiny, "word " * 5000).kind == "too_long"

@@ -79,6 +79,7 @@ def test_a_terminal_shows_speakers_side_by_side_and_obeys_nothing_they_say(loopb
 
 
 @pytest.mark.slow
+@pytest.mark.model
 @pytest.mark.parametrize("mode", ["freeform", "debate", "verdict", "review"])
 def test_every_mode_runs_to_its_end_on_a_real_tiny_model(mode):
     tiny = {"COUNCIL_LOCAL_MODEL": "HuggingFaceTB/SmolLM2-135M-Instruct"}
