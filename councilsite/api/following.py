@@ -1,6 +1,5 @@
 """Follows a discussion for a token, with no thread or database connection of its own."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator, Collection, Mapping
 
@@ -24,7 +23,11 @@ async def follow(token: str, discussion_id: str) -> AsyncGenerator[Frame, None]:
     """
     listener = Listener(token, discussion_id)
     rows: dict[int, Turn] = {}
-    with listeners.counting(listener), hub.listening(discussion_id) as alarm:
+    with (
+        listeners.counting(listener),
+        hub.listening(discussion_id) as alarm,
+        hub.listening(discussion_id, to_events=False) as ending,
+    ):
         while True:
             run = hub.runs.get(discussion_id)
             discussion, rows = await read(_read, token, discussion_id, rows)
@@ -44,7 +47,7 @@ async def follow(token: str, discussion_id: str) -> AsyncGenerator[Frame, None]:
                     not run or await listeners.has_changed(listener)
                 ):
                     break
-                await asyncio.sleep(next_frame - time.monotonic())
+                await ending.wait(next_frame - time.monotonic())
 
 
 def _read(

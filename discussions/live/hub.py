@@ -33,7 +33,7 @@ class Hub:
         # By the id of the turn.
         self.waits: dict[int, Wait] = {}
         self._relay: Relay | None = None
-        self._listening: dict[str, set[Alarm]] = {}
+        self._listening: dict[str, dict[Alarm, bool]] = {}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -77,14 +77,14 @@ class Hub:
             self._rows_changed(discussion_id)
 
     @contextmanager
-    def listening(self, discussion_id: str) -> Iterator[Alarm]:
-        """Gives an alarm that rings at each event of the discussion's run here, and at its end."""
-        alarm, alarms = Alarm(), self._listening.setdefault(discussion_id, set())
-        alarms.add(alarm)
+    def listening(self, discussion_id: str, *, to_events: bool = True) -> Iterator[Alarm]:
+        """Gives an alarm that rings at the end of the discussion's run here, and at each event."""
+        alarm, alarms = Alarm(), self._listening.setdefault(discussion_id, {})
+        alarms[alarm] = to_events
         try:
             yield alarm
         finally:
-            alarms.remove(alarm)
+            del alarms[alarm]
             if not alarms:
                 del self._listening[discussion_id]
 
@@ -100,8 +100,9 @@ class Hub:
             room.reload()
 
     def _hear(self, discussion_id: str, event: events.Event) -> None:
-        for alarm in self._listening.get(discussion_id, ()):
-            alarm.ring()
+        for alarm, wants_events in self._listening.get(discussion_id, {}).items():
+            if wants_events:
+                alarm.ring()
         match event:
             case events.TextAdded(turn_id, text):
                 self._text_added(discussion_id, turn_id, text)
