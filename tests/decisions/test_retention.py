@@ -79,12 +79,18 @@ def test_the_notice_counts_from_the_telling_however_overdue_it_is(old, member, w
 
 
 def test_a_deletion_leaves_no_source_or_search_row_and_is_audited(old, wait):
+    def is_indexed():
+        # By its id: emptying PostgreSQL between tests fires no trigger, and leaves their rows.
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM discussions_search WHERE discussion_id = %s", [old.pk])
+            return bool(cursor.fetchone())
+
     fulltext.catch_up()
+    assert is_indexed()
     wait()
     wait(14)
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT count(*) FROM discussions_search")
-        assert (cursor.fetchone()[0], Content.objects.count()) == (0, 0)
+    assert not is_indexed()
+    assert Content.objects.count() == 0
     entry = Entry.objects.get(action=Action.DELETION)
     assert (entry.subject, entry.via) == (f"discussion {old.pk}", "retention")
 
