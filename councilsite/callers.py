@@ -16,7 +16,7 @@ from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 
 from councilsite.accounts.lockout import client_address
-from councilsite.accounts.tokens import user_for_token
+from councilsite.accounts.tokens import bearer_of, user_for_token
 from councilsite.errors import RefusedError
 
 P = ParamSpec("P")
@@ -48,8 +48,7 @@ async def admit(scope: Any) -> Caller:
         raise RefusedError(400, "wrong_host", detail) from None
     if settings.SECURE_SSL_REDIRECT and not request.is_secure():
         raise RefusedError(403, "not_secure", f"Use {settings.COUNCIL_URL}, and not plain http.")
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    token = token.strip() if scheme.lower() == "bearer" else ""
+    token = bearer_of(request)
     user = await on_a_thread(holder_of, token)
     return Caller(user, host, client_address(request), token, request.headers)
 

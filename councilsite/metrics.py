@@ -24,6 +24,7 @@ from prometheus_client.registry import Collector
 
 from billing import tally
 from councillib.providers.contract import ErrorKind
+from councilsite.accounts.tokens import bearer_of
 from decisions.models import Delivery
 from discussions.engine.jobs.health import health
 from discussions.models import Discussion, Status
@@ -44,11 +45,8 @@ LABELS: dict[str, Sequence[str]] = {
 def metrics(request: HttpRequest) -> HttpResponse:
     if not settings.COUNCIL_METRICS_TOKEN:
         raise Http404
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    matches = secrets.compare_digest(
-        token.strip().encode(), settings.COUNCIL_METRICS_TOKEN.encode()
-    )
-    if not (matches and scheme.lower() == "bearer"):
+    sent, expected = bearer_of(request), settings.COUNCIL_METRICS_TOKEN
+    if not secrets.compare_digest(sent.encode(), expected.encode()):
         text = "Send COUNCIL_METRICS_TOKEN as a bearer token.\n"
         return HttpResponse(text, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
     encode, content_type = choose_encoder(request.headers.get("Accept", ""))

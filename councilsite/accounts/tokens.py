@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.utils import timezone
 
 from councilsite.accounts.digests import digest
@@ -20,6 +21,12 @@ def create_token(user: User, name: str) -> str:
     raw = f"council_{secrets.token_urlsafe(32)}"
     ApiToken.objects.create(user=user, name=name, digest=digest(raw), last_characters=raw[-4:])
     return raw
+
+
+def bearer_of(request: HttpRequest) -> str:
+    """Return the bearer token that was sent, or ""."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def user_for_token(raw: str) -> User | None:
