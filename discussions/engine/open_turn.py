@@ -28,10 +28,12 @@ class OpenTurn(Listener):
     checkpointed: str = ""
     # What an earlier try kept under `FIRST_ANSWER`, if it was given for this same step.
     first_answer: dict[str, Any] | None = None
+    # Whether the call under way answers in JSON, though the task does not.
+    is_json: bool = False
 
     def text(self, text: str) -> None:
         # JSON is for code to read; people see what is made of it.
-        if self.step.task.schema is None:
+        if self.step.task.schema is None and not self.is_json:
             self.turn.text += text
             self.sink(TextAdded(self.turn.pk, text))
 

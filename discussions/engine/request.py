@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
@@ -15,6 +15,7 @@ from councillib.db import persistently
 from councillib.documents.links import links_in, read_link
 from councillib.documents.source import Source
 from councillib.errors import CouncilError
+from councillib.providers.asking import asked_more
 from councillib.providers.contract import (
     Effort,
     Endpoint,
@@ -22,18 +23,21 @@ from councillib.providers.contract import (
     Message,
     ModelTraits,
     ProviderError,
+    Reply,
     Request,
 )
 from councillib.providers.defaults import BYTES_PER_TOKEN
 from councillib.providers.gateway import Gateway
 from discussions import privacy
+from discussions.engine import sent
 from discussions.engine.open_turn import OpenTurn
-from discussions.engine.servers import RunServers, SeatServers
+from discussions.engine.servers import RunServers
+from discussions.engine.serving import Served, serve
 from discussions.engine.store import Store
 from discussions.evidence.selection import Evidence
 from discussions.evidence.tools import MAX_OUTPUT_CHARS, MAX_TOOL_CALLS, Toolbox
 from discussions.formats import prompts
-from discussions.formats.prompts import tokens_in
+from discussions.formats.prompts import SMALL_MODEL_SOURCES, tokens_in
 from discussions.formats.values import Kind, Speaker, Step, Task
 from discussions.models import Discussion, Seat
 
@@ -41,12 +45,8 @@ LONGEST_ANSWER = 16_000
 # Added to a task's own limit, for a model that may think. Routine tasks ask for little of it.
 THINKING, ROUTINE_THINKING = 12_000, 1_000
 USUAL_TURN = 700
-# A small model reads slowly.
-SMALL_MODEL_SOURCES = 700
 OLLAMA_LEAST_CONTEXT = 8_192
 OLLAMA_CONTEXT_WITH_SERVERS = 32_768
-# The descriptions of servers' tools may take one part in this many of a prompt.
-DESCRIPTIONS_SHARE = 6
 MOST_TOOL_TOKENS = MAX_TOOL_CALLS * MAX_OUTPUT_CHARS // BYTES_PER_TOKEN
 CHANGE_TOO_LONG = (
     "A change is read whole or not at all. This one takes over {:,} tokens, and the model has "
@@ -89,23 +89,6 @@ class _Material:
     sent: Sent = field(default_factory=Sent)
 
 
-@dataclass(frozen=True)
-class _Served:
-    """What a turn has of the tool servers."""
-
-    # None if the model is not told of their tools.
-    servers: SeatServers | None = None
-    # Goes before the instruction.
-    text: str = ""
-    tokens: int = 0
-    notes: tuple[str, ...] = ()
-    sent: Sent = field(default_factory=Sent)
-
-    @property
-    def may_call(self) -> bool:
-        return bool(self.servers and self.servers.allowed)
-
-
 class RequestBuilder:
     def __init__(self, store: Store, gateway: Gateway) -> None:
         self._store, self._gateway = store, gateway
@@ -142,9 +125,18 @@ class RequestBuilder:
         if reads and self._evidence.texts:
             material = await self._material(traits, room, tokens_in(system), tools=has_tools)
         left = room - tokens_in(system) - tokens_in(material.text)
-        served = _Served()
+        served = Served()
         if reads and options.tools and task.may_use_tools:
-            served = await self._served(step, traits, room, left, material, tools=has_tools)
+            served = await serve(
+                self._servers,
+                self._store,
+                step,
+                traits,
+                room=room,
+                left=left,
+                has_sources=bool(material.text),
+                has_tools=has_tools,
+            )
             left -= served.tokens
 
         searches = bool(options.web_search) and task.may_search and reads
@@ -184,65 +176,9 @@ class RequestBuilder:
         no_search = f"{turn.backend} has no web search." if cannot_search else ""
         notes = (clipped, unseen, material.notice, fitted.notice, blind, no_search, *served.notes)
         usable, is_tight = toolbox if may_call else None, request.max_tokens < longest
-        sent = self._sent(open_turn, with_images=bool(images)) | material.sent | served.sent
-        return CallPlan(voice.endpoint, request, traits.small, usable, notes, is_tight, sent)
-
-    async def _served(
-        self,
-        step: Step,
-        traits: ModelTraits,
-        room: int,
-        left: int,
-        material: _Material,
-        *,
-        tools: bool,
-    ) -> _Served:
-        """Offers the servers' tools where the web would be, and shows the chair their results."""
-        servers, task = self._servers, step.task
-        await servers.load()
-        wanted = task.may_call_servers
-        notes, paragraphs, sent = [*servers.notes] if wanted else [], [], Sent()
-        named = self._store.seats[step.speaker.seat].tool_servers
-        seat: SeatServers | None = None
-        size = tokens_in(str(servers.tools))
-        offered = servers.of_seat(named, may_call=wanted)
-        if servers.tools and tools and size <= room // DESCRIPTIONS_SHARE:
-            # A seat that may call none is told of them only to keep the sources' cache.
-            if offered.allowed or material.text:
-                seat = offered
-                paragraphs.append(prompts.about_servers(offered.allowed, offered.withheld))
-        elif offered.allowed:
-            lack = "has too small a context for them" if traits.tools else "cannot call tools"
-            notes.append(f"It went without the tool servers, because this model {lack}.")
-        if step.kind == Kind.CONCLUSION and servers.has_results:
-            share = SMALL_MODEL_SOURCES if traits.small else left // 3
-            found = await asyncio.to_thread(servers.gathered, self._topic, share * BYTES_PER_TOKEN)
-            paragraphs.insert(0, prompts.results(found.text))
-            notes.append(found.notice)
-            sent = self.sources_sent(found.shown)
-        text = "\n\n".join(filter(None, paragraphs))
-        return _Served(seat, text, tokens_in(text) + (size if seat else 0), tuple(notes), sent)
-
-    def sources_sent(self, names: Iterable[str], *, listed: bool = False) -> Sent:
-        ids = self._store.source_ids
-        return Sent(sources=frozenset(ids[name] for name in names if name in ids), names=listed)
-
-    def _sent(self, open_turn: OpenTurn, *, with_images: bool) -> Sent:
-        step, transcript, store = open_turn.step, open_turn.transcript, self._store
-        keys = [key for key in step.sees if key in transcript]
-        if step.kind in (Kind.SPEECH, Kind.CONCLUSION):
-            # These two are in the instruction.
-            keys += [turn.key for turn in transcript.complete(Kind.FRAME, Kind.ANSWERS)]
-        earlier = prompts.remembered(store.earlier, step)
-        turns = [store.turn_ids[key] for key in keys]
-        turns += [each.turn for each in earlier.exchanges if each.turn]
-        turns += [each.turn for each in earlier.last_round]
-        images = (source.name for source in store.sources if source.image) if with_images else ()
-        return self.sources_sent(images) | Sent(
-            question=True,
-            turns=frozenset(turns),
-            earlier=frozenset(each.discussion for each in earlier.exchanges),
-        )
+        held = sent.of_message(self._store, open_turn, with_images=bool(images))
+        held = held | material.sent | served.sent
+        return CallPlan(voice.endpoint, request, traits.small, usable, notes, is_tight, held)
 
     def _may_read(self, step: Step, backend: str) -> tuple[bool, str]:
         """Says whether the call gets the sources, with a note if it lacks those that it wants."""
@@ -284,7 +220,7 @@ class RequestBuilder:
             window = min(window, needed)
         return _Voice(endpoint, traits, window)
 
-    def _toolbox(self, tokens: int, served: _Served, *, searches: bool) -> Toolbox:
+    def _toolbox(self, tokens: int, served: Served, *, searches: bool) -> Toolbox:
         return Toolbox(
             self._evidence,
             links=links_in(self._topic),
@@ -330,9 +266,9 @@ class RequestBuilder:
                     "too_long", CHANGE_TOO_LONG.format(tokens_in(change.text), key[0])
                 )
             has_more = not excerpt.complete or bool(self._evidence.database)
-            sent = self.sources_sent(excerpt.shown, listed=excerpt.has_listing)
+            held = sent.of_sources(self._store, excerpt.shown, listed=excerpt.has_listing)
             text = prompts.shared(excerpt.text)
-            self._materials[key] = _Material(text, excerpt.notice, has_more, sent)
+            self._materials[key] = _Material(text, excerpt.notice, has_more, held)
         return self._materials[key]
 
     def _images(self, traits: ModelTraits) -> tuple[tuple[Image, ...], str]:
@@ -341,6 +277,12 @@ class RequestBuilder:
         if traits.vision:
             return self._evidence.images, ""
         return (), "This model cannot see images, so the attached ones were left out."
+
+
+def asked_for_ending(request: Request, reply: Reply, task: Task, *, small: bool) -> Request:
+    """Returns the request with its answer, asking now for the closing line alone."""
+    request = asked_more(request, reply, task.ask_for_ending)
+    return replace(request, json_schema=task.brief_ending_schema) if small else request
 
 
 def today() -> str:

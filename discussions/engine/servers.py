@@ -16,6 +16,7 @@ from councillib.providers.contract import Tool, ToolCall
 from discussions import privacy
 from discussions.engine.store import Store
 from discussions.evidence.selection import Evidence, Excerpt
+from discussions.formats.prompts import tokens_in
 from tool_servers import models, services
 from tool_servers.client import portable
 from tool_servers.client.contract import ServerError
@@ -42,6 +43,8 @@ class RunServers:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.tools: tuple[Tool, ...] = ()
+        # What their descriptions add to a prompt.
+        self.tokens = 0
         # Why a server that was chosen is not used.
         self.notes: list[str] = []
         # Those of this run. Earlier ones are among the sources that it began with.
@@ -161,6 +164,7 @@ class RunServers:
                 tool = portable.as_tool(name, row.name, row.description, row.parameters)
                 self._offers.setdefault(tool.name, _Offer(server, row, tool))
         self.tools = tuple(offer.tool for offer in self._offers.values())
+        self.tokens = tokens_in(str(self.tools))
 
     def _usable(self, name: str) -> models.Server:
         discussion = self._store.discussion

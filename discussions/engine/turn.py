@@ -5,13 +5,14 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from billing.ledger import NO_SEARCH, BarredError, LimitReachedError
-from councillib.providers.asking import asked_again, asked_more, shrinking
+from councillib.providers.asking import asked_again, shrinking
 from councillib.providers.attempt import SPENT_ON_THINKING
 from councillib.providers.contract import ProviderError, Reply, Request
 from councillib.providers.gateway import Gateway
+from discussions.engine import sent
 from discussions.engine.judge import NOT_OWN_WORDS, Judge, Judged
 from discussions.engine.open_turn import OpenTurn
-from discussions.engine.request import CallPlan, RequestBuilder, TooSmallError
+from discussions.engine.request import CallPlan, RequestBuilder, TooSmallError, asked_for_ending
 from discussions.engine.research import Research
 from discussions.engine.store import Store
 from discussions.formats.prompts import THRIFTY_ANSWER
@@ -34,7 +35,7 @@ class TurnRunner:
         try:
             plan, request, reply = await self._answer_in_any_voice()
         except TooSmallError as error:
-            self._turn.data = {"skipped": str(error)}
+            self._turn.text, self._turn.data = self._task.if_skipped, {"skipped": str(error)}
             return
         answer = await self._judge.reply(reply, small=plan.small)
         try:
@@ -124,7 +125,9 @@ class TurnRunner:
     ) -> Judged:
         """Asks for the closing line alone, so that the rest is not paid for twice."""
         self._open.text("\n\n")
-        again = await self._ask_again(plan, asked_more(request, reply, self._task.ask_for_ending))
+        request = asked_for_ending(request, reply, self._task, small=plan.small)
+        self._open.is_json = request.json_schema is not None
+        again = await self._ask_again(plan, request)
         return await self._judge.ended(first, again) if again else first
 
     async def _ask_again(self, plan: CallPlan, request: Request) -> Reply | None:
@@ -137,7 +140,7 @@ class TurnRunner:
     async def _ask(self, plan: CallPlan, request: Request) -> Reply:
         """Makes the call, asking for less if a limit has no room for all that it could cost."""
         listed = any(call["name"] == "list_files" for call in self._turn.tool_calls)
-        looked_up = self._builder.sources_sent(self._research.sources_read, listed=listed)
+        looked_up = sent.of_sources(self._store, self._research.sources_read, listed=listed)
         meter = self._store.ledger.carrying(plan.sent | looked_up)
         ask = partial(self._gateway.ask, plan.endpoint, meter=meter, listener=self._open)
         with suppress(LimitReachedError):

@@ -12,12 +12,13 @@ from django.db.models import Q
 from billing.ledger import Limit, LimitReachedError
 from billing.models import Charge
 from billing.sent import Sent
-from councillib.providers.asking import asked_more, shrinking
+from councillib.providers.asking import shrinking
 from councillib.providers.contract import (
     Effort,
     Endpoint,
     Listener,
     Message,
+    ModelTraits,
     Reply,
     Request,
     Usage,
@@ -27,7 +28,7 @@ from councillib.providers.gateway import Gateway
 from councillib.text import printable
 from discussions import threads
 from discussions.engine.leases import LeaseLostError
-from discussions.engine.request import LONGEST_ANSWER, SMALL_MODEL_SOURCES, context_needed, today
+from discussions.engine.request import LONGEST_ANSWER, asked_for_ending, context_needed, today
 from discussions.engine.spending import DiscussionLedger, evaluation_cap, live_calls
 from discussions.evaluation.arms import single_models
 from discussions.evidence.selection import Evidence
@@ -84,6 +85,7 @@ class Alone:
     async def ask(self, arm: str, gateway: Gateway) -> ArmAnswer:
         seat, bill = single_models(self._seats)[arm], _Bill()
         endpoint, started = self._backends.endpoint(seat.backend), time.monotonic()
+        traits = await gateway.traits(endpoint, seat.model, self._ledger)
 
         async def call(request: Request, sent: Sent) -> Reply:
             meter = self._ledger.carrying(sent)
@@ -93,15 +95,16 @@ class Alone:
             return await gateway.ask(endpoint, replace(request, max_tokens=thrifty), meter, bill)
 
         async def first(shrink: int) -> tuple[Request, Sent, Reply]:
-            request, sent = await self._request(seat, endpoint, gateway, shrink)
+            request, sent = await self._request(seat, endpoint, traits, shrink)
             return request, sent, await call(request, sent)
 
         request, sent, reply = await shrinking(first)
         text = reply.message.text.strip()
         if not (answer := answers.read(text, self._options)):
-            ending = await call(asked_more(request, reply, self._task.ask_for_ending), sent)
-            answer = answers.read(answers.line_in(ending.message.text), self._options)
-            text += f"\n\n{ending.message.text.strip()}"
+            more = asked_for_ending(request, reply, self._task, small=traits.small)
+            ending = (await call(more, sent)).message.text.strip()
+            line = answers.line_in(ending)
+            answer, text = answers.read(line, self._options), f"{text}\n\n{line or ending}"
         return ArmAnswer(
             arm=arm,
             option=printable(answer.option) if answer else "",
@@ -113,10 +116,9 @@ class Alone:
         )
 
     async def _request(
-        self, seat: Seat, endpoint: Endpoint, gateway: Gateway, shrink: int
+        self, seat: Seat, endpoint: Endpoint, traits: ModelTraits, shrink: int
     ) -> tuple[Request, Sent]:
         discussion = self._discussion
-        traits = await gateway.traits(endpoint, seat.model, self._ledger)
         window = traits.context_tokens
         if endpoint.protocol == "ollama":
             needed = context_needed(discussion, self._seats, self._sources, prompts.Earlier())
@@ -126,7 +128,7 @@ class Alone:
         if traits.small:
             opening = answers.with_closing_line(decide.OPENING, self._options)
             longest = min(longest, max(SMALL_MODEL_ANSWER, opening.brief_tokens))
-            for_sources = min(for_sources, SMALL_MODEL_SOURCES)
+            for_sources = min(for_sources, prompts.SMALL_MODEL_SOURCES)
         evidence = Evidence(self._sources)
         excerpt = await asyncio.to_thread(
             evidence.excerpt, discussion.topic, for_sources * BYTES_PER_TOKEN

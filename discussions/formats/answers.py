@@ -9,12 +9,14 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from councillib.structured import TEXT, one_of, read_object, record, text_in
 from discussions.formats.values import Checked, Task
 
 LONGEST_LINE = 400
 NO_LINE = "It does not end with a line of the form `Answer: … (NN%)`."
 NOT_AN_OPTION = "Its `Answer:` line names none of the options."
 
+_PERCENTAGES = [f"{tens}0%" for tens in range(1, 11)]
 _FENCE = re.compile(r"\s*(```|~~~)")
 _LABEL = re.compile(
     r"(?:^[\s#*_`+•-]*|(?<=[.!?。]) [*_`]*)(?:(?:my|final|revised) ){0,2}answer[*_` ]*:", re.I
@@ -65,6 +67,9 @@ def with_closing_line(task: Task, options: Sequence[str]) -> Task:
         brief_tokens=task.brief_tokens + 30,
         check=partial(_check, task.check, options),
         ask_for_ending=f"What is your final answer? Reply with only {_line_described(options)}",
+        brief_ending_schema=record(
+            final_answer=one_of(list(options)) if options else TEXT, how_sure=one_of(_PERCENTAGES)
+        ),
     )
 
 
@@ -109,6 +114,9 @@ def last_line(text: str) -> str:
 
 def line_in(reply: str) -> str:
     """Returns the closing line in a reply that was asked for nothing else, labelled or not."""
+    form = read_object(reply)
+    if chosen := text_in(form.get("final_answer")):
+        return f"Answer: {chosen} ({text_in(form.get('how_sure'))})".removesuffix(" ()")
     first = _plain("".join(reply.strip().splitlines()[:1])[:LONGEST_LINE])
     words, confidence = _split(first)
     is_bare = confidence is not None or is_number(words)

@@ -19,6 +19,7 @@ LONGEST_OPTION = 120
 LONGEST_SENTENCE = 1_000
 UNREAD = "The frame could not be read, so the council takes the question as it was asked."
 WITHHELD = "Withheld from the councilors, as the asker's own leaning:"
+AS_ASKED = "The council takes the question as it was asked, and chooses among:"
 OPEN = "The answer is left open."
 
 _QUOTES = "'‘’\"“”"
@@ -125,6 +126,7 @@ def task(agenda: Agenda) -> Task:
         brief_schema=record(answer_is=kind, options=list_of(TEXT)),
         check=partial(_read, agenda),
         ask_again_on_miss=False,
+        if_skipped=f"{AS_ASKED}\n\n{_listed(fixed)}",
     )
 
 
@@ -132,6 +134,10 @@ def without(text: str, withheld: Sequence[str]) -> str:
     for sentence in sorted(withheld, key=len, reverse=True):
         text = text.replace(f"{sentence} ", "").replace(sentence, "")
     return text.strip()
+
+
+def _listed(options: Sequence[str]) -> str:
+    return "\n".join(f"- {literal(option)}" for option in options) or OPEN
 
 
 def _read(agenda: Agenda, text: str) -> Checked:
@@ -152,9 +158,8 @@ def _read(agenda: Agenda, text: str) -> Checked:
         for each in items_in(answer.get("questions"))
         if isinstance(each, dict) and text_in(each.get("ask"))
     ][:MOST_QUESTIONS]
-    listed = "\n".join(f"- {literal(option)}" for option in options) or OPEN
     return Checked(
-        f"{literal(question)}\n\n{listed}".strip(),
+        f"{literal(question)}\n\n{_listed(options)}".strip(),
         {"question": question, "options": options, "withheld": withheld, "questions": questions}
         | casting.data(answer, agenda.candidates),
         notes=tuple(f"{WITHHELD} “{sentence}”" for sentence in withheld),

@@ -10,6 +10,8 @@ from discussions.formats.frame import without
 from discussions.formats.values import Kind, Said, Speaker, Step, Transcript
 
 STYLE_TOKENS = 60
+# A small model reads slowly.
+SMALL_MODEL_SOURCES = 700
 # The output limit when a budget has no room for the usual one.
 THRIFTY_ANSWER = 6_000
 PERSON = "a person following the discussion"

@@ -197,6 +197,10 @@ class Task:
     ask_again_on_miss: bool = True
     # Asks for the last line alone, if nothing else is wrong with an answer.
     ask_for_ending: str = ""
+    # A small model goes on in prose unless its reply to that is held to a form.
+    brief_ending_schema: Mapping[str, Any] | None = None
+    # The turn's text if the task is not one for its model.
+    if_skipped: str = ""
     # Has tools even when its prompt holds all of the sources.
     researches: bool = False
     # May use the web, in a discussion that allows it.

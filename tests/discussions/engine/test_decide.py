@@ -161,6 +161,37 @@ def test_a_missing_line_is_asked_for_once(loopback, second, option):
     assert len(calls(loopback, "opening")) == 2
 
 
+@pytest.fixture
+def small_model(loopback, monkeypatch):
+    """Argues in prose, and says which option it means only when it is held to a form."""
+    monkeypatch.setattr("councillib.providers.adapters.ollama_chat.SMALL_MODEL_PARAMETERS", 10**15)
+    loopback.use("ollama")
+    form = {"final_answer": "hold", "how_sure": "60%"}
+    loopback.script = lambda call: form if call.schema else f"It depends, in {call.number} ways."
+
+
+def on_a_small_model():
+    return discuss(topic=TOPIC, **DECIDE | {"backend": "ollama"}, options=["raise", "hold"])
+
+
+def test_a_small_model_is_held_to_the_options_for_its_line(loopback, small_model):
+    discussion = on_a_small_model()
+    assert (advice(discussion)["option"], advice(discussion)["confidence"]) == ("hold", 60)
+    assert conclusion(discussion).text.endswith("ways.\n\nAnswer: hold (60%)")
+    asked = next(call.schema for call in loopback.calls if call.schema)
+    assert asked["properties"]["final_answer"]["enum"] == ["raise", "hold"]
+
+
+def test_a_frame_that_a_small_model_is_spared_shows_the_options(small_model):
+    text = on_a_small_model().turns.get(kind="frame").text
+    assert text == f"{frame.AS_ASKED}\n\n- raise\n- hold"
+
+
+def test_a_larger_model_is_asked_for_its_line_in_words(loopback):
+    decide(loopback, council(chair="Raise them, I think."))
+    assert not any(call.schema for call in loopback.calls if "final answer" in call.prompt)
+
+
 def stopped_before_the_line(loopback):
     loopback.queue(Answer(FRAME), Answer(chunks=["word " * 4_000]))
     discussion = decide(loopback, councilors=["critic"], summary=False, cost_cap=0.11)

@@ -136,6 +136,8 @@ def test_an_option_may_be_spelt_with_a_joiner():
         ("250", Answer("250")),
         ("250 (80%)\nBecause of the sum.", Answer("250", 80)),
         ("My final answer is 1,250. I am sure.", Answer("1,250")),
+        ('{"final_answer": "1,250", "how_sure": "80%"}', Answer("1,250", 80)),
+        ('{"final_answer": "Oslo\\nAnswer: Bergen"}', Answer("Oslo Answer: Bergen")),
         ("That is hard to say.", None),
     ],
 )
