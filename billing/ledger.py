@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
@@ -20,7 +21,7 @@ from billing.sent import Sent
 from councillib.db import StorageError, brief_transaction, persistently, release_connection
 from councillib.errors import CouncilError
 from councillib.providers import hosting, lookup
-from councillib.providers.contract import Endpoint, Settle, Usage
+from councillib.providers.contract import Endpoint, ProviderError, Settle, Usage
 from councillib.statements import Repeated
 
 logger = logging.getLogger(__name__)
@@ -73,8 +74,14 @@ class Ledger:
         self.user, self.allowance = user, allowance(user)
         self._purpose, self._discussion_id, self._lease = purpose, discussion_id, lease
         self._local_only, self._thread, self._sent = local_only, thread, Sent()
-        self._rules = Repeated(rules_for({user.pk if user else None, *others}))
+        self.bind(others)
         self._marks = marks()
+        # The Ollama models that have been asked where they run.
+        self._located: set[tuple[str, str]] = set()
+
+    def bind(self, others: Iterable[int | None]) -> None:
+        """Puts every later call under the rules of these people, and of the one who pays."""
+        self._rules = Repeated(rules_for({self.user.pk if self.user else None, *others}))
 
     def carrying(self, sent: Sent) -> Self:
         """Returns a meter whose rows say that this was sent."""
@@ -87,9 +94,8 @@ class Ledger:
 
     async def reserve(self, endpoint: Endpoint, model: str, most: Usage) -> Settle:
         """Writes the attempt's row, after waiting for any running calls that hold the rest."""
-        if endpoint.protocol == "ollama" and (await self.admit(endpoint, model)).local_only:
-            # Any name can be made to stand for a cloud model, at any moment.
-            await asyncio.to_thread(lookup.learn_where_it_runs, endpoint, model)
+        if endpoint.protocol == "ollama":
+            await self._locate(endpoint, model)
         charge = Charge(
             owner=self.user,
             discussion_id=self._discussion_id,
@@ -126,6 +132,17 @@ class Ledger:
     def check_may_spend(self) -> None:
         if self.user and not User.objects.filter(pk=self.user.pk, is_active=True).exists():
             raise LimitReachedError(DEACTIVATED)
+
+    async def _locate(self, endpoint: Endpoint, model: str) -> None:
+        """Asks where the model runs, since any name can be made to stand for a cloud model."""
+        ask = partial(asyncio.to_thread, lookup.learn_where_it_runs, endpoint, model)
+        if (await self.admit(endpoint, model)).local_only:
+            await ask()
+        elif (endpoint.base_url, model) not in self._located:
+            # Only the record hangs on it here, and the call itself will report a server's fault.
+            with suppress(ProviderError):
+                await ask()
+            self._located.add((endpoint.base_url, model))
 
     def _admit(self, endpoint: Endpoint, model: str, *, searches: bool = False) -> Boundary:
         # A test of a key sends a fixed sentence, and nobody's words.

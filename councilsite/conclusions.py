@@ -21,12 +21,7 @@ def markdown(whole: Document, words: str) -> str:
         blocks += ["## Ranking", ranking_markdown(ranking)]
     if positions := whole["positionMap"]:
         blocks += ["## Position map", position_map_markdown(positions)]
-    return marked(whole, "\n\n".join(filter(None, blocks)))
-
-
-def marked(whole: Document, text: str) -> str:
-    """Marks a local-only discussion's words, which a chat sends back with its next question."""
-    return f"*{whole['marking']}*\n\n{text}" if whole["marking"] and text else text
+    return result.marked(whole, "\n\n".join(filter(None, blocks)))
 
 
 def caveats(whole: Document) -> list[str]:

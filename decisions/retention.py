@@ -161,6 +161,7 @@ def _saving(since: datetime | OuterRef) -> QuerySet[Discussion]:
         Q(last__gt=since)
         | Q(status__in=ACTIVE)
         | Exists(Decision.objects.filter(discussion=OuterRef("pk")))
+        | Q(imported__keys__decision__has_key="option")
         # An evaluation's go with it, and one with no owner has nobody to tell.
         | Exists(Question.objects.filter(pk=OuterRef("pk")))
         | Q(owner=None)

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 
 from billing import places
 from billing.boundary import Boundary, boundary_of, marks, rules_for
+from billing.marking import has_marking, marking_of
 from billing.models import Charge
 from billing.sent import Sent as Sent
 from councillib.db import persistently
@@ -18,8 +19,6 @@ from discussions.models import Discussion
 from settings_app.backends.catalog import Backends
 
 OPENING = 400
-# Converters wrap lines, Markdown may escape the comma, and a brief has it in capitals.
-_MARKING = re.compile(r"L(?i:ocal\s+only\W{1,4}Council\s+discussion\s+[0-9a-f]{12})")
 _ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{12}(?![0-9a-f])")
 
 
@@ -46,6 +45,19 @@ def lineage(discussion: Discussion) -> tuple[bool, set[int | None]]:
     return _lineage(discussion, _threads_of([discussion]))
 
 
+def hand_down(pk: str) -> None:
+    """Gives a discussion's follow-ups its parent and its rules, before it is deleted."""
+    if not (follow_ups := list(Discussion.objects.filter(parent=pk).select_for_update())):
+        return
+    going = Discussion.objects.get(pk=pk)
+    for each in follow_ups:
+        bound = {going.owner_id, *going.interjectors, *each.interjectors} - {each.owner_id, None}
+        each.parent_id, each.interjectors = going.parent_id, sorted(bound)
+        if going.options.local_only:
+            each.stored_options["local_only"] = True
+        each.save(update_fields=["parent", "interjectors", "stored_options"])
+
+
 def marking(discussion: Discussion) -> str:
     """Returns the words by which a copy of a local-only discussion is known again, or ""."""
     return markings([discussion])[0]
@@ -59,14 +71,23 @@ def markings(discussions: Sequence[Discussion]) -> list[str]:
     def of(discussion: Discussion) -> str:
         chosen, askers = _lineage(discussion, threads)
         is_local = chosen or is_required(frozenset(askers))
-        return f"Local only, Council discussion {discussion.pk}" if is_local else ""
+        return marking_of(discussion.pk) if is_local else ""
 
     return list(map(of, discussions))
 
 
 def check_unmarked(what: str, text: str) -> None:
-    if _MARKING.search(text):
+    if has_marking(text):
         raise _from_local_only(what)
+
+
+def check_words(discussion: Discussion, what: str, text: str) -> None:
+    """Refuses words that carry a marking, unless the discussion is local only too."""
+    if has_marking(text) and not is_local_only(discussion):
+        raise LocalOnlyError(
+            f"{what} quotes a local-only discussion, and this one is not local only. Leave the "
+            "quotation out, or start one that is."
+        )
 
 
 def check_material(discussion: Discussion, sources: Sequence[Source], topic: str = "") -> None:
@@ -198,7 +219,8 @@ def _lineage(
 ) -> tuple[bool, set[int | None]]:
     chosen = bool(discussion.options.local_only)
     askers = {discussion.owner_id, *discussion.interjectors}
-    pk, seen = discussion.parent_id, set()
+    # A run holds its discussion for long, and meanwhile the parent may be deleted.
+    pk, seen = discussion.pk if discussion.pk in threads else discussion.parent_id, set()
     while pk in threads and pk not in seen:
         seen.add(pk)
         pk, owner, interjectors, options = threads[pk]

@@ -155,6 +155,7 @@ def interject(discussion: Discussion, user: User | None, text: str) -> Turn:
         actions = Actions.of(discussion)
         actions.check(Action.INTERJECT)
         privacy.check_may_speak_in(discussion, user)
+        privacy.check_words(discussion, "That", text)
         tools.check_may_direct(discussion, user)
         if user and user.pk not in (discussion.owner_id, *discussion.interjectors):
             discussion.interjectors.append(user.pk)
@@ -186,6 +187,7 @@ def answer(
     """Answers the chair's questions, in their order. Until `done`, the run goes on waiting."""
     with changing(discussion):
         Actions.of(discussion).check(Action.ANSWER)
+        privacy.check_words(discussion, "An answer", "\n".join([*answers, *(options or ())]))
         discussion.reply = replies.checked(
             replies.frame_of(discussion), answers, options, done=done
         )

@@ -21,6 +21,7 @@ def keep(discussion: Discussion, seats: Sequence[Seat], sources: Sequence[Source
     """Stores a new discussion's seats and sources. Needs a transaction, which a refusal undoes."""
     for seat in seats:
         seat.discussion = discussion
+        privacy.check_words(discussion, f"The prompt of {seat.name}", seat.prompt)
     new_prompts = Content.objects.store(seat.character for seat in seats if seat.character)
     Seat.objects.bulk_create(seats)
     Attachment.objects.attach(sources, discussion)
@@ -50,8 +51,7 @@ def stored_bytes(user: User | None) -> int:
 
 def erase(discussion: Discussion, *, tidy: bool = True) -> None:
     with transaction.atomic():
-        # Its follow-ups still remember what came before it.
-        Discussion.objects.filter(parent=discussion).update(parent=discussion.parent_id)
+        privacy.hand_down(discussion.pk)
         Discussion.objects.filter(pk=discussion.pk).delete()
         if tidy:
             transaction.on_commit(remove_traces, robust=True)

@@ -10,7 +10,9 @@ from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from pydantic import BaseModel, ValidationError
 
+from billing.boundary import boundary_of
 from billing.ledger import Ledger
+from billing.marking import has_marking
 from billing.models import Charge
 from councillib.db import release_connection
 from councillib.errors import CouncilError
@@ -73,6 +75,7 @@ def draft_councilor(
     wanted = edit.check(about_writer.compose({"description": "To be drafted"} | given))
     # An id that cannot be used is refused before a model is paid.
     lifecycle.free_slug(slug, wanted.name, user)
+    _check_may_send(user, material)
     wish = f"Their maker says: {wanted.description}" if "description" in given else ""
     persona, notices = _Writer(user).write(
         material, INSTRUCTION.format(name=wanted.name, wish=wish)
@@ -87,6 +90,15 @@ def draft_councilor(
             "the includes that it does not need from its prompt."
         )
     return Drafted(councilor, material.notices + notices)
+
+
+def _check_may_send(user: User | None, material: Material) -> None:
+    marked = next((each for each in material.sources if has_marking(each.text)), None)
+    if marked and not boundary_of(user).local_only:
+        raise CouncilError(
+            f"{marked.name} comes from a local-only discussion, and drafting is not local only. "
+            "Leave it out, or write the prompt yourself."
+        )
 
 
 class _UnusableDraftError(Exception):

@@ -41,7 +41,7 @@ def outcome(user: User | None, ref: str, transcript_page: int | None = None) -> 
     if transcript_page:
         transcript, advice = _page(as_markdown(whole), transcript_page)
         if transcript_page > 1:
-            transcript = conclusions.marked(whole, transcript)
+            transcript = result.marked(whole, transcript)
         record_export(user, f"discussion {whole['id']}", "Transcript")
     return Outcome(
         id=whole["id"],

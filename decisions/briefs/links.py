@@ -67,7 +67,10 @@ def make(discussion: Discussion, owner: User, *, days: int, note: str, seen: str
         own.exclude(pk__in=working().values("pk")).delete()
         if own.count() >= MOST_LINKS:
             raise CouncilError(f"A brief can have {MOST_LINKS} links at once. Revoke one first.")
-        sent_out = Sent(question=True, title=True)
+        # The brief is drafted from the conclusion.
+        turns = frozenset(discussion.turns.finished_conclusions().values_list("pk", flat=True))
+        has_names = any(part["key"] == "sources" for part in sent)
+        sent_out = Sent(question=True, title=True, names=has_names, turns=turns)
         privacy.permit(discussion, "", Charge.Purpose.BRIEF, sent=sent_out)
         BriefLink.objects.create(
             discussion=discussion,

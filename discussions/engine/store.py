@@ -150,6 +150,9 @@ class Store:
         if all(key in self._said for (key,) in self._interjection_keys.rows()):
             return []
         new = [turn for turn in self._interjections.order_by("pk") if turn.key not in self._said]
+        # From now on the calls carry their authors' words.
+        self.discussion.refresh_from_db(fields=["interjectors"])
+        self.ledger.bind(privacy.lineage(self.discussion)[1])
         self._said |= {turn.key: turn.said(None) for turn in new}
         self.turn_ids |= {turn.key: turn.pk for turn in new}
         return new

@@ -20,6 +20,12 @@ def answer(document: Document) -> str:
     return "\n\n".join(f"{turn['councilorName']}:\n{turn['content']}" for turn in last)
 
 
+def marked(document: Document, text: str) -> str:
+    """Marks a local-only discussion's words, which a program may send on to another."""
+    marking = document.get("marking")
+    return f"*{marking}*\n\n{text}" if marking and text else text
+
+
 def warnings(document: Document) -> Iterator[str]:
     """Yields the caveats, and the conclusion's own notes and false citations."""
     yield from phrases.caveats(document)

@@ -10,9 +10,12 @@ from councilsite.environment import mail_sender, mail_server
 from decisions import comments, records, retention
 from decisions.models import Expiry, Notification
 from discussions import services
+from discussions.exports.files import render
+from discussions.imports.importer import import_paths
 from discussions.models import Content, Discussion
 from discussions.search import fulltext
 from tests.councilsite.api.conftest import Caller
+from tests.decisions.briefs.samples import advised
 from tests.decisions.notifications.conftest import SITE, deliver, titles
 from tests.decisions.notifications.receivers import smtp_server
 from tests.discussions.exports.samples import following, stored
@@ -129,6 +132,19 @@ def test_after_activity_the_owner_is_told_afresh_even_if_the_server_was_off(old,
     services.rename(old, "Kept")
     wait(500)
     assert (exists(old), len(titles(member))) == (True, 2)
+
+
+@pytest.mark.parametrize("is_decided", [True, False])
+def test_an_imported_decision_is_kept_too(member, owner, wait, tmp_path, is_decided):
+    original = advised(member)
+    if is_decided:
+        records.record(original, member, option="Sell")
+    (export := tmp_path / "export.json").write_text(render(original, member, "json"))
+    [imported] = import_paths([export], owner)
+    retention.set_days(30)
+    wait(40)
+    wait(20)
+    assert Discussion.objects.filter(pk=imported.id).exists() == is_decided
 
 
 def test_a_decision_keeps_its_thread_for_good(old, member, wait):

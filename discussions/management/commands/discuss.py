@@ -185,7 +185,7 @@ class Command(CouncilCommand):
         if quiet and not self._output.folder:
             return
         if text := result.answer(whole) if quiet else "\n\n".join(report.findings(whole)):
-            view.show(text)
+            view.show(result.marked(whole, text))
 
     def _export(self, run: Run, whole: Document) -> None:
         folder, formats, files = self._output.folder, self._output.formats, []
