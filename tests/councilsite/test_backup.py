@@ -12,7 +12,9 @@ from filelock import FileLock
 
 from audit.models import Entry
 from councillib.errors import CouncilError
-from councilsite.backups import MANIFEST, back_up, restore
+from councilsite.backups.contents import MANIFEST
+from councilsite.backups.making import back_up
+from councilsite.backups.restoring import restore
 from councilsite.home import DATABASE_FILE, SECRET_KEY_FILE, SERVER_LOCK_FILE, open_home
 from tests.councilors.helpers import run
 from tests.loopback import Answer

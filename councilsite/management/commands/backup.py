@@ -7,7 +7,7 @@ from django.db import connection
 from audit.log import Action, record
 from audit.models import Entry
 from councillib.commands import CouncilCommand
-from councilsite.backups import back_up
+from councilsite.backups.making import back_up
 
 
 class Command(CouncilCommand):

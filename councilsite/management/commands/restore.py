@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 
 from councillib.commands import CouncilCommand
 from councillib.text import first_few
-from councilsite.backups import restore
+from councilsite.backups.restoring import restore
 from councilsite.postgres.transfer import Report
 
 
