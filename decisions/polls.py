@@ -14,7 +14,7 @@ from councillib.text import printable
 from decisions.changes import changing
 from decisions.models import Invitation, Poll, Stance
 from decisions.notifications import causes
-from discussions import access, replies
+from discussions import access, grants, replies
 from discussions.changing import changing as locked
 from discussions.errors import ForbiddenError, NotFoundError, WrongStateError
 from discussions.formats import answers
@@ -95,7 +95,7 @@ def invite(
             poll.save()
             poll.groups.add(*groups)
             _ask(discussion, poll, new)
-            access.grant_at_least(discussion, named, Access.COMMENT)
+            grants.grant_at_least(discussion, named, Access.COMMENT)
     return new
 
 
@@ -130,7 +130,7 @@ def release_leavers(discussions: QuerySet[Discussion]) -> None:
             withdrawn = Invitation.objects.filter(
                 poll__discussion=discussion,
                 poll__anonymous=False,
-                user__in=access.lift_unanswerable(discussion),
+                user__in=grants.lift_unanswerable(discussion),
             )
             if withdrawn.exists():
                 with changing(discussion):
@@ -151,7 +151,7 @@ def give_view(
         poll.options = options_of(discussion, poll)
         now = {"option": chosen(option, poll.options), "confidence": confidence, "reason": reason}
         poll.save(update_fields=["options"])
-        was_blind = access.lift_blindfold(discussion, user)
+        was_blind = grants.lift_blindfold(discussion, user)
         first = {f"first_{name}": value for name, value in now.items()}
         first["blind"] = bool(was_blind and invitation and invitation.unprejudiced)
         stance, _ = poll.stances.update_or_create(
@@ -166,7 +166,7 @@ def decline(discussion: Discussion, user: User) -> None:
         poll, _ = _own_place(discussion, user)
         waiting = poll.invitations.filter(user=user, state=Invitation.State.WAITING)
         waiting.update(state=Invitation.State.DECLINED)
-        access.lift_blindfold(discussion, user)
+        grants.lift_blindfold(discussion, user)
 
 
 def close(discussion: Discussion) -> None:
@@ -176,7 +176,7 @@ def close(discussion: Discussion) -> None:
             raise WrongStateError(NO_POLL)
         poll.closed_at = poll.closed_at or timezone.now()
         poll.save(update_fields=["closed_at"])
-        access.lift_blindfold(discussion)
+        grants.lift_blindfold(discussion)
 
 
 def settle(discussion: Discussion) -> None:
@@ -184,7 +184,7 @@ def settle(discussion: Discussion) -> None:
     rows = Poll.objects.filter(discussion=discussion)
     rows.filter(closed_at=None).update(closed_at=timezone.now())
     rows.update(settled=True)
-    access.lift_blindfold(discussion)
+    grants.lift_blindfold(discussion)
 
 
 def chosen(text: str, options: Sequence[str]) -> str:
@@ -245,7 +245,7 @@ def _ask(discussion: Discussion, poll: Poll, people: Sequence[User]) -> None:
         Invitation(poll=poll, user=person, unprejudiced=person not in prejudiced)
         for person in people
     )
-    access.blindfold(discussion, people)
+    grants.blindfold(discussion, people)
     causes.invited(discussion, people)
 
 
@@ -255,7 +255,7 @@ def _blindfold_again(discussion: Discussion, poll: Poll, people: Sequence[User])
     uncovered = waiting.exclude(user__in=discussion.blindfolds.values("user"))
     returning = [each.user for each in uncovered.select_related("user")]
     uncovered.update(unprejudiced=False)
-    access.blindfold(discussion, returning)
+    grants.blindfold(discussion, returning)
 
 
 def _could_have_read(discussion: Discussion, poll: Poll, people: Sequence[User]) -> set[User]:

@@ -15,7 +15,7 @@ from councillib.errors import CouncilError
 from councillib.names import Named
 from councillib.providers.local.weights import is_downloaded
 from councillib.text import printable
-from discussions import access, privacy, replies, reseating, sharing, storage
+from discussions import grants, privacy, replies, reseating, sharing, storage
 from discussions.actions import CUT_SHORT, Action, Actions
 from discussions.changing import announce, changing
 from discussions.engine import leases
@@ -59,7 +59,7 @@ def start(prepared: Prepared) -> Discussion:
             privacy.keep_visits(discussion, prepared.visits)
             parent = discussion.parent
             if parent and sharing.is_kept(parent, discussion.owner, discussion.options):
-                access.copy_sharing(parent, discussion)
+                grants.copy_sharing(parent, discussion)
             announce(discussion)
     except IntegrityError:
         if earlier := requested_before(discussion.owner, discussion.request_key):
@@ -208,7 +208,7 @@ def share(discussion: Discussion, whom: Named | None, level: Access) -> None:
     if level == Access.OWN or (whom and whom == discussion.owner):
         raise CouncilError("A discussion has one owner. Share it with others to read or take part.")
     with changing(discussion):
-        access.grant(discussion, whom, level)
+        grants.grant(discussion, whom, level)
 
 
 def delete(discussion: Discussion, *, tidy: bool = True) -> None:

@@ -8,7 +8,7 @@ from django.urls import reverse
 from audit.models import Entry
 from decisions import comments
 from decisions.notifications import inbox
-from discussions import access, history, services, sharing
+from discussions import access, grants, history, services, sharing
 from discussions.live.viewer import Viewer, survey
 from discussions.models import Access
 from discussions.sharing import Circle
@@ -81,7 +81,7 @@ def test_a_leaver_loses_pages_exports_and_notifications(client, discussion, owne
 def test_a_follow_up_is_shared_with_the_group_and_not_its_members(discussion, owner, legal, ada):
     services.share(discussion, legal, Access.READ)
     later = stored(owner, parent=discussion)
-    access.copy_sharing(discussion, later)
+    grants.copy_sharing(discussion, later)
     assert str(sharing.circle_of(later)) == "the group Legal"
     legal.user_set.remove(ada)
     assert not access.level_of(ada, later)

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from billing.models import Charge
 from billing.sent import Sent
-from discussions import access, services
+from discussions import grants, services
 from discussions.models import Access
 from discussions.recipients import recipients
 from discussions.transcript.recipient_phrases import NOT_RECORDED
@@ -103,7 +103,7 @@ def test_a_reader_learns_nothing_of_what_is_not_shared_with_them(owner, member):
 def test_a_blindfold_hides_the_list(client, owner, member):
     discussion = discuss(owner, **SMALL)
     services.share(discussion, member, Access.READ)
-    access.blindfold(discussion, [member])
+    grants.blindfold(discussion, [member])
     client.force_login(member)
     assert "attempt" not in client.get(f"/d/{discussion.pk}/recipients/").text
     assert Caller(member).get(f"discussions/{discussion.pk}/recipients").status_code == 403

@@ -3,7 +3,7 @@
 import pytest
 from django.core.management import call_command
 
-from discussions import access, history
+from discussions import access, grants, history
 from discussions.errors import NotFoundError
 from discussions.imports import copies
 from discussions.imports.importer import import_paths, tally
@@ -63,7 +63,7 @@ def test_an_old_id_opens_it_for_its_owner_alone(files, owner, member, capsys):
 
 @pytest.mark.parametrize("shared", [0, 1])
 def test_stored_duplicates_are_joined_into_the_one_in_use(twice, owner, member, shared):
-    access.grant(twice[shared], member, Access.READ)
+    grants.grant(twice[shared], member, Access.READ)
     assert tally(import_paths([], owner)).endswith("stored twice and are now one: 1.")
     assert Discussion.objects.get() == twice[shared]
     assert_holds(document(Discussion.objects.get(), owner), old_file(importedId=OLD_ID))
@@ -71,7 +71,7 @@ def test_stored_duplicates_are_joined_into_the_one_in_use(twice, owner, member, 
 
 
 def test_duplicates_that_are_both_in_use_both_stay(twice, owner, member):
-    access.grant(twice[0], member, Access.READ)
+    grants.grant(twice[0], member, Access.READ)
     Discussion.objects.create(owner=owner, topic="And then?", parent=twice[1])
     assert import_paths([], owner) == []
     assert Discussion.objects.count() == 3

@@ -9,9 +9,9 @@ from django.utils.html import escape
 
 from councillib.providers.gateway import Gateway
 from discussions import services
-from discussions.access import grant
 from discussions.engine.events import TurnStarted, TurnWaiting
 from discussions.engine.runner import Runner
+from discussions.grants import grant
 from discussions.live import hub as hub_module
 from discussions.live import room as room_module
 from discussions.live import stream as stream_module

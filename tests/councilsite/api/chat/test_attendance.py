@@ -8,7 +8,7 @@ from django.utils import timezone
 from councilsite.api.chat import attendance
 from councilsite.api.chat.attendance import State
 from councilsite.api.chat.models import ChatRequest
-from discussions import access
+from discussions import grants
 from discussions.errors import BlindError
 from discussions.models import Discussion
 from discussions.start.prepare import prepare
@@ -99,7 +99,7 @@ def test_every_retry_stays_under_the_first_attempts_cap(attend):
 
 def test_a_retry_is_refused_to_a_blindfolded_person(attend, api):
     leave(first := attend())
-    access.blindfold(first.discussion, [api.user])
+    grants.blindfold(first.discussion, [api.user])
     with pytest.raises(BlindError):
         attend(True)
     assert status(first) == "stopped"

@@ -19,7 +19,7 @@ from councilsite.api import listeners
 from councilsite.api.chat import completion, replies
 from councilsite.api.chat.models import ChatRequest
 from councilsite.asgi import application
-from discussions import access, saved_panels
+from discussions import grants, saved_panels
 from discussions.engine import runner
 from discussions.models import Discussion
 from tests.benchmarks.harness import obedient
@@ -293,7 +293,7 @@ def test_a_stream_is_kept_alive_until_access_is_lost(chat, api, loopback, monkey
     loopback.script = lambda call: Answer(hold=True)
     lose = {
         "invalid_api_key": ApiToken.objects.all().delete,
-        "blind": lambda: access.blindfold(Discussion.objects.get(), [api.user]),
+        "blind": lambda: grants.blindfold(Discussion.objects.get(), [api.user]),
     }[code]
 
     @chat
