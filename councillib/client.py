@@ -1,6 +1,5 @@
 """The team's server, which commands use in place of a home when COUNCIL_SERVER is set."""
 
-import ipaddress
 import json
 import os
 import re
@@ -14,6 +13,7 @@ from urllib.parse import urlsplit
 
 from councillib.errors import CouncilError
 from councillib.http import without_credentials
+from councillib.this_machine import is_loopback
 
 if TYPE_CHECKING:
     import httpx2
@@ -296,16 +296,9 @@ def _checked_address(given: str) -> str:
     is_plain = given.isprintable() and not re.search(r"[\s?#@\\]", given)
     if parts.scheme not in ("http", "https") or not host or not is_plain:
         raise wrong
-    if parts.scheme == "http" and not _is_this_machine(host):
+    if parts.scheme == "http" and not is_loopback(host):
         raise CouncilError(
             f"{ADDRESS} begins with http://, which would show the token to the network. Use "
             "https://, or a tunnel to localhost."
         )
     return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix(API)}"
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

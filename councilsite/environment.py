@@ -10,10 +10,10 @@ from urllib.parse import unquote, urlsplit
 from councillib.errors import CouncilError
 from councillib.http import bracketed
 from councillib.logs import keep_secret
+from councillib.this_machine import is_localhost
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 POSTGRES_DEFAULTS = {
     "connect_timeout": 10,
     # Without these, a query to a machine that has vanished waits for many minutes.
@@ -124,7 +124,7 @@ def mail_server(url: str, site: str) -> dict[str, Any]:
             "at which people open Council, such as http://127.0.0.1:8000."
         )
     # A password never crosses a network in the clear.
-    needs_starttls = parts.scheme == "smtp" and user and host not in LOOPBACK
+    needs_starttls = parts.scheme == "smtp" and user and not is_localhost(host)
     scheme = "smtp+starttls" if needs_starttls else parts.scheme
     return {
         "host": host,

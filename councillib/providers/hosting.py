@@ -1,12 +1,12 @@
 """Where a call really goes: to this machine, through a proxy, or on to Ollama's cloud."""
 
-import ipaddress
 import re
 from base64 import b64encode
 from collections.abc import Mapping
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from councillib.providers.contract import Endpoint
+from councillib.this_machine import is_this_machine
 
 USUAL_URLS = {
     "anthropic": "https://api.anthropic.com",
@@ -65,7 +65,7 @@ def is_on_this_machine(url: str) -> bool:
         host = urlsplit(url).hostname or ""
     except ValueError:
         return False
-    return _is_this_machine(host) and not host.endswith(".localhost")
+    return is_this_machine(host)
 
 
 def proxy_of(endpoint: Endpoint) -> str | None:
@@ -77,17 +77,10 @@ def proxy_for(url: str) -> str | None:
     from urllib.request import getproxies, proxy_bypass
 
     parts = urlsplit(url)
-    if _is_this_machine(parts.hostname or "") or proxy_bypass(parts.netloc.rpartition("@")[2]):
+    host = parts.hostname or ""
+    is_local = is_this_machine(host) or host.endswith(".localhost")
+    if is_local or proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
     proxies = getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rpartition(".")[2] == "localhost" or host == "host.docker.internal"
-    # OLLAMA_HOST is often 0.0.0.0, since the server reads it too.
-    return address.is_loopback or address.is_unspecified

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from councillib.errors import CouncilError
 from councillib.logs import keep_secret
-from councilsite.environment import LOOPBACK
+from councillib.this_machine import is_localhost
 
 DISCOVERY_PATH = "/.well-known/openid-configuration"
 MAX_GROUP_NAME = 150
@@ -35,7 +35,7 @@ def is_secure(url: object) -> bool:
         is_whole = bool(parts.hostname) and parts.port != 0 and "@" not in parts.netloc
     except ValueError:
         return False
-    is_local = parts.scheme == "http" and parts.hostname in LOOPBACK
+    is_local = parts.scheme == "http" and is_localhost(parts.hostname or "")
     return is_whole and (parts.scheme == "https" or is_local)
 
 
