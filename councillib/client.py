@@ -9,11 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
-from urllib.parse import urlsplit
 
 from councillib.errors import CouncilError
 from councillib.http import without_credentials
-from councillib.this_machine import is_loopback
+from councillib.server_address import checked_address
 
 if TYPE_CHECKING:
     import httpx2
@@ -83,7 +82,7 @@ class Server:
                 f"{TOKEN} is set, but {ADDRESS} is not. Set it to the server's address, or unset "
                 f"{TOKEN} to work on this computer."
             )
-        url = _checked_address(address())
+        url = checked_address(address(), ADDRESS, API)
         if not token:
             raise CouncilError(
                 f"{ADDRESS} is set, but {TOKEN} is not. Make a token in Settings at {url}, or "
@@ -149,18 +148,21 @@ class Server:
 
     def events(self, path: str, **params: Any) -> Iterator[ServerEvent]:
         """Yields a stream's events up to `end`, going on from the last one after any drop."""
+        import httpx2
+
         outage, last_id = _Outage(self), ""
         while True:
             details = {"params": params, "headers": {"Last-Event-ID": last_id} if last_id else {}}
             with outage.bearing(), self._open("GET", path, SILENCE_SECONDS, details) as response:
                 if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
                     raise self._not_council(response.status_code)
-                for fields in _messages(response.iter_lines()):
+                # A turn's entry may be longer than the default limit.
+                for message in httpx2.EventSource(response, max_event_size=None):
                     outage.end()
-                    last_id = fields.get("id", last_id)
-                    if "data" not in fields:
+                    last_id = message.id or last_id
+                    if not message.data:
                         continue
-                    event = ServerEvent(fields.get("event", ""), json.loads(fields["data"]))
+                    event = ServerEvent(message.event, json.loads(message.data))
                     if event.name == "error":
                         raise ServerError(event.data["detail"], event.data["code"])
                     yield event
@@ -270,35 +272,3 @@ class _Outage:
             ) from error
         time.sleep(self._pause)
         self._pause = min(2 * self._pause, LONGEST_PAUSE)
-
-
-def _messages(lines: Iterator[str]) -> Iterator[dict[str, str]]:
-    """Yields the fields of each whole server-sent event. One that was cut short is dropped."""
-    fields: dict[str, str] = {}
-    for line in lines:
-        if line:
-            name, _, value = line.partition(":")
-            fields[name] = value.removeprefix(" ")
-        else:
-            yield fields
-            fields = {}
-
-
-def _checked_address(given: str) -> str:
-    wrong = CouncilError(
-        f"{ADDRESS} is not a server's address. Write it as in https://council.example.com."
-    )
-    try:
-        parts = urlsplit(given)
-        host, _ = parts.hostname, parts.port
-    except ValueError:
-        raise wrong from None
-    is_plain = given.isprintable() and not re.search(r"[\s?#@\\]", given)
-    if parts.scheme not in ("http", "https") or not host or not is_plain:
-        raise wrong
-    if parts.scheme == "http" and not is_loopback(host):
-        raise CouncilError(
-            f"{ADDRESS} begins with http://, which would show the token to the network. Use "
-            "https://, or a tunnel to localhost."
-        )
-    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix(API)}"

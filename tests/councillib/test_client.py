@@ -126,6 +126,13 @@ def test_a_stream_goes_on_from_its_last_whole_event(stub):
     assert [headers["Last-Event-ID"] for _, headers in stub.requests] == [None, "1"]
 
 
+def test_an_event_may_be_of_any_length(stub):
+    data = {"text": "a" * 2_000_000}
+    body = f"event: end\ndata: {json.dumps(data)}\n\n"
+    stub.answers = [(200, body, {"Content-Type": "text/event-stream"})]
+    assert [event.data for event in stub.client.events("/")] == [data]
+
+
 def test_a_list_that_grows_between_pages_repeats_nothing(stub):
     pages = [(3, ["a", "b"]), (4, ["b", "c"])]
     stub.answers = [(200, {"count": n, "items": [{"id": i} for i in ids]}, {}) for n, ids in pages]
