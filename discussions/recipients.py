@@ -109,11 +109,7 @@ def recipients(discussion: Discussion, reader: User | None) -> Recipients:
 
 def _rows(discussion: Discussion, reader: User | None) -> Iterator[Charge]:
     """Yields its own rows, and those of follow-ups that the reader may know of."""
-    thread = Discussion.objects.filter(thread=discussion.thread).order_by("created_at")
-    later: set[str] = set()
-    for pk, parent in thread.values_list("pk", "parent"):
-        if parent == discussion.pk or parent in later:
-            later.add(pk)
+    later = threads.descendants(discussion, threads.parents_in(discussion.thread))
     wanted = Q(discussion_id=discussion.pk)
     if access.may(reader, Permission.READ_PRIVATE, discussion):
         # Its owner learns where its words went, even by a follow-up that is private or deleted.

@@ -4,7 +4,7 @@ Nothing is copied. Each is read when it is needed, through the access rule, so w
 deleted or is not shared is not there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.contrib.auth.models import User
 from django.db.models import Max, QuerySet, Sum
@@ -18,12 +18,17 @@ from discussions.formats.values import Kind, TurnStatus
 from discussions.models import Attachment, Discussion, Seat, Turn
 
 
+def parents_in(thread: str) -> dict[str, str | None]:
+    """Maps the id of each discussion in the thread to its parent's, oldest first."""
+    rows = Discussion.objects.filter(thread=thread).order_by("created_at")
+    return dict(rows.values_list("pk", "parent"))
+
+
 def ancestors(discussion: Discussion, reader: User | None) -> list[str]:
     """Returns the ids of those that it follows and that the reader may see, oldest first."""
     if not discussion.parent_id:
         return []
-    thread = Discussion.objects.filter(thread=discussion.thread).order_by()
-    parents = dict(thread.values_list("pk", "parent"))
+    parents = parents_in(discussion.thread)
     visible = access.readable_in_thread(reader, discussion)
     line: list[str] = []
     pk: str | None = discussion.parent_id
@@ -31,6 +36,15 @@ def ancestors(discussion: Discussion, reader: User | None) -> list[str]:
         line.append(pk)
         pk = parents.pop(pk)
     return [pk for pk in reversed(line) if pk in visible]
+
+
+def descendants(discussion: Discussion, parents: Mapping[str, str | None]) -> set[str]:
+    """Returns the ids of all that follow it, whoever may see them, from `parents_in`."""
+    later: set[str] = set()
+    for pk, parent in parents.items():
+        if parent == discussion.pk or parent in later:
+            later.add(pk)
+    return later
 
 
 def council(discussion: Discussion, reader: User | None) -> Discussion:

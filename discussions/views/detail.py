@@ -74,15 +74,11 @@ def _thread(
 ) -> dict[str, list[Discussion]]:
     """Sorts the rest of its thread into what it follows, what follows it, and other branches."""
     conclusions = Turn.objects.finished_conclusions().filter(discussion=OuterRef("pk"))
-    thread = Discussion.objects.filter(thread=discussion.thread).order_by("created_at")
-    parents = dict(thread.values_list("pk", "parent"))
+    parents = threads.parents_in(discussion.thread)
     found: dict[str, list[Discussion]] = {"earlier": [], "later": [], "beside": []}
     if len(parents) < 2:
         return found
-    descendants = {discussion.pk}
-    for pk, parent in parents.items():
-        if parent in descendants:
-            descendants.add(pk)
+    descendants = threads.descendants(discussion, parents)
     others = access.visible(user).filter(thread=discussion.thread).exclude(pk=discussion.pk)
     others = others.defer("imported").annotate(conclusion=Subquery(conclusions.values("text")[:1]))
     for each in others.order_by("created_at"):
