@@ -30,20 +30,30 @@ logger = logging.getLogger(__name__)
 WAIT_SECONDS = (5, 30, 120, 600, 1_800, 3_600, 3 * 3_600, 6 * 3_600, 12 * 3_600)
 # A webhook gets one request at a time, so a slow one takes one of these places however far behind.
 AT_ONCE, MAILS_AT_ONCE = 40, 4
+# How much of a backlog is read at a time.
+PAGE_ROWS = 200
 INTERNAL_ERROR = "An internal error stopped it. Staff can check the log."
 
 
 def due() -> list[Due]:
     """Lists what to send now, with first attempts ahead of those that have failed before."""
-    rows = Delivery.objects.filter(due_at__lte=timezone.now())
-    waiting = rows.order_by("attempts", "due_at", "pk").values_list("pk", "attempts", "webhook")
+    rows = Delivery.objects.filter(due_at__lte=timezone.now()).order_by("attempts", "due_at", "pk")
     taken: Counter[int | None] = Counter()
-    chosen = []
-    for pk, attempts, webhook in waiting:
-        taken[webhook] += 1
-        if taken[webhook] <= (1 if webhook else MAILS_AT_ONCE):
-            chosen.append(Due(pk, str(attempts)))
-    return chosen[:AT_ONCE]
+    chosen: list[Due] = []
+    while True:
+        page = rows.values_list("pk", "attempts", "webhook")[:PAGE_ROWS]
+        for pk, attempts, webhook in page:
+            taken[webhook] += 1
+            if taken[webhook] <= (1 if webhook else MAILS_AT_ONCE):
+                chosen.append(Due(pk, str(attempts)))
+        if len(page) < PAGE_ROWS or len(chosen) >= AT_ONCE:
+            return chosen[:AT_ONCE]
+        # Receivers whose places are taken are left out, so that no backlog hides the others.
+        rows = rows.exclude(webhook__in={webhook for *_, webhook in page if webhook})
+        if taken[None] >= MAILS_AT_ONCE:
+            rows = rows.exclude(webhook=None)
+        else:
+            rows = rows.exclude(pk__in=[due.subject for due in chosen])
 
 
 async def attempt(delivery_id: str) -> None:

@@ -76,6 +76,33 @@ def test_a_backlog_takes_one_place(members_hook, secret, discussion, member):
     assert len(deliveries.due()) == 2
 
 
+@pytest.mark.parametrize("page_rows", [1, 3, 200])
+def test_a_sweep_takes_each_receivers_first_and_puts_retries_last(
+    secret, discussion, monkeypatch, page_rows
+):
+    monkeypatch.setattr(deliveries, "PAGE_ROWS", page_rows)
+    finish(discussion)
+    sample, now = Delivery.objects.get(), timezone.now()
+    Delivery.objects.all().delete()
+
+    def waiting(webhook, attempts, age):
+        return Delivery.objects.create(
+            notification=sample.notification,
+            webhook_id=webhook,
+            attempts=attempts,
+            due_at=now - timedelta(seconds=age),
+        ).pk
+
+    retry = waiting(1, attempts=1, age=900)
+    waiting(2, attempts=1, age=800)
+    backlog = [waiting(2, attempts=0, age=700 - n) for n in range(deliveries.AT_ONCE)]
+    mails = [waiting(None, attempts=0, age=600 - n) for n in range(deliveries.AT_ONCE)]
+    first = [backlog[0], *mails[: deliveries.MAILS_AT_ONCE]]
+    assert [due.subject for due in deliveries.due()] == [*first, retry]
+    others = [waiting(3 + n, attempts=0, age=500 - n) for n in range(deliveries.AT_ONCE)]
+    assert [due.subject for due in deliveries.due()] == [*first, *others][: deliveries.AT_ONCE]
+
+
 def test_a_run_that_its_owner_saw_end_is_not_sent(hook, secret, discussion, owner):
     finish(discussion)
     assert deliveries.due() == []
