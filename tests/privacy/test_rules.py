@@ -4,12 +4,13 @@ import json
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
 from audit.models import Entry
 from billing.boundary import Boundary, boundary_of, marks
 from billing.models import OwnAddress, PrivacyRule
 from settings_app.connections import consequences
-from settings_app.models import Connection
+from settings_app.models import Connection, SiteSettings
 from tests.privacy.conftest import rule
 
 PAGE = "/settings/privacy/"
@@ -96,3 +97,25 @@ def test_deleting_a_connection_names_the_rules_that_allow_it(owner, member):
     rule(member, backends=["router"])
     said = consequences([Connection.objects.get(name="router")], owner)
     assert "Privacy rules allow router for Group 0" in " ".join(said)
+
+
+def badged(client, user, page="settings_app:keys"):
+    client.force_login(user)
+    rows = client.get(reverse(page)).context["rows"]
+    return [row.status.name for row in rows if row.is_default]
+
+
+def test_the_default_badge_keeps_to_a_local_only_site(client, owner):
+    SiteSettings(default_backend="anthropic").save()
+    rule(local_only=True)
+    assert badged(client, owner) == ["ollama"]
+    assert badged(client, owner, "settings_app:site") == ["ollama"]
+
+
+@pytest.mark.parametrize(("allowed", "default"), [("google", ["google"]), ("router", [])])
+def test_the_default_badge_keeps_to_a_groups_backends(client, owner, member, allowed, default):
+    SiteSettings(default_backend="anthropic").save()
+    rule(member, backends=[allowed])
+    Connection.objects.all().delete()
+    assert badged(client, member) == default
+    assert badged(client, owner) == ["anthropic"]
