@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -55,6 +55,18 @@ class CouncilCommand(BaseCommand):
             raise error
         self.stderr.write(printable(str(error)))
         sys.exit(error.returncode)
+
+    def add_actions(self, parser: CommandParser) -> Callable[[str, str], CommandParser]:
+        """Returns what adds an action, which gives the method `_NAME` as `options["run"]`."""
+        actions = parser.add_subparsers(metavar="ACTION")
+
+        def action(name: str, summary: str) -> CommandParser:
+            subparser: CommandParser = actions.add_parser(name, help=summary, description=summary)
+            subparser.set_defaults(run=getattr(self, f"_{name}"))
+            add_user_option(subparser)
+            return subparser
+
+        return action
 
     def team_server(self, options: Mapping[str, Any]) -> Server | None:
         """Returns the team's server, once it has answered, or None to work on this home."""

@@ -4,7 +4,7 @@ from typing import Any, get_args
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError, CommandParser
 
-from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.commands import CouncilCommand, add_json_option
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
 from councilors import services
@@ -29,14 +29,7 @@ class Command(CouncilCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.set_defaults(run=self._list, user=None, json=False)
-        actions = parser.add_subparsers(metavar="ACTION")
-
-        def action(name: str, summary: str) -> CommandParser:
-            subparser: CommandParser = actions.add_parser(name, help=summary, description=summary)
-            subparser.set_defaults(run=getattr(self, f"_{name}"))
-            add_user_option(subparser)
-            return subparser
-
+        action = self.add_actions(parser)
         add = action("add", "add a folder, a folder of folders, a git repository or agent files")
         add.add_argument("location", metavar="PATH_OR_GIT_URL")
         add.add_argument("--branch", "-b", default="", help="the repository's default if left out")

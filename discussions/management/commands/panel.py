@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from councillib.commands import CouncilCommand, add_json_option, add_user_option
+from councillib.commands import CouncilCommand, add_json_option
 from councillib.names import find_groups
 from councillib.owner import acting_user
 from discussions import saved_panels
@@ -16,14 +16,7 @@ class Command(CouncilCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.set_defaults(run=self._list, user=None, json=False)
-        actions = parser.add_subparsers(metavar="ACTION")
-
-        def action(name: str, summary: str) -> CommandParser:
-            subparser: CommandParser = actions.add_parser(name, help=summary, description=summary)
-            subparser.set_defaults(run=getattr(self, f"_{name}"))
-            add_user_option(subparser)
-            return subparser
-
+        action = self.add_actions(parser)
         add_json_option(action("list", "your panels, the built-in ones and those that are shared"))
         save = action("save", "make a panel, or replace yours of that name")
         save.add_argument("name", metavar="NAME")
