@@ -17,10 +17,8 @@ def is_loopback(host: str) -> bool:
 
 
 def is_this_machine(host: str) -> bool:
-    """Says whether it is loopback, or another way to name a server on the same hardware."""
+    """Says whether it is loopback, or 0.0.0.0 as `OLLAMA_HOST` often is for the server's sake."""
     try:
-        # OLLAMA_HOST is often 0.0.0.0, since the server reads it too.
-        is_alias = ip_address(host).is_unspecified
+        return ip_address(host).is_unspecified or is_loopback(host)
     except ValueError:
-        is_alias = host == "host.docker.internal"
-    return is_alias or is_loopback(host)
+        return is_localhost(host)

@@ -15,6 +15,7 @@ USUAL_URLS = {
     "ollama": "http://127.0.0.1:11434",
 }
 OLLAMA_CLOUD = "ollama.com"
+DOCKER_HOST = "host.docker.internal"
 # The (address, model) pairs that an Ollama has said that it forwards, whatever their names.
 forwarded: set[tuple[str, str]] = set()
 
@@ -78,7 +79,7 @@ def proxy_for(url: str) -> str | None:
 
     parts = urlsplit(url)
     host = parts.hostname or ""
-    is_local = is_this_machine(host) or host.endswith(".localhost")
+    is_local = is_this_machine(host) or host.endswith(".localhost") or host == DOCKER_HOST
     if is_local or proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
     proxies = getproxies()

@@ -4,8 +4,16 @@ from councillib.this_machine import is_localhost, is_loopback, is_this_machine
 
 USUAL = {"localhost", "127.0.0.1", "::1"}
 LOOPBACK = USUAL | {"127.0.1.1", "0:0:0:0:0:0:0:1"}
-SAME_HARDWARE = LOOPBACK | {"0.0.0.0", "::", "host.docker.internal"}
-OTHERS = {"", "a.localhost", "localhost.a.test", "127.0.0.1.a.test", "127.1", "192.0.2.1"}
+SAME_HARDWARE = LOOPBACK | {"0.0.0.0", "::"}
+OTHERS = {
+    "",
+    "host.docker.internal",
+    "a.localhost",
+    "localhost.a.test",
+    "127.0.0.1.a.test",
+    "127.1",
+    "192.0.2.1",
+}
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_marked_answer_to_the_chair_is_refused(owner, vendor, secret):
             services.answer(discussion, [secret[:500]])
         services.answer(discussion, ["3%"])
 
-    run(discussion, when=discussion.turns.filter(kind="answers").exists, then=answer)
+    run(discussion, when_turn=lambda turn: turn.kind == "answers", then=answer)
     assert discussion.turns.get(kind="answers").data["answers"] == ["3%"]
 
 

@@ -67,6 +67,7 @@ def test_a_mark_covers_its_own_address_and_what_is_under_it(url, is_marked):
         ("ollama", "http://localhost:11434", "gpt-oss:120b-cloud", False),
         ("ollama", "http://gpu.example.com:11434", "llama3.2", False),
         ("ollama", "http://gpu.localhost:11434", "llama3.2", False),
+        ("ollama", "http://host.docker.internal:11434", "llama3.2", False),
         ("ollama", "http://own.example.com", "llama3.2", True),
         ("compatible", "http://localhost:4000/v1", "any", False),
         ("compatible", "http://own.example.com/v1", "glm:cloud", False),

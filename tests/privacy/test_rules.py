@@ -119,3 +119,10 @@ def test_the_default_badge_keeps_to_a_groups_backends(client, owner, member, all
     Connection.objects.all().delete()
     assert badged(client, member) == default
     assert badged(client, owner) == ["anthropic"]
+
+
+def test_the_command_names_the_default_that_the_rules_leave(owner, capsys):
+    SiteSettings(default_backend="anthropic").save()
+    rule(local_only=True)
+    call_command("config")
+    assert "Default backend: ollama/" in capsys.readouterr().out

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from billing.boundary import boundary_of
 from councillib.commands import add_json_option, add_user_option
 from councillib.errors import CouncilError
 from councillib.owner import acting_user
@@ -106,7 +107,7 @@ class Command(ScanCommand):
 
 def _describe_default(backends: Backends) -> str:
     try:
-        choice = backends.default()
+        choice = Backends(backends.user, boundary_of(backends.user)).default()
     except CouncilError as error:
         return f"none. {error}"
     return f"{choice.backend}/{choice.model}"
