@@ -96,6 +96,11 @@ def group_ids(user: User) -> QuerySet[Any, Any]:
     return User.groups.through.objects.filter(user=user).values("group")
 
 
+def groups_called(name: str) -> QuerySet[Group]:
+    """Selects those of this name in any letter case, the oldest first."""
+    return _in_any_case(Group.objects.order_by("pk"), "name", {name})
+
+
 def offered_groups(user: User, also: Iterable[Group] = ()) -> QuerySet[Group]:
     """Selects those to suggest: the person's own, or all of them for staff."""
     theirs = Q(pk__in=group_ids(user)) | Q(pk__in=[group.pk for group in also])
@@ -117,16 +122,21 @@ def _meanings(names: Iterable[str], deactivated: bool = False) -> dict[str, list
 
 def _called(rows: QuerySet[Row], field: str, wanted: dict[str, str]) -> dict[str, list[Row]]:
     """Finds the rows for each name. Letter case matters only between twins."""
-    names = set(wanted.values())
-    # SQLite lowers only ASCII letters.
-    like = Q(folded__in={name.lower() for name in names}) | Q((f"{field}__in", names))
     twins: dict[str, list[Row]] = {}
-    for row in rows.alias(folded=Lower(field)).filter(like).order_by(field):
+    for row in _in_any_case(rows, field, set(wanted.values())).order_by(field):
         twins.setdefault(str(row).lower(), []).append(row)
     near = {key: twins.get(name.lower(), []) for key, name in wanted.items()}
     return {
         key: [r for r in found if str(r) == wanted[key]] or found for key, found in near.items()
     }
+
+
+def _in_any_case(rows: QuerySet[Row], field: str, names: set[str]) -> QuerySet[Row]:
+    like = Q(folded__in={name.lower() for name in names}) | Q((f"{field}__in", names))
+    # SQLite lowers only ASCII letters, but its patterns are Python's.
+    if others := sorted(re.escape(name) for name in names if not name.isascii()):
+        like |= Q((f"{field}__iregex", f"^({'|'.join(others)})$"))
+    return rows.alias(folded=Lower(field)).filter(like)
 
 
 def _is_group(name: str) -> bool:

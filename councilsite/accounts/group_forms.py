@@ -8,7 +8,7 @@ from councillib.errors import CouncilError
 from councillib.fields import VersionedForm
 from councillib.text import printable
 from councilsite.accounts.access import check_may_move
-from councilsite.accounts.sso.memberships import is_awaited
+from councilsite.accounts.sso.memberships import is_reserved
 
 
 class GroupForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
@@ -20,10 +20,10 @@ class GroupForm(VersionedForm, forms.ModelForm):  # type: ignore[type-arg]
         name = " ".join(printable(self.cleaned_data["name"]).split())
         if not name:
             raise forms.ValidationError("Give the group a name.")
-        twins = Group.objects.exclude(pk=self.instance.pk).filter(name__iexact=name)
+        twins = names.groups_called(name).exclude(pk=self.instance.pk)
         if name != self.instance.name and (twin := twins.first()):
             raise forms.ValidationError(f"There is a group called {twin} already. Choose another.")
-        if self.instance.pk and name != self.instance.name and is_awaited(name):
+        if name != self.instance.name and is_reserved(name, self.instance):
             raise forms.ValidationError(
                 f"Single sign-on would then fill this group as {name}. Choose another name."
             )

@@ -25,6 +25,13 @@ def test_an_exact_name_leads_back_to_its_group(ada, name):
     assert names.find(names.exact(group)) == group
 
 
+@pytest.mark.parametrize("typed", ["équipe (r&d)", "ÉQUIPE (R&D)"])
+def test_any_letter_case_holds_beyond_ascii(db, typed):
+    group = group_of("Équipe (R&D)")
+    assert names.find(typed) == group
+    assert names.groups_called(typed).get() == group
+
+
 def test_letter_case_tells_twins_apart(db):
     lower, _ = User.objects.create_user("ann"), User.objects.create_user("Ann")
     assert names.find("ann") == lower

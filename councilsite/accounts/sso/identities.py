@@ -14,6 +14,7 @@ from councilsite.accounts.sso.claims import Claims
 from councilsite.accounts.sso.errors import RefusedError
 from councilsite.accounts.sso.memberships import follow_claim
 from councilsite.accounts.sso.models import ClaimedMembership, Identity, SignOn
+from decisions.models import Mailbox, Webhook
 
 ASK = "Ask whoever runs this site."
 LINK_OR_ASK = (
@@ -109,12 +110,23 @@ def _require_invited(sign_on: SignOn, claims: Claims) -> None:
     # Whoever has been made a superuser was chosen by hand, and no rule of staff's shuts them out.
     if identity.joined and not identity.user.is_superuser:
         with transaction.atomic():
-            end_access(identity.user)
+            _shut_out(identity.user)
             follow_claim(identity.user, sign_on, set())
         raise RefusedError(
             f"{claims.known_as} is no longer in a domain or group that may use this site. What "
             f"you made here is kept. {ASK}"
         )
+
+
+def _shut_out(user: User) -> None:
+    """End every other way in, and every way by which the site's words reach them."""
+    end_access(user)
+    Webhook.objects.filter(user=user).delete()
+    Mailbox.objects.filter(user=user).update(address="")
+    user.email = ""
+    user.set_unusable_password()
+    user.save(update_fields=["email", "password"])
+    record(None, Action.ACCOUNT, f"user {user}", "Refused, since the join rules no longer fit")
 
 
 @transaction.atomic
@@ -126,6 +138,10 @@ def _enter(sign_on: SignOn, claims: Claims, groups: set[str]) -> tuple[User, boo
     if not identity.user.is_active:
         raise RefusedError(f"Your account here has been deactivated. {ASK}")
     Identity.objects.filter(pk=identity.pk).update(known_as=claims.known_as)
+    # Their old address may go to someone else.
+    if identity.joined and claims.verified_address not in ("", identity.user.email):
+        identity.user.email = claims.verified_address
+        identity.user.save(update_fields=["email"])
     follow_claim(identity.user, sign_on, groups)
     return identity.user, found is None
 

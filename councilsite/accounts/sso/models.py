@@ -119,6 +119,8 @@ class KeptGroup(models.Model):
 
     name = models.CharField(max_length=150, unique=True)
     group = models.ForeignKey(Group, models.CASCADE, related_name="+")
+    # The provider's names for it, by which it is known again if the settings rename it.
+    follows = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return self.name

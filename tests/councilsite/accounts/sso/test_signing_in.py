@@ -10,10 +10,12 @@ from django.urls import get_resolver
 from audit.models import Action, Entry
 from billing.allowances import allowance
 from councilsite.accounts import links
+from councilsite.accounts.sso.memberships import is_reserved
 from councilsite.accounts.sso.models import Identity, SignOn
 from councilsite.accounts.sso.values import DISCOVERY_PATH
 from councilsite.accounts.tokens import create_token, user_for_token
 from decisions import polls
+from decisions.models import Mailbox, Webhook
 from tests.groups.conftest import stored
 from tests.oidc import CALLBACK, LINK, START
 from tests.routes import routes
@@ -127,6 +129,31 @@ def test_whoever_no_longer_qualifies_loses_access_until_they_do(client, idp, con
     assert signed_in(client) == "ada"
 
 
+def test_whoever_is_refused_has_no_password_and_is_sent_nothing(idp, configure):
+    configure(join_groups="employees")
+    idp.sign_in(Client(), "ada", groups=["employees"])
+    ada = User.objects.get(username="ada")
+    ada.set_password("an unusual phrase")
+    ada.save()
+    Webhook.objects.create(user=ada)
+    Mailbox.objects.create(user=ada, address="ada@home.test")
+    idp.sign_in(Client(), "ada")
+    ada.refresh_from_db()
+    assert not ada.has_usable_password()
+    assert not Webhook.objects.exists()
+    assert Mailbox.objects.get().recipient == ""
+    idp.sign_in(Client(), "ada", groups=["employees"])
+    assert Mailbox.objects.get().recipient == "ada@example.com"
+
+
+def test_an_address_follows_the_provider_once_it_is_verified(idp, configure):
+    configure(join_groups="employees")
+    idp.sign_in(Client(), "ada", groups=["employees"])
+    idp.sign_in(Client(), "ada", groups=["employees"], email="new@example.com")
+    idp.sign_in(Client(), "ada", groups=["employees"], email="x@example.com", email_verified=False)
+    assert User.objects.get(username="ada").email == "new@example.com"
+
+
 def test_staff_who_no_longer_qualify_cannot_come_back_by_their_own_invitation(idp, configure):
     configure(join_groups="employees")
     idp.sign_in(Client(), "ada", groups=["employees"])
@@ -173,6 +200,28 @@ class TestGroups:
         assert groups_of("ada") == ["sales"]
         idp.sign_in(Client(), "ada")
         assert groups_of("ada") == []
+
+    def test_a_group_that_is_taken_off_the_list_keeps_its_people(self, idp):
+        idp.sign_in(Client(), "ada", groups=["sales"])
+        SignOn.objects.update(kept_groups="0a1b-2c3d -> Legal")
+        idp.sign_in(Client(), "ada", groups=["sales"])
+        assert groups_of("ada") == ["sales"]
+
+    def test_a_new_name_in_the_list_renames_the_same_group(self, idp):
+        idp.sign_in(Client(), "ada", groups=["sales"])
+        sales = Group.objects.get(name="sales")
+        SignOn.objects.update(kept_groups="sales -> Sellers")
+        idp.sign_in(Client(), "ada", groups=["sales"])
+        assert Group.objects.get(user__username="ada", name="Sellers") == sales
+        idp.sign_in(Client(), "ada")
+        assert groups_of("ada") == []
+
+    def test_a_listed_name_is_kept_from_every_other_group(self, idp):
+        idp.sign_in(Client(), "ada", groups=["sales"])
+        Group.objects.filter(name="sales").update(name="Old")
+        assert is_reserved("Sales", Group.objects.create(name="Board"))
+        assert is_reserved("Sales", Group())
+        assert not is_reserved("Sales", Group.objects.get(name="Old"))
 
     def test_a_membership_made_by_hand_stays(self, client, idp):
         idp.sign_in(client, "ada", groups=["sales"])
