@@ -94,6 +94,9 @@ def _bound(column: Column) -> tuple[str, str] | None:
         case models.IntegerField(primary_key=False):
             least, most = connection.ops.integer_field_range(column.get_internal_type())
             return f"{name} BETWEEN {least} AND {most}", f"is not from {least:,} to {most:,}"
+        case models.DecimalField(max_digits=int(digits), decimal_places=int(places)):
+            most = 10 ** (digits - places)
+            return f"abs({name}) < {most}", f"is {most:,} or more"
     return None
 
 

@@ -9,7 +9,7 @@ import pytest
 from django.db import connection
 from filelock import FileLock
 
-from billing.models import OwnAddress
+from billing.models import Allowance, OwnAddress
 from councillib.errors import CouncilError
 from councilsite.home import DATABASE_FILE
 from councilsite.postgres.transfer import _json, _require_fit
@@ -198,6 +198,16 @@ def test_what_does_not_fit_its_column_is_named_and_never_cut(monkeypatch):
         "  billing_ownaddress.url has more than 500 characters, in these rows: 2",
         "  decisions_retention.days is not from 0 to 2,147,483,647, in these rows: 1",
     ]
+
+
+def test_a_sum_that_is_too_large_is_named():
+    with closing(sqlite3.connect(":memory:")) as source:
+        columns = ", ".join(field.column for field in Allowance._meta.fields)
+        source.execute(f"CREATE TABLE billing_allowance ({columns})")
+        rows = [(1, 20.5), (2, 999_999_999)]
+        source.executemany("INSERT INTO billing_allowance (id, monthly_budget) VALUES (?, ?)", rows)
+        with pytest.raises(CouncilError, match=r"monthly_budget is [\d,]+ or more, .*: 2\n"):
+            _require_fit(source, [Allowance])
 
 
 def test_the_tables_that_a_start_fills_exist():
