@@ -134,6 +134,8 @@ addEventListener(
 addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   if (event.defaultPrevented || attribute(form, submitter, "method").toLowerCase() !== "post") return;
+  // A result that opens in another tab leaves this page as it is.
+  if (attribute(form, submitter, "target")) return;
   event.preventDefault();
   send(form, submitter);
 });

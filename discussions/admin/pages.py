@@ -18,12 +18,16 @@ from discussions.admin.actions import find
 from discussions.admin.forms import ImportForm, StartForm
 from discussions.models import Discussion
 from discussions.start.prepare import prepare
+from discussions.start.preview import preview
+from discussions.transcript import phrases
 
 MOST_PROBLEMS_SHOWN = 20
 
 
 def start(request: HttpRequest, parent: Discussion | None = None) -> HttpResponse:
     form = StartForm(person(request), parent, *submitted(request))
+    if "dry_run" in request.POST and form.is_valid():
+        return _dry_run(request, form)
     if form.is_valid():
         try:
             discussion = services.start(prepare(person(request), form.proposal()))
@@ -31,7 +35,17 @@ def start(request: HttpRequest, parent: Discussion | None = None) -> HttpRespons
         except CouncilError as error:
             form.add_error(None, str(error))
     title = f"Follow up “{parent}”" if parent else "Start a discussion"
-    return _page(request, title, "Start", form, form.fieldsets)
+    return _page(request, title, "Start", form, form.fieldsets, has_dry_run=True)
+
+
+def _dry_run(request: HttpRequest, form: StartForm) -> HttpResponse:
+    context = admin.site.each_context(request) | {"opts": Discussion._meta, "title": "Dry run"}
+    try:
+        planned = preview(person(request), form.proposal())
+        context |= {"planned": planned, "estimate": phrases.estimate(planned["estimate"])}
+    except CouncilError as error:
+        context["problem"] = str(error)
+    return TemplateResponse(request, "admin/discussions/dry_run.html", context)
 
 
 def follow_up(request: HttpRequest, pk: str) -> HttpResponse:
@@ -68,12 +82,13 @@ def submitted(request: HttpRequest) -> tuple[Any, ...]:
 
 
 def _page(
-    request: HttpRequest, title: str, button: str, form: forms.Form, fieldsets: Any
+    request: HttpRequest, title: str, button: str, form: forms.Form, fieldsets: Any, **more: Any
 ) -> HttpResponse:
     context = admin.site.each_context(request) | {
         "opts": Discussion._meta,
         "title": title,
         "button": button,
         "adminform": AdminForm(form, fieldsets, {}),  # type: ignore[arg-type]
+        **more,
     }
     return TemplateResponse(request, "admin/discussions/form.html", context)

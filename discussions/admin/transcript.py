@@ -33,6 +33,7 @@ def page(request: HttpRequest, pk: str) -> HttpResponse:
         "opts": Discussion._meta,
         "title": str(discussion),
         "discussion": discussion,
+        "is_a_change": any(source["kind"] == "change" for source in whole["sources"]),
         "is_shared": access.may(request.user, Permission.READ, discussion),
         **recipient_phrases.page_context(discussion, reader),
         **_buttons(request, discussion),

@@ -17,7 +17,7 @@ from discussions.transcript.shape import Document
 
 if TYPE_CHECKING:
     from discussions.overview import Overview
-    from discussions.start.preview import Cost, Preview
+    from discussions.start.preview import Preview
 
 MOST_SOURCES_LISTED = 8
 
@@ -51,16 +51,7 @@ def dry_run(planned: "Preview") -> Iterator[str]:
     yield from (f"  {s['name']} ({filesizeformat(s['bytes'])})" for s in planned["sources"])
     yield from (f"  {link} (not fetched, and not in the estimate)" for link in planned["links"])
     yield planned["audience"]
-    yield _estimate(planned["estimate"])
-
-
-def _estimate(cost: "Cost") -> str:
-    parts = [f"{phrases.dollars(cost['low'])} to {phrases.dollars(cost['high'])}"]
-    if unpriced := ", ".join(cost["unpriced"]):
-        parts = [*parts[: bool(cost["high"])], f"an unknown price for {unpriced}"]
-    elif not cost["high"]:
-        parts = ["free"]
-    return f"Estimate: up to {phrases.counted(cost['calls'], 'call')}, {' plus '.join(parts)}."
+    yield phrases.estimate(planned["estimate"])
 
 
 def _seats(seats: Iterable[Mapping[str, Any]]) -> Iterator[str]:

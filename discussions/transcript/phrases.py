@@ -158,3 +158,13 @@ def _failures(turns: Iterable[shape.Turn]) -> Iterator[str]:
             yield f"{step_name(turn)} is out of date. {turn['outdated']}"
     for error, steps in failures.items():
         yield f"{', '.join(steps)} failed: {error}"
+
+
+def estimate(cost: Mapping[str, Any]) -> str:
+    """Words the `estimate` of a dry run."""
+    parts = [f"{dollars(cost['low'])} to {dollars(cost['high'])}"]
+    if unpriced := ", ".join(cost["unpriced"]):
+        parts = [*parts[: bool(cost["high"])], f"an unknown price for {unpriced}"]
+    elif not cost["high"]:
+        parts = ["free"]
+    return f"Estimate: up to {counted(cost['calls'], 'call')}, {' plus '.join(parts)}."

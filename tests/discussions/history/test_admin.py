@@ -214,3 +214,18 @@ def test_staff_set_the_limits_of_members_and_never_of_staff(client, staff, owner
         client.post(f"{rows}add/", lifted | {"user": user.pk})
     budgets = dict(Allowance.objects.values_list("user", "monthly_budget"))
     assert budgets == {staff.pk: 1, stranger.pk: 999}
+
+
+def test_a_dry_run_shows_the_plan_and_starts_nothing(client, superuser, loopback):
+    loopback.use("anthropic")
+    form = {"topic": "Go?", "dry_run": "1", "attachments": SimpleUploadedFile("<b>.txt", b"Plan")}
+    page = client.post(url("add"), form).text
+    assert "Estimate: up to" in page
+    assert "&lt;b&gt;.txt" in page
+    assert not Discussion.objects.exists()
+    assert loopback.calls == []
+
+
+def test_a_dry_run_says_what_a_start_would_refuse(client, superuser):
+    form = {"topic": "Go?", "dry_run": "1", "models": "nowhere:model"}
+    assert "nowhere" in client.post(url("add"), form).context["problem"]
