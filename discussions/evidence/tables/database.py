@@ -3,13 +3,8 @@
 import asyncio
 import csv
 import io
-import json
-import logging
 import math
-import os
 import posixpath
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,14 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, cast
 from urllib.parse import urlsplit
+from uuid import UUID, uuid4
 
 from councillib.documents import limits, memory
 from councillib.documents.source import Source, one_line
 from councillib.errors import CouncilError
+from discussions.evidence.tables import child
 from discussions.evidence.tables.folders import Folder
 from discussions.evidence.tables.names import identifier, unique
-
-logger = logging.getLogger(__name__)
 
 MOST_TABLES = 100
 MOST_ROWS = 200
@@ -78,6 +73,7 @@ class Database:
         self._found = list(_tables_in(sorted(sources, key=lambda source: source.in_folder)))
         self._tables: list[Table] | None = None
         self._folder: Folder | None = None
+        self._id = uuid4()
         self._loading = threading.Lock()
         # One query at a time, so that a discussion's seats do not keep others' waiting.
         self._asking = asyncio.Lock()
@@ -86,7 +82,8 @@ class Database:
         return bool(self._found)
 
     def close(self) -> None:
-        """Removes the loaded tables from the disk."""
+        """Removes the loaded tables from the disk, and from any child's memory."""
+        child.dismiss(self._id)
         if self._folder:
             self._folder.remove()
 
@@ -124,7 +121,7 @@ class Database:
             names = [table.name for table in loaded]
             folder = str(self._folder.path) if self._folder else ""
             job = {"sql": sql, "rows": MOST_ROWS, "folder": folder, "tables": names}
-            results = await asyncio.wrap_future(_queries.submit(_answer, job))
+            results = await asyncio.wrap_future(_queries.submit(_answer, self._id, job))
         if not results:
             raise CouncilError(
                 f"The query was stopped: it may take {QUERY_SECONDS} seconds and "
@@ -140,7 +137,8 @@ class Database:
         with memory.reserved(whole=True) as allowed:
             for table, text, _ in found:
                 (folder / f"{table.name}.csv").write_text(text, "utf-8", newline="")
-            results = _load_all(folder, [(t.name, sheet) for t, _, sheet in found], allowed)
+            named = [(table.name, is_sheet) for table, _, is_sheet in found]
+            results = _load_all(self._id, folder, named, allowed)
         for file in folder.glob("*.csv"):
             file.unlink()
         return [
@@ -149,23 +147,25 @@ class Database:
         ]
 
 
-def _load_all(folder: Path, tables: list[tuple[str, bool]], allowed: int) -> list[dict[str, Any]]:
+def _load_all(
+    owner: UUID, folder: Path, tables: list[tuple[str, bool]], allowed: int
+) -> list[dict[str, Any]]:
     """A table that ends the child costs only itself, while there is time for the rest."""
     deadline = time.monotonic() + LOAD_SECONDS
     results: list[dict[str, Any]] = []
     while (rest := tables[len(results) :]) and (left := deadline - time.monotonic()) > 0:
-        done = _run({"folder": str(folder), "tables": rest}, math.ceil(left), allowed)
+        done = child.run(owner, {"folder": str(folder), "tables": rest}, math.ceil(left), allowed)
         results += [*done, {"problem": "it is too large"}][: len(rest)]
     late = {"problem": f"loading the tables took over {LOAD_SECONDS} seconds"}
     return results + [late] * (len(tables) - len(results))
 
 
-def _answer(job: dict[str, Any]) -> list[dict[str, Any]]:
+def _answer(owner: UUID, job: dict[str, Any]) -> list[dict[str, Any]]:
     """Runs a query in a share of the memory, and again alone if that was too little."""
     for whole in (False, True):
         with memory.reserved(whole=whole) as allowed:
             deadline = time.monotonic() + QUERY_SECONDS
-            results = _run(job, QUERY_SECONDS, allowed)
+            results = child.run(owner, job, QUERY_SECONDS, allowed)
         if time.monotonic() >= deadline or (results and "needs_memory" not in results[0]):
             break
     return results
@@ -194,33 +194,3 @@ def _tables_in(sources: Iterable[Source]) -> Iterator[tuple[Table, str, bool]]:
         if not source.sheets and source.text and suffix.lower() in (".csv", ".tsv"):
             name = unique(identifier(stem, "data"), taken)
             yield Table(name, source.name, source.name), source.text, False
-
-
-def _run(job: dict[str, Any], seconds: int, memory_bytes: int) -> list[dict[str, Any]]:
-    """The results that the child gave before it finished, crashed or ran out of time."""
-    command = [sys.executable, "-m", f"{__package__}.worker"]
-    try:
-        child = subprocess.run(
-            command,
-            input=json.dumps({**job, "seconds": seconds, "memory": memory_bytes}).encode(),
-            capture_output=True,
-            timeout=seconds,
-            # Modules come from Council's own folder, and never from the one that is attached.
-            cwd=Path(__file__).parents[3],
-            # The child has no use for the keys in the environment.
-            env={name: value for name, value in os.environ.items() if _is_needed(name)},
-            check=True,
-        )
-        output = child.stdout
-    except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
-        logger.info("DuckDB was stopped: %s %s", error, (error.stderr or b"")[-500:])
-        output = error.stdout or b""
-    return [json.loads(line) for line in output.split(b"\n")[:-1]]
-
-
-def _is_needed(variable: str) -> bool:
-    return variable.startswith(("PYTHON", "LD_", "LC_")) or variable in (
-        "HOME",
-        "LANG",
-        "SYSTEMROOT",
-    )

@@ -1,11 +1,11 @@
 """The child process that runs DuckDB, so that a crash or a runaway query harms nothing else.
 
-It reads one JSON job from standard input, and writes a line of JSON for each result.
+It reads a JSON job from each line of standard input, and writes a line of JSON for each result.
 """
 
-import contextlib
 import json
 import os
+import resource
 import sys
 import threading
 import time
@@ -22,6 +22,8 @@ from discussions.evidence.tables.loading import Loader
 
 MOST_COLUMNS = 100
 LONGEST_CELL = 500
+# It ends after a job that leaves it larger than this.
+MOST_IDLE_BYTES = 100_000_000
 _SETTINGS: dict[str, Any] = {
     "threads": 1,
     # Each column takes whole blocks, so large ones leave no room for a wide table.
@@ -48,7 +50,8 @@ def load(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def query(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
     try:
-        yield _answer(_sealed(job), job["sql"], job["rows"])
+        with _sealed(job) as database:
+            yield _answer(database, job["sql"], job["rows"])
     except duckdb.OutOfMemoryException:
         problem = "The query needs too much memory. Filter or aggregate earlier."
         yield {"problem": problem, "needs_memory": True}
@@ -100,29 +103,28 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0][:200]
 
 
-def _limit(memory_bytes: int, seconds: int) -> None:
-    threading.Thread(target=_watch, args=(memory_bytes, seconds), daemon=True).start()
-    with contextlib.suppress(ImportError):
-        import resource
-
-        # A dump would hold the person's data.
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-
-def _watch(memory_bytes: int, seconds: int) -> None:
+def _watch(memory_bytes: int, seconds: int, done: threading.Event) -> None:
     """Ends the process when it outgrows its memory, or outlives a parent that was killed."""
     # Not RLIMIT_DATA, which counts the several times more that DuckDB reserves and never uses.
     process, deadline = psutil.Process(), time.monotonic() + seconds
-    while process.memory_info().rss < memory_bytes and time.monotonic() < deadline:
-        time.sleep(0.005)
-    os._exit(1)
+    while not done.wait(0.005):
+        if process.memory_info().rss >= memory_bytes or time.monotonic() >= deadline:
+            os._exit(1)
 
 
 def main() -> None:
-    job = json.load(sys.stdin)
-    _limit(job["memory"], job["seconds"] + 1)
-    for result in query(job) if "sql" in job else load(job):
-        print(json.dumps(result), flush=True)
+    # A dump would hold the person's data.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for job in map(json.loads, sys.stdin):
+        done = threading.Event()
+        limits = job["memory"], job["seconds"] + 1, done
+        threading.Thread(target=_watch, args=limits, daemon=True).start()
+        for result in query(job) if "sql" in job else load(job):
+            print(json.dumps(result), flush=True)
+        done.set()
+        if psutil.Process().memory_info().rss > MOST_IDLE_BYTES:
+            return
+        print(flush=True)
 
 
 if __name__ == "__main__":

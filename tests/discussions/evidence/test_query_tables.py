@@ -3,13 +3,14 @@ import gc
 import tempfile
 import threading
 
+import psutil
 import pytest
 
 from councillib.documents import memory
 from councillib.documents.source import Sheet, Source
 from councillib.providers.contract import ToolCall
 from discussions.evidence.selection import Evidence
-from discussions.evidence.tables import database, folders
+from discussions.evidence.tables import child, database, folders
 from discussions.evidence.tools import Toolbox
 from tests.website import website
 
@@ -100,10 +101,47 @@ def test_a_killed_process_leaves_no_tables_and_a_live_one_keeps_its_own(tmp_path
 
 def test_a_query_waits_for_the_memory_that_conversions_use(monkeypatch):
     started = threading.Event()
-    monkeypatch.setattr(database, "_run", lambda *job: started.set() or [{"problem": "No."}])
+    monkeypatch.setattr(child, "run", lambda *job: started.set() or [{"problem": "No."}])
     asking = threading.Thread(target=query, args=(Evidence([]), "SELECT 1"))
     with memory.reserved(whole=True):
         asking.start()
         assert not started.wait(0.1)
     asking.join()
     assert started.is_set()
+
+
+def workers():
+    return [each for each in psutil.Process().children() if "tables.worker" in str(each.cmdline())]
+
+
+def test_queries_share_a_child_until_the_tables_are_closed():
+    own = Evidence([BOOK])
+    query(own, "FROM totals")
+    [first] = workers()
+    query(own, "SELECT rate FROM totals")
+    assert workers() == [first]
+    own.database.close()
+    assert workers() == []
+
+
+def test_no_child_serves_two_discussions_and_only_one_waits():
+    one, other = Evidence([]), Evidence([])
+    query(one, "SELECT 1")
+    [first] = workers()
+    query(other, "SELECT 2")
+    [second] = workers()
+    assert second != first
+
+
+def test_a_child_that_died_while_it_waited_costs_nothing(evidence):
+    query(evidence, "SELECT 1")
+    [waiting] = workers()
+    waiting.kill()
+    assert query(evidence, "SELECT sum(rate) FROM totals").text == "sum(rate)\n2"
+
+
+def test_a_child_waits_only_for_a_while(monkeypatch):
+    monkeypatch.setattr(child, "IDLE_SECONDS", 0.5)
+    query(own := Evidence([]), "SELECT 1")
+    assert psutil.wait_procs(workers(), timeout=20)[1] == []
+    assert not query(own, "SELECT 2").failed
