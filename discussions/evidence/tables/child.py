@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import IO, Any, cast
 from uuid import UUID
 
+from councillib.documents import memory
+
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 10
@@ -44,6 +46,14 @@ def dismiss(owner: UUID) -> None:
     """Ends the child that waits for more work from this database, if there is one."""
     if child := _take(owner):
         _end(child)
+
+
+def _make_room() -> None:
+    for owner in list(_waiting):
+        dismiss(owner)
+
+
+memory.when_full.append(_make_room)
 
 
 def _take(owner: UUID) -> "subprocess.Popen[bytes] | None":

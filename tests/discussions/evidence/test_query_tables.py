@@ -2,6 +2,7 @@ import asyncio
 import gc
 import tempfile
 import threading
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -131,6 +132,23 @@ def test_no_child_serves_two_discussions_and_only_one_waits():
     query(other, "SELECT 2")
     [second] = workers()
     assert second != first
+
+
+def test_a_waiting_child_stays_while_a_share_of_memory_is_free():
+    query(own := Evidence([]), "SELECT 1")
+    with memory.reserved(whole=False):
+        assert len(workers()) == 1
+    own.database.close()
+
+
+@pytest.mark.parametrize("wholes", [[True], [False, False]])
+def test_a_waiting_child_leaves_when_all_the_memory_is_taken(wholes):
+    query(own := Evidence([]), "SELECT 1")
+    with ExitStack() as held:
+        for whole in wholes:
+            held.enter_context(memory.reserved(whole=whole))
+        assert workers() == []
+    assert not query(own, "SELECT 2").failed
 
 
 def test_a_child_that_died_while_it_waited_costs_nothing(evidence):
