@@ -22,6 +22,7 @@ from councillib.errors import CouncilError
 from councillib.logs import redact
 from councillib.providers import pricing
 from councillib.providers.gateway import Gateway, preload
+from councillib.text import decode
 from discussions.engine.jobs import discuss, draw, evaluate  # noqa: F401
 from discussions.engine.jobs.health import health
 from discussions.engine.jobs.registry import JOBS, Due, Job, chore
@@ -178,6 +179,8 @@ def _cannot_open(error: Exception) -> str:
 
 async def _warm_up() -> None:
     """Loads what the first discussion would otherwise wait seconds for."""
+    # First, because requests that meet the decoder unloaded each load 30 MB of its tables.
+    await asyncio.to_thread(decode, b"Council", "")
     # A broken configuration is reported to whoever starts a discussion.
     with suppress(CouncilError):
         backends = await in_database(Backends, None)
