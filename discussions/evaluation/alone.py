@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import cast
@@ -80,11 +80,18 @@ class Alone:
         self._ledger = _Ledger(evaluation, question, lease)
         self._options = discussion.options.options or ()
         self._task = answers.with_closing_line(PLAIN, self._options)
-        self.answered = set(question.answers.values_list("arm", flat=True))
+        kept = list(question.answers.all())
+        self.answered = {each.arm for each in kept if not each.lacks_ending}
+        self._begun = {each.arm: each for each in kept if each.lacks_ending}
 
-    async def ask(self, arm: str, gateway: Gateway) -> ArmAnswer:
+    async def ask(
+        self, arm: str, gateway: Gateway, keep: Callable[[ArmAnswer], Awaitable[None]]
+    ) -> None:
+        """Passes the answer to `keep`: also before a second call, which a cap may refuse."""
         seat, bill = single_models(self._seats)[arm], _Bill()
         endpoint, started = self._backends.endpoint(seat.backend), time.monotonic()
+        if begun := self._begun.get(arm):
+            bill.usage, started = Usage(begun.tokens, cost=begun.cost), started - begun.seconds
         traits = await gateway.traits(endpoint, seat.model, self._ledger)
 
         async def call(request: Request, sent: Sent) -> Reply:
@@ -94,26 +101,35 @@ class Alone:
             thrifty = min(request.max_tokens, prompts.THRIFTY_ANSWER)
             return await gateway.ask(endpoint, replace(request, max_tokens=thrifty), meter, bill)
 
-        async def first(shrink: int) -> tuple[Request, Sent, Reply]:
-            request, sent = await self._request(seat, endpoint, traits, shrink)
-            return request, sent, await call(request, sent)
+        def stored(text: str, line: str, *, lacks_ending: bool = False) -> ArmAnswer:
+            answer = answers.read(line, self._options)
+            return ArmAnswer(
+                arm=arm,
+                option=printable(answer.option) if answer else "",
+                confidence=answer.confidence if answer else None,
+                text=printable(text),
+                tokens=bill.usage.input + bill.usage.output,
+                cost=bill.usage.cost,
+                seconds=time.monotonic() - started,
+                lacks_ending=lacks_ending,
+            )
 
-        request, sent, reply = await shrinking(first)
-        text = reply.message.text.strip()
-        if not (answer := answers.read(text, self._options)):
+        async def whole(shrink: int) -> ArmAnswer:
+            request, sent = await self._request(seat, endpoint, traits, shrink)
+            if arm not in self._begun:
+                text = (await call(request, sent)).message.text.strip()
+                if (answer := stored(text, text)).option:
+                    return answer
+                self._begun[arm] = stored(text, "", lacks_ending=True)
+                await keep(self._begun[arm])
+            text = self._begun[arm].text
+            reply = Reply(Message("assistant", (text,)), Usage())
             more = asked_for_ending(request, reply, self._task, small=traits.small)
             ending = (await call(more, sent)).message.text.strip()
             line = answers.line_in(ending)
-            answer, text = answers.read(line, self._options), f"{text}\n\n{line or ending}"
-        return ArmAnswer(
-            arm=arm,
-            option=printable(answer.option) if answer else "",
-            confidence=answer.confidence if answer else None,
-            text=printable(text),
-            tokens=bill.usage.input + bill.usage.output,
-            cost=bill.usage.cost,
-            seconds=time.monotonic() - started,
-        )
+            return stored(f"{text}\n\n{line or ending}", line)
+
+        await keep(await shrinking(whole))
 
     async def _request(
         self, seat: Seat, endpoint: Endpoint, traits: ModelTraits, shrink: int

@@ -138,12 +138,12 @@ class _Run:
         """Asks the single models first: if one fails, no council has been paid for in vain."""
         alone = await persistently(Alone, question, self._evaluation, self._lease.token)
 
-        async def answer(arm: str) -> None:
-            answered = await alone.ask(arm, self._gateway)
-            await asyncio.shield(persistently(_keep, question, [answered]))
+        async def keep(answer: ArmAnswer) -> None:
+            await asyncio.shield(persistently(_keep, question, [answer]))
 
         arms = [arm for arm in single_models(self._seats) if arm not in alone.answered]
-        for outcome in await asyncio.gather(*map(answer, arms), return_exceptions=True):
+        asked = (alone.ask(arm, self._gateway, keep) for arm in arms)
+        for outcome in await asyncio.gather(*asked, return_exceptions=True):
             if outcome:
                 raise outcome
         # A sweep may find a dead process's lease first, and mark the discussion as interrupted.
@@ -196,7 +196,9 @@ def _fail_if_cut_off(discussion_id: str) -> None:
             complete.update(status=Status.PARTIAL)
 
 
+@brief_transaction()
 def _keep(question: Question, answers: list[ArmAnswer]) -> None:
+    question.answers.filter(arm__in=[each.arm for each in answers], lacks_ending=True).delete()
     for answer in answers:
         answer.question = question
     ArmAnswer.objects.bulk_create(answers, ignore_conflicts=True)

@@ -101,6 +101,9 @@ class ArmAnswer(models.Model):
     tokens = models.PositiveIntegerField()
     cost = models.DecimalField(**COST, null=True, blank=True, help_text="Empty if unknown.")
     seconds = models.FloatField()
+    lacks_ending = models.BooleanField(
+        default=False, help_text="The model is still to be asked for its closing line."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["question", "arm"], name="one_per_arm")]

@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from billing.models import Charge
 from discussions import access, history
 from discussions.errors import NotFoundError
-from discussions.models import Discussion, Evaluation
+from discussions.models import ArmAnswer, Discussion, Evaluation
 from discussions.models.discussion import LEASE
 from tests.discussions.evaluation.conftest import answering, questions, role_of, sum_in
 from tests.loopback import Answer
@@ -143,6 +143,23 @@ def test_it_gives_up_when_every_question_fails(evaluate, provider, one_at_a_time
     assert len(run.calls) == 3
     assert run.data["questions"] == 0
     assert run.data["stopReason"].startswith("3 questions failed in a row.")
+
+
+def test_a_lone_answer_is_not_paid_for_again_when_its_closing_line_failed(evaluate, provider):
+    def stumble(number, call):
+        return Answer(refuse="no_credit") if call.messages[1:] else "Doubling it."
+
+    provider.script = answering(alone=stumble)
+    evaluate(questions(1))
+    provider.script = answering()
+    again = evaluate(None)
+
+    alone = ArmAnswer.objects.exclude(arm__in=["vote", "council"]).get()
+    paid = Charge.objects.filter(purpose=Charge.Purpose.EVALUATION)
+    assert [len(call.messages) for call in again.calls if role_of(call) == "alone"] == [3]
+    assert again.correct == [1, 1, 1]
+    assert alone.text == "Doubling it.\n\nAnswer: 2 (80%)"
+    assert alone.cost == paid.aggregate(sum=Sum("cost"))["sum"]
 
 
 def test_the_cap_bounds_every_run_together(evaluate, provider, monkeypatch):
