@@ -11,10 +11,12 @@ from discussions.engine import request
 from discussions.exports.files import render
 from discussions.formats.change import QUESTION
 from discussions.imports.importer import import_paths
+from discussions.management.commands.discuss import Command
 from discussions.models import Discussion
 from discussions.start.options import Options
 from discussions.start.prepare import prepare
 from discussions.start.proposal import Proposal
+from discussions.terminal.options import proposal_from
 from discussions.transcript.document import document
 from tests.discussions.changes.repository import LINES, reviewers
 from tests.discussions.deciding import stage
@@ -55,6 +57,16 @@ def sarif_run(discussion):
 
 def review(uploads, user=None, **options):
     return discuss(user, "", uploads=uploads, **options)
+
+
+def test_the_command_reviews_a_saved_diff_as_a_server_would(uploads, tmp_path):
+    name, diff = uploads[0]
+    (tmp_path / name).write_bytes(diff)
+    parser = Command().create_parser("council", "discuss")
+    given = vars(parser.parse_args(["Safe?", "--attach", str(tmp_path / name)]))
+    prepared = prepare(None, proposal_from(given, print))
+    assert [source.kind for source in prepared.sources] == ["change"]
+    assert prepared.discussion.options.options == ("merge", "fix", "reject")
 
 
 @pytest.mark.parametrize(
