@@ -24,6 +24,7 @@ from tests.discussions.terminal.test_scripts import DECIDE, SMALL, answering, ch
 from tests.loopback import Answer
 from tests.proxy import Cut, Proxy
 from tests.site import MANAGE, Site
+from tests.tool_servers.server import Web
 
 pytestmark = pytest.mark.slow
 
@@ -130,6 +131,33 @@ def test_an_unread_file_fails_the_gate_and_a_warning_is_said_once(council, loopb
     status, _, said = council("discuss", "--diff", "--fail-on", "fix", "--json")
     assert status == 5
     assert said.count("./council is not used") == 1
+
+
+def test_the_servers_tools_are_used_by_those_who_may(council, loopback, site, tmp_path):
+    def look_up(call):
+        name = next((name for name in call.tools if name.endswith("__facts")), None)
+        if name and call.may_call_tools and not call.tool_results:
+            return Answer(tool_calls=[(name, {"topic": "zebras"})])
+        return Answer("They nap.")
+
+    def manage(*arguments):
+        site.shell(f"from django.core.management import call_command; call_command{arguments}")
+
+    loopback.script = look_up
+    with closing(Web(tmp_path)) as web:
+        manage("tools", "add", "wiki", "--url", web.url)
+        manage("tools", "enable", "wiki", "facts")
+        status, _, message = council("discuss", TOPIC, *SMALL, "--tools", "wiki")
+        assert status == 2
+        assert "wiki" in message
+        assert loopback.calls == []
+
+        manage("tools", "change", "wiki", "--who", "everyone")
+        status, out, _ = council("discuss", TOPIC, *SMALL, "--tools", "wiki", "--json")
+        assert status == 0
+        assert len(web.logged("calls")) == 1
+        [call] = json.loads(out)["turns"][0]["toolCalls"]
+        assert "The launch was moved to the ninth of May." in call["result"]
 
 
 def test_an_infographic_is_waited_for(council):
