@@ -7,8 +7,10 @@ from pathlib import Path
 
 from django.utils.text import Truncator
 
+from councillib.documents.files import gather
 from councillib.documents.source import Source
 from councillib.errors import CouncilError
+from discussions.changes import DIFF
 from discussions.changes.git import Repository
 from discussions.changes.text import path_of
 from discussions.changes.unpacking import holds_change
@@ -24,6 +26,7 @@ PANEL = "code-change"
 
 def for_a_change(proposal: Proposal) -> Proposal:
     """Returns any other proposal as it is."""
+    proposal = _with_diff_uploaded(proposal)
     if not holds_change(proposal.uploads):
         return proposal
     options = proposal.options
@@ -61,6 +64,18 @@ def check_reviewers(refs: Iterable[str], sources: Sequence[Source]) -> None:
                 f"The change touches {name}, so that councilor cannot review it. Seat others, or "
                 "name a copy of its folder that lies outside the repository."
             )
+
+
+def _with_diff_uploaded(proposal: Proposal) -> Proposal:
+    """Makes a saved diff an upload, which is how a server gets it."""
+    diffs = [path for path in proposal.paths if path.name == DIFF and path.is_file()]
+    if not diffs:
+        return proposal
+    return replace(
+        proposal,
+        paths=[path for path in proposal.paths if path not in diffs],
+        uploads=[*proposal.uploads, *gather(diffs).uploads],
+    )
 
 
 def _change_in(sources: Sequence[Source]) -> Change | None:

@@ -9,10 +9,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from councillib.commands import add_user_option
-from councillib.documents.files import Upload, gather
+from councillib.documents.files import Upload
 from councillib.errors import CouncilError
 from councillib.paths import typed_path
-from discussions import changes
 from discussions.exports import FILE_FORMATS
 from discussions.start.options import Inherited, Option, Options, described, split_words
 from discussions.start.proposal import Proposal
@@ -103,17 +102,13 @@ def proposal_from(options: Mapping[str, Any], warn: Callable[[str], None]) -> Pr
             "from standard input."
         )
     uploads = _change(options["diff"]) + _standard_input(given, attached, warn)
-    paths = [typed_path(path) for path in attached if path not in stdin.SPELLINGS]
-    # A saved diff is reviewed as it is when a server gets it, which is as an upload.
-    if diffs := [path for path in paths if path.name == changes.DIFF and path.is_file()]:
-        uploads += gather(diffs).uploads
     topic, source = ("", "inline") if given is None else read_topic(given)
     return Proposal(
         topic,
         options_from(options),
         topic_source=source,
         council_folder=typed_path(options["council"]) if options["council"] else None,
-        paths=[path for path in paths if path not in diffs],
+        paths=[typed_path(path) for path in attached if path not in stdin.SPELLINGS],
         uploads=uploads,
         from_command=True,
     )
@@ -133,6 +128,8 @@ def _change(ref: str | bool | None) -> list[Upload]:
         return []
     if isinstance(ref, str) and not ref.strip():
         raise CouncilError("--diff has an empty REF. Name a commit, or give --diff alone.")
+    from discussions import changes
+
     return changes.read(ref if isinstance(ref, str) else None, Path.cwd())
 
 

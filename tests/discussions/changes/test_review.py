@@ -7,6 +7,8 @@ import jsonschema
 import pytest
 
 from councillib.errors import CouncilError
+from councilsite.mcp.host import Question
+from councilsite.mcp.launcher import ThisComputer
 from discussions.engine import request
 from discussions.exports.files import render
 from discussions.formats.change import QUESTION
@@ -67,6 +69,15 @@ def test_the_command_reviews_a_saved_diff_as_a_server_would(uploads, tmp_path):
     prepared = prepare(None, proposal_from(given, print))
     assert [source.kind for source in prepared.sources] == ["change"]
     assert prepared.discussion.options.options == ("merge", "fix", "reject")
+
+
+def test_a_local_agent_has_a_saved_diff_reviewed_as_a_change(uploads, tmp_path):
+    name, diff = uploads[0]
+    (tmp_path / name).write_bytes(diff)
+    question = Question("Safe?", {}, attach=[str(tmp_path / name)], files=(), request_key="")
+    discussion = Discussion.objects.get(pk=ThisComputer(None, print).start(None, question))
+    assert discussion.mode == "decide"
+    assert discussion.options.options == ("merge", "fix", "reject")
 
 
 @pytest.mark.parametrize(
